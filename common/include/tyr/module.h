@@ -1,0 +1,145 @@
+/* A module is a shared object that exports one descriptor, written with TY_MODULE. In every struct here, a field left
+ * at zero is the default, and later versions only add fields at the end. */
+#ifndef TYR_MODULE_H
+#define TYR_MODULE_H
+
+#include <tyr/context.h>
+#include <tyr/entity.h>
+
+#define TY_MODULE_VERSION 1
+
+/* A list for a descriptor's field: `.handlers = TY_LIST(TY_HANDLER(…), TY_HANDLER(…))`. */
+#define TY_LIST(...) ((const void *const[]){__VA_ARGS__, NULL})
+typedef const void *const *ty_list;
+
+/* `function` as `erased`. Does not compile unless its type is the last argument. */
+#define TY_TYPED(function, erased, ...) ((erased) _Generic(&(function), __VA_ARGS__ : &(function)))
+
+typedef ty_status (*ty_handler_fn)(ty_ctx *ctx, const void *request, void *reply);
+
+typedef struct ty_handler {
+    uint16_t opcode;
+    const ProtobufCMessageDescriptor *request, *reply;
+    ty_handler_fn run;
+    bool durable;      /* world: the reply leaves once the store has the changes, and a refusal undoes them */
+    bool before_login; /* login: a client may send it without a session */
+} ty_handler;
+
+/* Answers the request `request_message` with `ty_status function(ty_ctx *, const Request *, Reply *)`. The reply starts
+ * at its defaults, and is sent if the function returns TY_OK. Options follow: `.durable = true`. */
+#define TY_HANDLER(opcode_value, function, request_message, reply_message, ...)                              \
+    (&(const ty_handler){                                                                                    \
+        .opcode = (opcode_value),                                                                            \
+        .request = &request_message##__descriptor,                                                           \
+        .reply = &reply_message##__descriptor,                                                               \
+        .run = TY_TYPED(function, ty_handler_fn,                                                             \
+                        ty_status(*)(ty_ctx *, const TY_TYPE(request_message) *, TY_TYPE(reply_message) *)), \
+        __VA_ARGS__})
+
+typedef struct ty_push_type {
+    uint16_t opcode;
+    const ProtobufCMessageDescriptor *message;
+    bool is_volatile; /* not counted, not replayed, not held for a commit, and the first to be dropped */
+} ty_push_type;
+
+/* A message that the module sends unasked. Options follow: `.is_volatile = true`. */
+#define TY_PUSH(opcode_value, push_message, ...) \
+    (&(const ty_push_type){.opcode = (opcode_value), .message = &push_message##__descriptor, __VA_ARGS__})
+
+typedef ty_status (*ty_listener_fn)(ty_ctx *ctx, const void *event);
+
+typedef struct ty_listener {
+    const ProtobufCMessageDescriptor *event;
+    ty_listener_fn run;
+} ty_listener;
+
+/* Calls `ty_status function(ty_ctx *, const Event *)` for each ty_emit of that message, by any module. */
+#define TY_LISTENER(function, event_message)   \
+    (&(const ty_listener){                     \
+        .event = &event_message##__descriptor, \
+        .run = TY_TYPED(function, ty_listener_fn, ty_status(*)(ty_ctx *, const TY_TYPE(event_message) *))})
+
+typedef ty_status (*ty_receiver_fn)(ty_ctx *ctx, void *self, const void *message);
+
+typedef struct ty_receiver {
+    const ProtobufCMessageDescriptor *message;
+    ty_receiver_fn run;
+} ty_receiver;
+
+/* For a component's `messages`: calls `ty_status function(ty_ctx *, void *self, const Message *)` for each ty_send of
+ * that message to its entity. */
+#define TY_RECEIVER(function, received_message)     \
+    (&(const ty_receiver){                          \
+        .message = &received_message##__descriptor, \
+        .run = TY_TYPED(function, ty_receiver_fn, ty_status(*)(ty_ctx *, void *, const TY_TYPE(received_message) *))})
+
+typedef struct ty_offer {
+    const char *name; /* with a version, such as "bag/1": a table that changes gets a new name */
+    const void *table;
+} ty_offer;
+
+/* Offers a table of functions to other modules, which find it with ty_interface. */
+#define TY_INTERFACE(interface_name, pointer) (&(const ty_offer){.name = (interface_name), .table = (pointer)})
+
+typedef ty_status (*ty_hook)(ty_ctx *ctx);
+typedef ty_status (*ty_view_fn)(ty_ctx *ctx, void *state);
+
+typedef struct ty_view {
+    uint16_t opcode;
+    const ProtobufCMessageDescriptor *message;
+    ty_view_fn fill;
+} ty_view;
+
+/* The client's view of a role: `ty_status function(ty_ctx *, State *)` fills the push that a new stream starts with.
+ * The module may also send that message with ty_push. */
+#define TY_VIEW(opcode_value, function, state_message)         \
+    (&(const ty_view){.opcode = (opcode_value),                \
+                      .message = &state_message##__descriptor, \
+                      .fill = TY_TYPED(function, ty_view_fn, ty_status(*)(ty_ctx *, TY_TYPE(state_message) *))})
+
+/* What a module keeps on each entity of one kind, and its life cycle there. When the entity comes into a world, each
+ * module in turn runs `create` (if it is new to this entity) and `load`; then each runs `post_load`. If one of them
+ * refuses, the entity does not come in, and its record stays as it was. */
+typedef struct ty_state {
+    const char *kind;                        /* "role" (the default) or "zone" */
+    const ProtobufCMessageDescriptor *saved; /* the store's view: what ty_read and ty_edit give. Optional */
+    ty_hook create;
+    ty_hook load;
+    ty_hook post_load;
+    ty_hook save; /* before each save, to copy what lives in components into the saved state. See ty_save_soon */
+    const ty_view *client;
+} ty_state;
+
+#define TY_STATE(...) (&(const ty_state){__VA_ARGS__})
+
+/* What is wrong with a module's settings. Tyr adds the file and the line. */
+typedef struct ty_settings_problem {
+    char key[128]; /* below the module's section, such as "offers.2.price" */
+    char text[256];
+} ty_settings_problem;
+
+typedef bool (*ty_settings_check_fn)(const void *settings, ty_settings_problem *problem);
+
+/* Adapts `bool function(const Settings *, ty_settings_problem *)`, which returns whether the settings are good. */
+#define TY_SETTINGS_CHECK(function, settings_message) \
+    TY_TYPED(function, ty_settings_check_fn, bool (*)(const TY_TYPE(settings_message) *, ty_settings_problem *))
+
+typedef struct ty_module {
+    uint32_t version, size_bytes;
+    const char *name; /* that of its file, and of its section under `modules` in the YAML */
+    uint32_t id;      /* names its state in the store, so it never changes. From 256, as are a game's opcodes */
+    ty_list handlers;
+    ty_list pushes;
+    ty_list states;
+    ty_list listeners;
+    ty_list interfaces;
+    ty_list components; /* addresses of ty_component */
+    const ProtobufCMessageDescriptor *settings;
+    ty_settings_check_fn check_settings;
+} ty_module;
+
+#define TY_MODULE(...)                                  \
+    TY_API extern const ty_module ty_module_descriptor; \
+    const ty_module ty_module_descriptor = {.version = TY_MODULE_VERSION, .size_bytes = sizeof(ty_module), __VA_ARGS__}
+
+#endif

@@ -1,0 +1,12 @@
+/* All that a module needs. docs/modules.md is the guide; each header holds the contracts of its functions. */
+#ifndef TYR_TYR_H
+#define TYR_TYR_H
+
+#include <tyr/context.h>
+#include <tyr/entity.h>
+#include <tyr/login.h>
+#include <tyr/module.h>
+#include <tyr/state.h>
+#include <tyr/world.h>
+
+#endif

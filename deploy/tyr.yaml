@@ -1,0 +1,16 @@
+# The demo game. docs/configuration.md lists every key.
+login:
+  modules: [account, role]
+
+world:
+  modules: [echo, bag, shop, chat]
+
+modules:
+  bag:
+    capacity: 1000000000
+    start:
+      - {item: 1, count: 1000} # gold
+  shop:
+    currency: 1
+    offers:
+      - {item: 2, price: 1} # potion
