@@ -1,0 +1,12 @@
+/* The subcommands of `tyr`. Each gets its own name as argv[0], answers --help, says on standard error why it failed,
+ * and returns the exit status. main.c has their table. */
+#ifndef TY_TOOLS_COMMAND_H
+#define TY_TOOLS_COMMAND_H
+
+enum {
+    TY_EXIT_USAGE = 2, /* bad arguments or bad configuration; any other failure is EXIT_FAILURE */
+};
+
+int ty_command_help(int argc, char **argv);
+
+#endif

@@ -1,0 +1,126 @@
+#include "tools/listing.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool copy_text(char *to, size_t size_bytes, const char *text)
+{
+    return (size_t)snprintf(to, size_bytes, "%s", text) < size_bytes;
+}
+
+static bool decode_process(ty_listed_process *process, json_t *entry)
+{
+    const char *name, *kind;
+    json_t *ports, *number;
+    if (json_unpack(entry, "{s:s, s:s, s:i, s:o}", "name", &name, "kind", &kind, "pid", &process->pid, "ports", &ports))
+        return false;
+    if (!copy_text(process->name, sizeof process->name, name) || !copy_text(process->kind, sizeof process->kind, kind))
+        return false;
+    if (process->pid <= 0 || !json_is_object(ports) || json_object_size(ports) > TY_LISTED_PORTS)
+        return false;
+    json_object_foreach(ports, name, number) {
+        ty_listed_port *port = &process->ports[process->port_count++];
+        json_int_t value = json_integer_value(number);
+        if (value < 1 || value > UINT16_MAX || !copy_text(port->name, sizeof port->name, name))
+            return false;
+        port->number = (uint16_t)value;
+    }
+    return true;
+}
+
+static ty_status decode(ty_listing *listing, const json_t *root, const char *path, ty_error *error)
+{
+    const json_t *entries = json_object_get(root, "processes");
+    if (json_array_size(entries) == 0)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s lists no processes", path);
+    listing->count = json_array_size(entries);
+    listing->processes = ty_heap_zeroed(listing->count, sizeof *listing->processes);
+    for (size_t i = 0; i < listing->count; i++) {
+        if (!decode_process(&listing->processes[i], json_array_get(entries, i))) {
+            ty_listing_release(listing);
+            return ty_fail(error, TY_INVALID_ARGUMENT, "%s: process %zu needs a valid name, kind, pid and ports", path,
+                           i + 1);
+        }
+    }
+    return TY_OK;
+}
+
+static ty_status read_file(ty_listing *listing, const char *dir, const char *path, ty_error *error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file && errno == ENOENT)
+        return ty_fail(error, TY_NOT_FOUND, "no cluster is running in %s; start one with: tyr up --dir %s", dir, dir);
+    if (!file)
+        return ty_fail(error, TY_UNAVAILABLE, "cannot read %s: %s", path, strerror(errno));
+    json_error_t problem;
+    json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
+    fclose(file);
+    if (!root)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s:%d: %s", path, problem.line, problem.text);
+    ty_status status = decode(listing, root, path, error);
+    json_decref(root);
+    return status;
+}
+
+ty_status ty_listing_read(ty_listing *listing, const char *dir, ty_error *error)
+{
+    *listing = (ty_listing){0};
+    char *path = ty_heap_format("%s/" TY_LISTING_FILE, dir);
+    ty_status status = read_file(listing, dir, path, error);
+    free(path);
+    return status;
+}
+
+void ty_listing_release(ty_listing *listing)
+{
+    free(listing->processes);
+    *listing = (ty_listing){0};
+}
+
+static json_t *encode_process(const ty_listed_process *process)
+{
+    json_t *ports = json_object();
+    for (size_t i = 0; i < process->port_count; i++)
+        json_object_set_new(ports, process->ports[i].name, json_integer(process->ports[i].number));
+    return json_pack("{s:s, s:s, s:i, s:o}", "name", process->name, "kind", process->kind, "pid", process->pid, "ports",
+                     ports);
+}
+
+ty_status ty_listing_write(const ty_listing *listing, const char *dir, ty_error *error)
+{
+    json_t *entries = json_array();
+    for (size_t i = 0; i < listing->count; i++)
+        json_array_append_new(entries, encode_process(&listing->processes[i]));
+    json_t *root = json_pack("{s:o}", "processes", entries);
+    char *path = ty_heap_format("%s/" TY_LISTING_FILE, dir);
+    char *draft = ty_heap_format("%s.new", path);
+    ty_status status = TY_OK;
+    if (json_dump_file(root, draft, JSON_INDENT(2)) != 0 || rename(draft, path) != 0)
+        status = ty_fail(error, TY_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
+    free(draft);
+    free(path);
+    json_decref(root);
+    return status;
+}
+
+const ty_listed_process *ty_listing_find(const ty_listing *listing, const char *kind, size_t index)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        if (strcmp(listing->processes[i].kind, kind) == 0 && index-- == 0)
+            return &listing->processes[i];
+    }
+    return NULL;
+}
+
+uint16_t ty_listing_port(const ty_listed_process *process, const char *name)
+{
+    for (size_t i = 0; i < process->port_count; i++) {
+        if (strcmp(process->ports[i].name, name) == 0)
+            return process->ports[i].number;
+    }
+    return 0;
+}

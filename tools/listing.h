@@ -1,0 +1,49 @@
+/* DIR/cluster.json: the processes of the cluster that `tyr up --dir DIR` runs, all on TY_LISTING_HOST. */
+#ifndef TY_TOOLS_LISTING_H
+#define TY_TOOLS_LISTING_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define TY_LISTING_HOST "127.0.0.1"
+#define TY_LISTING_FILE "cluster.json"
+
+enum {
+    TY_LISTED_PORTS = 8,
+};
+
+typedef struct ty_listed_port {
+    char name[16]; /* "tcp", "admin", "link" or "redis" */
+    uint16_t number;
+} ty_listed_port;
+
+typedef struct ty_listed_process {
+    char name[32];
+    char kind[16]; /* "redis", "gateway", "login" or "world" */
+    pid_t pid;
+    ty_listed_port ports[TY_LISTED_PORTS];
+    size_t port_count;
+} ty_listed_process;
+
+typedef struct ty_listing {
+    ty_listed_process *processes;
+    size_t count;
+} ty_listing;
+
+/* TY_NOT_FOUND if no cluster is ready in `dir`. After a failure `listing` is empty. */
+ty_status ty_listing_read(ty_listing *listing, const char *dir, ty_error *error);
+void ty_listing_release(ty_listing *listing);
+
+/* Replaces the file atomically. */
+ty_status ty_listing_write(const ty_listing *listing, const char *dir, ty_error *error);
+
+/* The process of `kind` at `index` among its kind, from 0, or NULL. */
+const ty_listed_process *ty_listing_find(const ty_listing *listing, const char *kind, size_t index);
+
+/* 0 if it has no port of that name. */
+uint16_t ty_listing_port(const ty_listed_process *process, const char *name);
+
+#endif

@@ -1,0 +1,58 @@
+#include "base/memory.h"
+#include "tools/command.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} command;
+
+static const command commands[] = {
+    {"help", ty_command_help, "show this list, or the options of one command"},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: tyr COMMAND [OPTION]...\n       tyr --version\n\nCommands:\n", out);
+    for (size_t i = 0; i < TY_COUNT(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < TY_COUNT(commands); i++) {
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+    }
+    fprintf(stderr, "tyr: there is no command '%s'\n\n", argv[0]);
+    print_usage(stderr);
+    return TY_EXIT_USAGE;
+}
+
+int ty_command_help(int argc, char **argv)
+{
+    if (argc > 1 && argv[1][0] != '-')
+        return run_command(2, (char *[]){argv[1], "--help", NULL});
+    print_usage(stdout);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    if (argc < 2) {
+        print_usage(stderr);
+        return TY_EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("tyr " TY_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+        return ty_command_help(argc - 1, argv + 1);
+    return run_command(argc - 1, argv + 1);
+}
