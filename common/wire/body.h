@@ -10,13 +10,19 @@
 #include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
 
+/* Refuses a type that was generated without its names, or that holds one. All else here needs them, so a type from
+ * outside Tyr goes through this once. */
+ty_status ty_body_check_type(const ProtobufCMessageDescriptor *type, ty_error *error);
+
 /* A message with every field at its default. */
 void *ty_body_create(const ProtobufCMessageDescriptor *type, ty_arena *arena) __attribute__((returns_nonnull));
 
 /* Decodes a stranger's body, in the encoding that its flags name, into `arena`. Time and memory are linear in its size.
  * NULL with TY_INVALID_ARGUMENT in `error` if it does not decode, nests deeper than `max_nesting`, or has a string with
  * invalid UTF-8 or a NUL. An empty JSON body is `{}`. Unknown fields pass in both encodings, so that a newer client
- * works with an older server. A binary body costs no call to malloc. */
+ * works with an older server. A binary body costs no call to malloc. Also refused: a singular sub-message that comes
+ * twice, and a body that takes more of `arena` than 1 MiB and 32 times its size. As anywhere in protobuf-c, an enum may
+ * hold any number, an absent sub-message is NULL, and a binary map may repeat a key. */
 void *ty_body_decode(const ProtobufCMessageDescriptor *type, const ty_message *message, unsigned max_nesting,
                      ty_arena *arena, ty_error *error);
 
