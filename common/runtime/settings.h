@@ -12,12 +12,13 @@ typedef struct ty_settings ty_settings;
 ty_settings *ty_settings_create(const char *path, char *const *environment, ty_error *error);
 void ty_settings_destroy(ty_settings *settings);
 
-/* Every section is there, with defaults for what was not given. A path that the file gave is relative to the file's
- * folder, and has been made to work from the current one. */
+/* Every section is there, with defaults for what was not given. A path from the file, and the default of
+ * `cluster.secret_file`, is relative to the file's folder, and has been made to work from the current one. */
 const Settings__Settings *ty_settings_values(const ty_settings *settings);
 
 /* Binds the section `modules.NAME` to a module's own type, which lives as long as `settings`. An absent section gives
- * the defaults. NULL on failure. With no `type`, fails if the section has any key, and otherwise returns `settings`. */
+ * the defaults. NULL on failure. With no `type`, fails if the section has any key, and otherwise returns `settings`.
+ * It changes `settings`, so no other thread may be in it or in ty_settings_refuse. */
 const void *ty_settings_bind_module(ty_settings *settings, const char *name, const ProtobufCMessageDescriptor *type,
                                     ty_error *error);
 

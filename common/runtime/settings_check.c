@@ -1,0 +1,210 @@
+#include "runtime/settings_check.h"
+
+#include "base/memory.h"
+#include "wire/message.h"
+
+#include <arpa/inet.h>
+#include <event2/http.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+enum {
+    MAX_THREADS = 64,
+    MAX_SPAWNED = 1000000,
+    LONGEST_NAME_BYTES = 63,
+    LEAST_MESSAGE_BYTES = 256, /* a login must fit */
+    LEAST_QUEUE_BYTES = 1024,
+    MOST_BYTES = 1 << 30, /* sums of a few sizes stay within 32 bits */
+    KEY_BYTES = 96,
+};
+
+typedef struct range {
+    const char *section, *key;
+    uint32_t least, most;
+} range;
+
+/* A number that is not listed may be any uint32, 0 included. */
+static const range ranges[] = {
+    {"cluster", "lease_ms", 1, UINT32_MAX},
+    {"cluster", "timeout_ms", 1, UINT32_MAX},
+    {"cluster", "drain_ms", 1, UINT32_MAX},
+    {"cluster", "token_ttl_s", 1, UINT32_MAX},
+    {"limits", "message_before_login_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
+    {"limits", "message_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
+    {"limits", "message_to_client_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
+    {"limits", "nesting", 1, 256},
+    {"limits", "login_ms", 1, UINT32_MAX},
+    {"limits", "choose_role_ms", 1, UINT32_MAX},
+    {"limits", "silence_ms", 1, UINT32_MAX},
+    {"limits", "frames_per_turn", 1, UINT32_MAX},
+    {"limits", "unanswered", 1, TY_REQUEST_WINDOW},
+    {"limits", "send_queue_bytes", LEAST_QUEUE_BYTES, MOST_BYTES},
+    {"limits", "replay_bytes", 1, MOST_BYTES},
+    {"limits", "resume_ms", 1, UINT32_MAX},
+    {"limits", "request_ms", 1, UINT32_MAX},
+    {"limits", "state_bytes", 1, MOST_BYTES},
+    {"limits", "link_queue_bytes", LEAST_QUEUE_BYTES, MOST_BYTES},
+    {"limits", "queued_jobs", 1, UINT32_MAX},
+    {"limits", "faults", 1, UINT32_MAX},
+    {"limits", "quarantine_ms", 1, UINT32_MAX},
+    {"gateway", "port", 0, UINT16_MAX},
+    {"gateway", "admin_port", 0, UINT16_MAX},
+    {"gateway", "threads", 1, MAX_THREADS},
+    {"login", "link_port", 0, UINT16_MAX},
+    {"login", "admin_port", 0, UINT16_MAX},
+    {"login", "threads", 1, MAX_THREADS},
+    {"login", "workers", 1, MAX_THREADS},
+    {"world", "link_port", 0, UINT16_MAX},
+    {"world", "admin_port", 0, UINT16_MAX},
+    {"world", "threads", 1, MAX_THREADS},
+    {"world", "workers", 1, MAX_THREADS},
+    {"world", "start_zone", 1, UINT32_MAX},
+    {"world", "tick_ms", 1, UINT32_MAX},
+    {"world", "save_ms", 1, UINT32_MAX},
+};
+
+typedef struct checking {
+    const ty_settings *settings;
+    ty_error *error;
+} checking;
+
+static ty_status require(const checking *run, bool holds, const char *key, const char *problem)
+{
+    return holds ? TY_OK : ty_settings_refuse(run->settings, key, problem, run->error);
+}
+
+static const void *member_named(const ProtobufCMessage *message, const char *name, ProtobufCType type)
+{
+    const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
+    TY_ASSERT(field && field->type == type);
+    return (const char *)message + field->offset;
+}
+
+static ty_status check_number(const checking *run, const char *key, uint32_t value, uint32_t least, uint32_t most)
+{
+    char problem[64];
+    if (most == UINT32_MAX)
+        (void)snprintf(problem, sizeof problem, "must be %u or more, not %u", least, value);
+    else
+        (void)snprintf(problem, sizeof problem, "must be from %u to %u, not %u", least, most, value);
+    return require(run, value >= least && value <= most, key, problem);
+}
+
+static ty_status check_ranges(const checking *run, const Settings__Settings *values)
+{
+    for (const range *rule = ranges; rule < ranges + TY_COUNT(ranges); rule++) {
+        const ProtobufCMessage *const *section = member_named(&values->base, rule->section, PROTOBUF_C_TYPE_MESSAGE);
+        const uint32_t *value = member_named(*section, rule->key, PROTOBUF_C_TYPE_UINT32);
+        char key[KEY_BYTES];
+        (void)snprintf(key, sizeof key, "%s.%s", rule->section, rule->key);
+        TY_TRY(check_number(run, key, *value, rule->least, rule->most));
+    }
+    return TY_OK;
+}
+
+static ty_status check_address(const checking *run, const char *key, const char *text, bool wildcard_allowed)
+{
+    struct in6_addr address = IN6ADDR_ANY_INIT;
+    TY_TRY(require(run, inet_pton(AF_INET, text, &address) == 1 || inet_pton(AF_INET6, text, &address) == 1, key,
+                   "must be an IP address such as 127.0.0.1 or ::1, with no port and no host name"));
+    return require(run, wildcard_allowed || !IN6_IS_ADDR_UNSPECIFIED(&address), key,
+                   "must be an address that others can reach, not a wildcard");
+}
+
+static bool is_blank(const char *text)
+{
+    return !text || !*text;
+}
+
+/* The problem never quotes the URL, which may hold a password. */
+static const char *url_problem(const struct evhttp_uri *url)
+{
+    if (!url || !evhttp_uri_get_scheme(url) || strcmp(evhttp_uri_get_scheme(url), "redis") != 0 ||
+        is_blank(evhttp_uri_get_host(url)) || evhttp_uri_get_port(url) == 0)
+        return "must be redis://HOST or redis://HOST:PORT, with a port from 1 to 65535";
+    if (evhttp_uri_get_userinfo(url))
+        return "must be redis://HOST:PORT; a user or a password is not supported";
+    const char *path = evhttp_uri_get_path(url);
+    if ((!is_blank(path) && strcmp(path, "/") != 0) || evhttp_uri_get_query(url) || evhttp_uri_get_fragment(url))
+        return "must be redis://HOST:PORT; a database number or options are not supported";
+    return NULL;
+}
+
+static ty_status check_url(const checking *run, const char *key, const char *text)
+{
+    struct evhttp_uri *url = evhttp_uri_parse(text);
+    const char *problem = url_problem(url);
+    if (url)
+        evhttp_uri_free(url);
+    return require(run, !problem, key, problem);
+}
+
+static bool is_name(const char *text, const char *allowed)
+{
+    return strlen(text) <= LONGEST_NAME_BYTES && !text[strspn(text, allowed)];
+}
+
+static ty_status check_cluster(const checking *run, const Settings__Cluster *cluster)
+{
+    TY_TRY(check_url(run, "cluster.redis", cluster->redis));
+    if (*cluster->store)
+        TY_TRY(check_url(run, "cluster.store", cluster->store));
+    return require(run, *cluster->secret_file, "cluster.secret_file", "must name a file");
+}
+
+static ty_status check_process(const checking *run, const Settings__Process *process)
+{
+    TY_TRY(require(run, is_name(process->name, LETTERS_AND_DIGITS "-_."), "process.name",
+                   "must be at most 63 letters, digits, \"-\", \"_\" and \".\""));
+    TY_TRY(check_address(run, "process.host", process->host, true));
+    if (*process->advertise)
+        TY_TRY(check_address(run, "process.advertise", process->advertise, false));
+    for (size_t i = 0; i < process->n_module_path; i++) {
+        char key[KEY_BYTES];
+        (void)snprintf(key, sizeof key, "process.module_path.%zu", i);
+        TY_TRY(require(run, *process->module_path[i], key, "must name a folder"));
+    }
+    return TY_OK;
+}
+
+static ty_status check_modules(const checking *run, const char *service, char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char key[KEY_BYTES];
+        (void)snprintf(key, sizeof key, "%s.modules.%zu", service, i);
+        TY_TRY(require(run, i < TY_SETTINGS_MAX_MODULES, key, "is past the limit of 256 modules"));
+        TY_TRY(require(run, *names[i] && is_name(names[i], LETTERS_AND_DIGITS "-_"), key,
+                       "must be a module's name: 1 to 63 letters, digits, \"-\" and \"_\""));
+        for (size_t earlier = 0; earlier < i; earlier++)
+            TY_TRY(require(run, strcmp(names[earlier], names[i]) != 0, key, "is listed twice"));
+    }
+    return TY_OK;
+}
+
+static ty_status check_spawns(const checking *run, const char *service, Settings__Spawn *const *spawns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char key[KEY_BYTES];
+        (void)snprintf(key, sizeof key, "%s.spawn.%zu.component", service, i);
+        TY_TRY(require(run, *spawns[i]->component, key, "must name a component"));
+        (void)snprintf(key, sizeof key, "%s.spawn.%zu.count", service, i);
+        TY_TRY(check_number(run, key, spawns[i]->count, 1, MAX_SPAWNED));
+    }
+    return TY_OK;
+}
+
+ty_status ty_settings_check(const ty_settings *settings, ty_error *error)
+{
+    const checking run = {settings, error};
+    const Settings__Settings *values = ty_settings_values(settings);
+    TY_TRY(check_ranges(&run, values));
+    TY_TRY(check_cluster(&run, values->cluster));
+    TY_TRY(check_process(&run, values->process));
+    TY_TRY(check_address(&run, "gateway.host", values->gateway->host, true));
+    TY_TRY(check_modules(&run, "login", values->login->modules, values->login->n_modules));
+    TY_TRY(check_modules(&run, "world", values->world->modules, values->world->n_modules));
+    TY_TRY(check_spawns(&run, "login", values->login->spawn, values->login->n_spawn));
+    return check_spawns(&run, "world", values->world->spawn, values->world->n_spawn);
+}
