@@ -1,0 +1,29 @@
+# Formatting and static checks. A file is checked again only when it, or what it includes, has changed.
+
+LINTED_DIRS := $(wildcard .ci client common deploy docs examples tests tools *-svc)
+C_FILES := $(shell find $(LINTED_DIRS) -name '*.[ch]')
+SCRIPTS := .ci/run $(shell find $(LINTED_DIRS) -name '*.sh')
+TIDY_FLAGS = $(DEFINES) $(INCLUDES) -Iworld-svc/modules -Ilogin-svc/modules $(CPPFLAGS)
+LINT := $(BUILD)/lint
+
+$(LINT)/%.format: % .clang-format
+	@mkdir -p $(@D) && clang-format --dry-run --Werror $< && touch $@
+
+# The object file stands for every header that the source includes.
+$(LINT)/%.c.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
+	$(call say,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics && touch $@
+
+$(LINT)/%.shellcheck: %
+	$(call say,SHELL) shellcheck $< && touch $@
+
+.PHONY: lint lint-files format
+lint: ## check the formatting, and run clang-tidy and shellcheck
+	$(call need,build test lint)
+	@$(MAKE) --keep-going --output-sync lint-files
+
+lint-files: $(C_FILES:%=$(LINT)/%.format) $(SCRIPTS:%=$(LINT)/%.shellcheck) \
+            $(patsubst %,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
+
+format: ## format every C file
+	$(call need,lint)
+	@clang-format -i $(C_FILES)

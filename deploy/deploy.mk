@@ -1,0 +1,28 @@
+# From a fresh machine to a running cluster: packages, the demo, the images.
+
+# Installs what is missing of these groups of packages.txt. Whatever needs them is then built by a make of its own,
+# because the prerequisites of one target are built side by side.
+need = @deploy/packages.sh install $(1)
+
+# All C files wait for the generated code, so this one check comes before any compiler's complaint.
+$(GENERATED) $(PROTOS:%.proto=$(GEN)/%.pb-c.c): | $(BUILD)/packages.checked
+$(BUILD)/packages.checked: deploy/packages.txt
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' deploy/packages.sh check build
+	@mkdir -p $(@D) && touch $@
+
+.PHONY: run test image test-compose
+run: ## install what is missing, build, and run the demo with a few bots; UP='…' adds options of tyr up
+	$(call need,build run)
+	@$(MAKE) all
+	@exec $(TYR) up --dir .tyr --gateways 2 --worlds 2 --bots 5 $(UP)
+
+test: ## install what is missing, build, and run the unit and integration tests
+	$(call need,build run test)
+	@$(MAKE) all test-unit
+	@$(MAKE) test-integration
+
+image: ## build the images that compose runs; BASE=… names the base image
+	@deploy/image.sh $(BASE)
+
+test-compose: image ## run bots against the compose stack while it is scaled
+	@tests/compose.sh
