@@ -1,0 +1,87 @@
+# In this folder: docker-compose up --scale gateway=3
+# It keeps to what both Compose 1.29 and Compose 2 understand. docs/deployment.md explains it.
+
+x-build: &build
+  context: ..
+  dockerfile: deploy/Dockerfile
+  args:
+    BASE: ${BASE:-debian:bookworm-slim}
+
+x-container: &container
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-health: &health
+  interval: 2s
+  timeout: 2s
+  retries: 3
+  start_period: 30s
+
+x-environment: &environment
+  TYR_CLUSTER__REDIS: redis://redis:6379
+
+x-tyr: &tyr
+  <<: *container
+  image: tyr
+  init: true # as process 1, a service could not end itself by a signal after a fault
+  environment: *environment
+  volumes: ["secret:/var/lib/tyr"] # the first service to start makes the cluster's secret there
+  stop_grace_period: 20s # cluster.drain_ms, and some to spare
+
+services:
+  redis:
+    <<: *container
+    image: tyr-redis
+    build: {<<: *build, target: redis}
+    command: >
+      --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction --protected-mode no
+    volumes: ["redis:/var/lib/redis"]
+    stop_grace_period: 20s
+    healthcheck: {<<: *health, test: "redis-cli ping | grep -qx PONG"}
+
+  login:
+    <<: *tyr
+    build: {<<: *build, target: tyr}
+    command: [tyr-login]
+    depends_on:
+      redis: {condition: service_healthy}
+    healthcheck: {<<: *health, test: [CMD, admin-get, "7011", /readyz]}
+
+  world:
+    <<: *tyr
+    command: [tyr-world]
+    depends_on:
+      redis: {condition: service_healthy}
+      login: {condition: service_started} # which builds the image
+    healthcheck: {<<: *health, test: [CMD, admin-get, "7021", /readyz]}
+
+  gateway:
+    <<: *tyr
+    command: [tyr-gateway]
+    environment:
+      <<: *environment
+      # Every player comes from the proxy's address. The proxy limits the real ones.
+      TYR_LIMITS__CONNECTIONS_PER_ADDRESS: "0"
+      TYR_LIMITS__LOGINS_PER_ADDRESS_PER_MINUTE: "0"
+    depends_on:
+      login: {condition: service_healthy}
+      world: {condition: service_healthy}
+    healthcheck: {<<: *health, test: [CMD, admin-get, "7004", /readyz]}
+
+  proxy:
+    <<: *container
+    image: tyr-proxy
+    build: {<<: *build, target: proxy}
+    ports: ["${PUBLISH:-7000}:7000"]
+    environment:
+      CONNECTIONS_PER_ADDRESS: ${CONNECTIONS_PER_ADDRESS:-500}
+      CONNECTS_PER_ADDRESS_PER_MINUTE: ${CONNECTS_PER_ADDRESS_PER_MINUTE:-600}
+    depends_on:
+      gateway: {condition: service_started}
+    healthcheck: {<<: *health, test: [CMD, admin-get, "7004", /readyz]}
+
+volumes:
+  redis:
+  secret:

@@ -1,0 +1,146 @@
+#!/usr/bin/env bash
+# Plays against the compose stack through its public port while it is scaled up and down. `make test-compose` builds
+# the images first. COMPOSE names the Compose command to use.
+set -euo pipefail
+cd "$(dirname "$0")/../deploy"
+
+export COMPOSE_PROJECT_NAME=tyr-test-$$
+export PUBLISH=127.0.0.1: # a free port, which only this machine can reach
+BOTS=30
+crowds=()
+passed=0
+
+if [[ -z ${COMPOSE:-} ]] && docker compose version >/dev/null 2>&1; then
+    COMPOSE="docker compose"
+elif [[ -z ${COMPOSE:-} ]]; then
+    ./packages.sh install compose
+    COMPOSE=docker-compose
+fi
+
+compose() {
+    $COMPOSE "$@"
+}
+
+clean_up() {
+    local status=$? crowd
+    set +e
+    ((status == 0)) || compose logs --no-color --tail 40
+    for crowd in "${crowds[@]}"; do
+        ((status == 0)) || docker logs --tail 20 "$crowd"
+        docker rm --force "$crowd" >/dev/null
+    done
+    compose down --volumes --timeout 1 2>/dev/null
+    echo "compose: $passed passed, $((status != 0)) failed"
+    exit $status
+}
+
+# check [--eventually] WHAT COMMAND...
+check() {
+    local deadline=0
+    if [[ $1 == --eventually ]]; then
+        deadline=$((SECONDS + 60))
+        shift
+    fi
+    until "${@:2}"; do
+        if ((SECONDS >= deadline)); then
+            echo "FAILED: $1" >&2
+            exit 1
+        fi
+        sleep 0.2
+    done
+    echo "ok: $1"
+    passed=$((passed + 1))
+}
+
+# The running containers of one service, or of all.
+containers() {
+    docker ps --quiet --filter "label=com.docker.compose.project=$COMPOSE_PROJECT_NAME" \
+        ${1:+--filter "label=com.docker.compose.service=$1"}
+}
+
+inspect_all() {
+    docker inspect --format "$1" "${@:2}" | sort -u
+}
+
+metrics() {
+    docker exec "$1" admin-get 7004 /metrics
+}
+
+# Prints the players of each gateway, one number a line.
+players() {
+    local gateway
+    for gateway in $(containers gateway); do
+        metrics "$gateway" | awk '$1 == "tyr_gateway_sessions" { print $2 }'
+    done
+}
+
+scale_gateways() {
+    compose up --detach --no-build --scale "gateway=$1"
+    mapfile -t stack < <(containers)
+    check --eventually "the stack is healthy with $1 gateways" is_healthy "$1"
+}
+
+is_healthy() {
+    [[ $(inspect_all '{{.State.Health.Status}}' "${stack[@]}") == healthy ]] &&
+        metrics "$(containers proxy)" | grep -x "haproxy_backend_active_servers{proxy=\"gateways\"} $1" >/dev/null
+}
+
+add_bots() {
+    crowds+=("$(docker run --detach --network host tyr \
+        tyr bot --gateway "$(compose port proxy 7000)" --count $BOTS --duration 300 --scenario play --quiet)")
+}
+
+# Whether each of $1 gateways has players, and together they have every bot.
+are_spread_over() {
+    players | awk -v gateways="$1" -v bots=$((BOTS * ${#crowds[@]})) \
+        '$1 > 0 { busy++; sum += $1 } END { exit !(busy == gateways && sum == bots) }'
+}
+
+publishes_one_port() {
+    [[ $(for container in "${stack[@]}"; do docker port "$container"; done) == "7000/tcp -> $(compose port proxy 7000)" ]]
+}
+
+runs_without_root() {
+    local container user
+    for container in "${stack[@]}"; do
+        user=$(docker exec "$container" stat -c %u /proc/1) && ((user != 0)) || return 1
+    done
+}
+
+secret_is_made_at_start() {
+    [[ -z $(docker run --rm tyr ls -A /var/lib/tyr) &&
+        $(docker exec "$(containers world)" stat -c %a /var/lib/tyr/tyr.secret) == 600 ]]
+}
+
+ran_undisturbed() {
+    [[ $(inspect_all '{{.State.Running}} {{.RestartCount}}' "$@") == "true 0" ]]
+}
+
+exited_cleanly() {
+    [[ $(inspect_all '{{.State.Status}} {{.State.ExitCode}}' "$@") == "exited 0" ]]
+}
+
+trap clean_up EXIT
+trap 'exit 130' INT TERM
+
+scale_gateways 3
+check "only the proxy's port is published" publishes_one_port
+check "nothing runs as root" runs_without_root
+check "the secret is not in the image, and is private" secret_is_made_at_start
+add_bots
+check --eventually "each of three gateways has players" are_spread_over 3
+
+before=("${stack[@]}")
+scale_gateways 4
+add_bots
+check --eventually "a gateway that was added while running gets players" are_spread_over 4
+check "adding it restarted nothing" ran_undisturbed "${before[@]}"
+
+scale_gateways 2
+check --eventually "the players of removed gateways play on through the others" are_spread_over 2
+docker stop "${crowds[@]}" >/dev/null
+check "the bots met no error" exited_cleanly "${crowds[@]}"
+
+check "no service was restarted" ran_undisturbed "${stack[@]}"
+compose stop
+check "every service stops cleanly" exited_cleanly "${stack[@]}"
