@@ -8,5 +8,6 @@ enum {
 };
 
 int ty_command_help(int argc, char **argv);
+int ty_command_up(int argc, char **argv);
 
 #endif

@@ -12,6 +12,7 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
+    {"up", ty_command_up, "run a cluster and a private Redis on this machine"},
     {"help", ty_command_help, "show this list, or the options of one command"},
 };
 

@@ -1,0 +1,220 @@
+/* `tyr up`: its options, its folder, and what it tells the user. */
+#include "base/install.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "tools/command.h"
+#include "tools/up/supervisor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_PROCESSES = 64, /* of one kind */
+    MAX_THREADS = 64,
+    MAX_BOTS = 100000,
+};
+
+static const char usage[] =
+    "Usage: tyr up --dir DIR [OPTION]...\n"
+    "Runs a cluster and a private Redis on " TY_LISTING_HOST " until Ctrl-C, and restarts a process that ends.\n"
+    "\n"
+    "  --dir DIR      holds all data, and " TY_LISTING_FILE " once the cluster is ready\n"
+    "  --config FILE  the settings (default: ./tyr.yaml if there is one, else the demo's)\n"
+    "  --gateways N   gateway processes (default 1)\n"
+    "  --logins N     login processes (default 1)\n"
+    "  --worlds N     world processes (default 1)\n"
+    "  --threads N    threads in each process (default: as in the settings)\n"
+    "  --port P       the first gateway's port, which the others follow (default 7000); 0 picks free ports\n"
+    "  --bots N       scripted players that keep playing (default 0)\n"
+    "  --store URL    where accounts, entities and the ledger are kept (default: in the private Redis)\n"
+    "  --unlimited    lift the rate and per-address limits, for load tests\n"
+    "  --debug        one thread in each process, and no watchdog or timeout to trip over a breakpoint\n";
+
+static const struct option known_options[] = {
+    {"dir", required_argument, NULL, 'd'},
+    {"config", required_argument, NULL, 'c'},
+    {"gateways", required_argument, NULL, 'g'},
+    {"logins", required_argument, NULL, 'l'},
+    {"worlds", required_argument, NULL, 'w'},
+    {"threads", required_argument, NULL, 't'},
+    {"port", required_argument, NULL, 'p'},
+    {"bots", required_argument, NULL, 'b'},
+    {"store", required_argument, NULL, 's'},
+    {"unlimited", no_argument, NULL, 'u'},
+    {"debug", no_argument, NULL, 'D'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static ty_status take_number(uint32_t *number, const char *name, uint32_t least, uint32_t most, ty_error *error)
+{
+    char *end;
+    unsigned long long value = strtoull(optarg, &end, 10);
+    if (*optarg < '0' || *optarg > '9' || *end || value < least || value > most)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "--%s takes a number from %u to %u, not '%s'", name, least, most,
+                       optarg);
+    *number = (uint32_t)value;
+    return TY_OK;
+}
+
+static ty_status take_text(const char **text, const char *name, ty_error *error)
+{
+    *text = optarg;
+    return *optarg ? TY_OK : ty_fail(error, TY_INVALID_ARGUMENT, "--%s needs a value", name);
+}
+
+static ty_status take_option(ty_up_options *options, int letter, const char *word, ty_error *error)
+{
+    switch (letter) {
+    case 'd':
+        return take_text(&options->dir, "dir", error);
+    case 'c':
+        return take_text(&options->config, "config", error);
+    case 's':
+        return take_text(&options->store, "store", error);
+    case 'g':
+        return take_number(&options->gateways, "gateways", 1, MAX_PROCESSES, error);
+    case 'l':
+        return take_number(&options->logins, "logins", 0, MAX_PROCESSES, error);
+    case 'w':
+        return take_number(&options->worlds, "worlds", 0, MAX_PROCESSES, error);
+    case 't':
+        return take_number(&options->threads, "threads", 1, MAX_THREADS, error);
+    case 'p':
+        return take_number(&options->port, "port", 0, UINT16_MAX, error);
+    case 'b':
+        return take_number(&options->bots, "bots", 0, MAX_BOTS, error);
+    case 'u':
+        options->unlimited = true;
+        return TY_OK;
+    case 'D':
+        options->debug = true;
+        return TY_OK;
+    case 'h':
+        return TY_CANCELLED;
+    case ':':
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s needs a value", word);
+    default:
+        return ty_fail(error, TY_INVALID_ARGUMENT, "there is no option '%s'; see tyr up --help", word);
+    }
+}
+
+/* TY_CANCELLED for --help. */
+static ty_status read_options(ty_up_options *options, int argc, char **argv, ty_error *error)
+{
+    *options = (ty_up_options){.gateways = 1, .logins = 1, .worlds = 1, .port = 7000};
+    for (int at = 1, letter; (letter = getopt_long(argc, argv, "+:h", known_options, NULL)) != -1; at = optind)
+        TY_TRY(take_option(options, letter, argv[at], error));
+    if (optind < argc)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see tyr up --help", argv[optind]);
+    if (!options->dir)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "say where the data goes, as in: tyr up --dir .tyr");
+    if (options->debug && options->threads > 1)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "--debug runs one thread, so it cannot go with --threads %u",
+                       options->threads);
+    if (options->debug)
+        options->threads = 1;
+    return TY_OK;
+}
+
+/* With its parents. Only its owner may look into a new one, as it holds the accounts and the cluster's secret. */
+static ty_status make_dir(const char *dir, ty_error *error)
+{
+    char *path = ty_heap_text(dir);
+    for (char *slash = strchr(path + 1, '/'); slash && slash[1]; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0777); /* a failure that matters shows below */
+        *slash = '/';
+    }
+    free(path);
+    if (mkdir(dir, 0700) != 0 && errno != EEXIST)
+        return ty_fail(error, TY_UNAVAILABLE, "cannot make %s: %s", dir, strerror(errno));
+    return TY_OK;
+}
+
+/* Opens the folder, and holds it against a second `tyr up` until the descriptor is closed. -1 on failure. */
+static int lock_dir(const char *dir, ty_error *error)
+{
+    if (make_dir(dir, error) != TY_OK)
+        return -1;
+    int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && faccessat(fd, ".", W_OK, 0) == 0)
+        return fd;
+    ty_fail(error, TY_UNAVAILABLE, "cannot use %s: %s", dir,
+            errno == EWOULDBLOCK ? "another tyr up is running there" : strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+static void say_how_to_join(const ty_plan *plan)
+{
+    const ty_up_options *options = plan->options;
+    printf("\nThe cluster is ready, with its data in %s and its settings from %s.\n\n", options->dir, options->config);
+    for (const ty_child *child = plan->children; child < plan->children + plan->count; child++) {
+        const ty_listed_process *listed = &child->listed;
+        if (!listed->port_count)
+            continue;
+        printf("  %-11s pid %-8d", listed->name, listed->pid);
+        for (size_t i = 0; i < listed->port_count; i++)
+            printf(" %5s " TY_LISTING_HOST ":%u", listed->ports[i].name, listed->ports[i].number);
+        putchar('\n');
+    }
+    printf("\nGame clients connect to a gateway's tcp port. To join from another terminal:\n\n"
+           "  %1$s call --dir %2$s chat.Say '{\"text\": \"hello\"}'\n"
+           "  %1$s bot --dir %2$s --count 100\n\n"
+           "Ctrl-C saves everything and stops.\n\n",
+           program_invocation_name, options->dir);
+    fflush(stdout);
+}
+
+static int refuse(const ty_error *error)
+{
+    fprintf(stderr, "tyr up: %s\n", error->message);
+    return error->status == TY_INVALID_ARGUMENT ? TY_EXIT_USAGE : EXIT_FAILURE;
+}
+
+static int run_cluster(const ty_up_options *options)
+{
+    ty_error error;
+    int dir_fd = lock_dir(options->dir, &error);
+    if (dir_fd < 0)
+        return refuse(&error);
+    unlinkat(dir_fd, TY_LISTING_FILE, 0); /* one that a killed run left would pass for this run's */
+    ty_plan plan;
+    int exit_status = EXIT_SUCCESS;
+    if (ty_plan_make(&plan, options, &error) != TY_OK)
+        exit_status = refuse(&error);
+    else if (!ty_supervise(&plan, say_how_to_join))
+        exit_status = EXIT_FAILURE;
+    ty_plan_release(&plan);
+    unlinkat(dir_fd, TY_LISTING_FILE, 0);
+    close(dir_fd);
+    return exit_status;
+}
+
+int ty_command_up(int argc, char **argv)
+{
+    ty_up_options options;
+    ty_error error;
+    ty_status status = read_options(&options, argc, argv, &error);
+    if (status == TY_CANCELLED) {
+        fputs(usage, stdout);
+        return EXIT_SUCCESS;
+    }
+    if (status != TY_OK)
+        return refuse(&error);
+    ty_log_configure("up", TY_LOG_INFO);
+    char *demo_config = ty_install_path("share/tyr/tyr.yaml");
+    if (!options.config)
+        options.config = access("tyr.yaml", F_OK) == 0 ? "tyr.yaml" : demo_config;
+    int exit_status = run_cluster(&options);
+    free(demo_config);
+    return exit_status;
+}
