@@ -108,12 +108,12 @@ static ty_status take_option(ty_up_options *options, int letter, const char *wor
 /* TY_CANCELLED for --help. */
 static ty_status read_options(ty_up_options *options, int argc, char **argv, ty_error *error)
 {
-    *options = (ty_up_options){.gateways = 1, .logins = 1, .worlds = 1, .port = 7000};
+    *options = (ty_up_options){.dir = "", .gateways = 1, .logins = 1, .worlds = 1, .port = 7000};
     for (int at = 1, letter; (letter = getopt_long(argc, argv, "+:h", known_options, NULL)) != -1; at = optind)
         TY_TRY(take_option(options, letter, argv[at], error));
     if (optind < argc)
         return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see tyr up --help", argv[optind]);
-    if (!options->dir)
+    if (!*options->dir)
         return ty_fail(error, TY_INVALID_ARGUMENT, "say where the data goes, as in: tyr up --dir .tyr");
     if (options->debug && options->threads > 1)
         return ty_fail(error, TY_INVALID_ARGUMENT, "--debug runs one thread, so it cannot go with --threads %u",
