@@ -167,7 +167,7 @@ static void say_how_to_join(const ty_plan *plan)
         putchar('\n');
     }
     printf("\nGame clients connect to a gateway's tcp port. To join from another terminal:\n\n"
-           "  %1$s call --dir %2$s chat.Say '{\"text\": \"hello\"}'\n"
+           "  %1$s call --dir %2$s --enter chat.Say '{\"text\": \"hello\"}'\n"
            "  %1$s bot --dir %2$s --count 100\n\n"
            "Ctrl-C saves everything and stops.\n\n",
            program_invocation_name, options->dir);
