@@ -13,11 +13,13 @@ enum {
 };
 
 #define STANDARD_TAGS "tag:yaml.org,2002:"
+#define NO_BREAK_SPACE "\u00A0"
 
 typedef struct reading {
     yaml_parser_t parser;
     yaml_event_t event; /* the one in hand */
     const char *text, *source;
+    size_t size_bytes;
     bool has_lines;
     ty_arena *arena;
     ty_error *error;
@@ -39,6 +41,15 @@ static ty_status refuse(const reading *run, const char *problem)
     return locate(run, run->event.start_mark);
 }
 
+static size_t lines_before(const char *text, size_t offset)
+{
+    size_t lines = 0;
+    for (size_t i = 0; i < offset; i++)
+        lines += text[i] == '\n';
+    return lines;
+}
+
+/* libyaml's words do not name the two causes that cannot be seen: a tab, and a no-break space pasted from a page. */
 static ty_status refuse_syntax(const reading *run)
 {
     const yaml_parser_t *parser = &run->parser;
@@ -47,17 +58,19 @@ static ty_status refuse_syntax(const reading *run)
     ty_fail(run->error, TY_INVALID_ARGUMENT, "not valid YAML: %s", parser->problem);
     const char *said = run->error->message;
     if (parser->error == YAML_READER_ERROR) {
-        /* The part of libyaml that decodes characters knows only offsets. */
-        mark.line = 0;
-        for (size_t i = 0; i < parser->problem_offset; i++)
-            mark.line += run->text[i] == '\n';
         ty_fail(run->error, TY_INVALID_ARGUMENT, "%s; save it as UTF-8 text", said);
-    } else if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer && *parser->buffer.pointer == '\t') {
-        ty_fail(run->error, TY_INVALID_ARGUMENT, "not valid YAML: a tab; indent with spaces");
-    } else if (parser->context && run->has_lines) {
-        ty_fail(run->error, TY_INVALID_ARGUMENT, "%s, %s that starts on line %u", said, parser->context,
-                line_of(run, parser->context_mark));
+        return locate(run, (yaml_mark_t){.line = lines_before(run->text, parser->problem_offset)});
     }
+    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
+        ty_fail(run->error, TY_INVALID_ARGUMENT, "not valid YAML: a tab; indent with spaces");
+    else if (parser->context && run->has_lines)
+        ty_fail(run->error, TY_INVALID_ARGUMENT, "%s, %s on line %u", said, parser->context,
+                line_of(run, parser->context_mark));
+    const char *space = memmem(run->text, run->size_bytes, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+    if (space)
+        ty_fail(run->error, TY_INVALID_ARGUMENT,
+                "%s; line %zu has a no-break space (U+00A0), which is no space to YAML", said,
+                lines_before(run->text, (size_t)(space - run->text)) + 1);
     return locate(run, mark);
 }
 
@@ -155,10 +168,10 @@ static ty_status read_stream(reading *run, ty_value *into)
     }
 }
 
-static ty_status read_yaml(reading *run, size_t size_bytes, ty_value *into)
+static ty_status read_yaml(reading *run, ty_value *into)
 {
     TY_ASSERT(yaml_parser_initialize(&run->parser));
-    yaml_parser_set_input_string(&run->parser, (const unsigned char *)run->text, size_bytes);
+    yaml_parser_set_input_string(&run->parser, (const unsigned char *)run->text, run->size_bytes);
     ty_status status = read_stream(run, into);
     yaml_event_delete(&run->event);
     yaml_parser_delete(&run->parser);
@@ -183,6 +196,7 @@ ty_status ty_yaml_read_file(ty_value *into, ty_arena *arena, ty_error *error)
     ty_buf text = {0};
     int problem = load(&text, into->source);
     reading run = {.text = (const char *)ty_buf_bytes(&text),
+                   .size_bytes = ty_buf_size(&text),
                    .source = into->source,
                    .has_lines = true,
                    .arena = arena,
@@ -193,13 +207,13 @@ ty_status ty_yaml_read_file(ty_value *into, ty_arena *arena, ty_error *error)
     else if (ty_buf_size(&text) > LARGEST_FILE_BYTES)
         status = ty_value_refuse(into, error, "is larger than %d bytes", LARGEST_FILE_BYTES);
     else
-        status = read_yaml(&run, ty_buf_size(&text), into);
+        status = read_yaml(&run, into);
     ty_buf_release(&text);
     return status;
 }
 
 ty_status ty_yaml_read_text(ty_value *into, const char *text, ty_arena *arena, ty_error *error)
 {
-    return read_yaml(&(reading){.text = text, .source = into->source, .arena = arena, .error = error}, strlen(text),
-                     into);
+    reading run = {.text = text, .size_bytes = strlen(text), .source = into->source, .arena = arena, .error = error};
+    return read_yaml(&run, into);
 }

@@ -55,9 +55,9 @@ static int lower(char letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
-/* The letters to remove and add to turn one word into the other. With no substitution, an abbreviation or two swapped
- * letters come out nearer than an unrelated word of the same length. */
-static size_t distance(const char *from, const char *to)
+/* The share of their letters that two words have in common and in order. Unlike a count of edits, it finds the long
+ * name that a short word is a part of. */
+static double likeness(const char *from, const char *to)
 {
     size_t from_size = strnlen(from, COMPARED_BYTES), to_size = strnlen(to, COMPARED_BYTES);
     size_t shared[COMPARED_BYTES + 1] = {0};
@@ -69,14 +69,14 @@ static size_t distance(const char *from, const char *to)
             diagonal = above;
         }
     }
-    return from_size + to_size - 2 * shared[to_size];
+    return (double)(2 * shared[to_size]) / (double)TY_MAX(from_size + to_size, 1);
 }
 
 void ty_nearest_offer(ty_nearest *nearest, const char *candidate)
 {
-    size_t away = distance(nearest->word, candidate);
-    if (!nearest->best || away < nearest->distance) {
+    double alike = likeness(nearest->word, candidate);
+    if (!nearest->best || alike > nearest->likeness) {
         nearest->best = candidate;
-        nearest->distance = away;
+        nearest->likeness = alike;
     }
 }

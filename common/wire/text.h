@@ -14,7 +14,7 @@ void ty_text_mend(char *text);
 /* Finds what a misspelt word may have meant. Set `word`, offer each candidate, then read `best`: NULL if none came. */
 typedef struct ty_nearest {
     const char *word, *best;
-    size_t distance;
+    double likeness;
 } ty_nearest;
 
 void ty_nearest_offer(ty_nearest *nearest, const char *candidate);
