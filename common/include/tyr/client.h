@@ -83,6 +83,7 @@ typedef struct ty_client_event {
     const uint8_t *body; /* empty unless `status` is TY_OK. No NUL follows JSON */
     size_t size_bytes;
     uint64_t tag;
+    bool abandoned;  /* the request failed because the session is over, which another event reports */
     int kick_reason; /* a `session.Kicked.Reason`, when a kick ended the client */
 } ty_client_event;
 

@@ -1,0 +1,45 @@
+/* All that the client asks of the operating system's network. No call blocks but resolving and waiting. */
+#ifndef TY_CLIENT_SOCKET_H
+#define TY_CLIENT_SOCKET_H
+
+#include "base/buf.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+
+enum {
+    TY_CLIENT_NO_SOCKET = -1,
+    TY_CLIENT_READ_BYTES = 32768,
+};
+
+typedef struct ty_client_endpoint {
+    char *label;                        /* as the game wrote it */
+    _Alignas(uint64_t) uint8_t raw[32]; /* the system's form */
+    uint32_t raw_bytes;
+} ty_client_endpoint;
+
+/* Zeroed, it is empty. */
+typedef struct ty_client_endpoints {
+    ty_client_endpoint *all;
+    size_t count;
+} ty_client_endpoints;
+
+/* Adds every address of every HOST:PORT in a list with commas. A name that does not resolve is passed over, as long as
+ * another does. */
+ty_status ty_client_endpoints_resolve(ty_client_endpoints *addresses, const char *list, ty_error *error);
+void ty_client_endpoints_release(ty_client_endpoints *addresses);
+
+/* Starts to connect. Until that is done the socket reads and writes nothing, and then it becomes writable. */
+ty_status ty_client_socket_open(const ty_client_endpoint *address, intptr_t *handle, ty_error *error);
+void ty_client_socket_close(intptr_t handle);
+
+/* Appends what has arrived, if anything, up to TY_CLIENT_READ_BYTES. The end of the stream is a failure. */
+ty_status ty_client_socket_read(intptr_t handle, ty_buf *input, ty_error *error);
+
+/* Consumes as much of `output` as the system takes. */
+ty_status ty_client_socket_write(intptr_t handle, ty_buf *output, ty_error *error);
+
+/* With TY_CLIENT_NO_SOCKET it only sleeps. */
+void ty_client_socket_wait(intptr_t handle, bool write, uint32_t timeout_ms);
+
+#endif
