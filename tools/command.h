@@ -7,6 +7,8 @@ enum {
     TY_EXIT_USAGE = 2, /* bad arguments or bad configuration; any other failure is EXIT_FAILURE */
 };
 
+int ty_command_bot(int argc, char **argv);
+int ty_command_call(int argc, char **argv);
 int ty_command_help(int argc, char **argv);
 int ty_command_up(int argc, char **argv);
 

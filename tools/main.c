@@ -13,6 +13,8 @@ typedef struct command {
 
 static const command commands[] = {
     {"up", ty_command_up, "run a cluster and a private Redis on this machine"},
+    {"call", ty_command_call, "send messages as JSON, and print what comes back"},
+    {"bot", ty_command_bot, "play as many scripted players, and check every reply"},
     {"help", ty_command_help, "show this list, or the options of one command"},
 };
 

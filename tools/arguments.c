@@ -1,0 +1,83 @@
+#include "tools/arguments.h"
+
+#include "base/memory.h"
+#include "tools/listing.h"
+
+#include <ctype.h>
+#include <getopt.h>
+
+enum {
+    MAX_SECONDS = 30 * 24 * 3600,
+};
+
+ty_status ty_argument_refuse(int letter, char **argv, ty_error *error)
+{
+    if (letter == ':')
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s needs a value", argv[optind - 1]);
+    if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "'-%c' is not an option; see --help", optopt);
+    return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see --help", argv[optind - 1]);
+}
+
+ty_status ty_argument_number(const char *option, const char *text, uint32_t least, uint32_t most, uint32_t *number,
+                             ty_error *error)
+{
+    char *end;
+    unsigned long long value = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || value < least || value > most)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s takes a whole number from %u to %u, not '%s'", option, least,
+                       most, text);
+    *number = (uint32_t)value;
+    return TY_OK;
+}
+
+ty_status ty_argument_seconds(const char *option, const char *text, uint32_t *duration_ms, ty_error *error)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds <= MAX_SECONDS))
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s takes seconds, from 0 to %d, not '%s'", option, MAX_SECONDS,
+                       text);
+    *duration_ms = seconds > 0 ? TY_MAX((uint32_t)(seconds * 1000), 1) : 0;
+    return TY_OK;
+}
+
+void ty_gateways_add(ty_gateways *gateways, const char *address)
+{
+    gateways->addresses = ty_heap_resize(gateways->addresses, gateways->count + 1, sizeof *gateways->addresses);
+    gateways->addresses[gateways->count++] = ty_heap_text(address);
+}
+
+ty_status ty_gateways_find(ty_gateways *gateways, const char *dir, ty_error *error)
+{
+    ty_listing listing;
+    TY_TRY(ty_listing_read(&listing, dir, error));
+    size_t found = 0;
+    for (const ty_listed_process *gateway; (gateway = ty_listing_find(&listing, "gateway", found)); found++) {
+        char *address = ty_heap_format(TY_LISTING_HOST ":%u", ty_listing_port(gateway, "tcp"));
+        ty_gateways_add(gateways, address);
+        free(address);
+    }
+    ty_listing_release(&listing);
+    return found ? TY_OK : ty_fail(error, TY_NOT_FOUND, "%s/" TY_LISTING_FILE " lists no gateway", dir);
+}
+
+char *ty_gateways_join(const ty_gateways *gateways, size_t first)
+{
+    if (!gateways->count)
+        return ty_heap_text(TY_DEFAULT_GATEWAY);
+    ty_buf list = {0};
+    for (size_t i = 0; i < gateways->count; i++)
+        ty_buf_printf(&list, "%s%s", i ? "," : "", gateways->addresses[(first + i) % gateways->count]);
+    char *text = ty_heap_text((const char *)ty_buf_bytes(&list));
+    ty_buf_release(&list);
+    return text;
+}
+
+void ty_gateways_release(ty_gateways *gateways)
+{
+    for (size_t i = 0; i < gateways->count; i++)
+        free(gateways->addresses[i]);
+    free(gateways->addresses);
+    *gateways = (ty_gateways){0};
+}

@@ -1,0 +1,159 @@
+/* `tyr bot`: its options and its verdict. */
+#include "tools/command.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "tools/bot/swarm.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    MAX_BOTS = 1000000,
+    LEAST_PATIENCE_MS = 2000, /* longer than any scenario's pause */
+};
+
+/* The first is the default. */
+static const ty_scenario *const scenarios[] = {&ty_scenario_play, &ty_scenario_echo, &ty_scenario_books};
+
+static const char usage[] =
+    "Usage: tyr bot [OPTION]...\n"
+    "Plays as many guests at once, and checks every reply. Fails if one was wrong, or if a bot could not play.\n"
+    "\n"
+    "  --gateway HOST:PORT  where to connect; may be repeated (" TY_DEFAULT_GATEWAY ")\n"
+    "  --dir D              connect to the cluster of `tyr up --dir D`\n"
+    "  --count N            how many bots (10)\n"
+    "  --ramp N             how many start each second (500)\n"
+    "  --duration SECONDS   how long to play once all have started; 0: until SIGINT or SIGTERM (0)\n"
+    "  --patience SECONDS   a bot fails when nothing has succeeded for this long (90)\n"
+    "  --scenario NAME      what they do (play)\n"
+    "  --seed N             for their choices (1)\n"
+    "  --quiet              no line of progress each second\n"
+    "  --json               the summary as JSON\n"
+    "\n"
+    "Scenarios:\n";
+
+static const struct option known_options[] = {
+    {"gateway", required_argument, NULL, 'g'},  {"dir", required_argument, NULL, 'd'},
+    {"count", required_argument, NULL, 'c'},    {"ramp", required_argument, NULL, 'r'},
+    {"duration", required_argument, NULL, 'D'}, {"patience", required_argument, NULL, 'p'},
+    {"scenario", required_argument, NULL, 's'}, {"seed", required_argument, NULL, 'S'},
+    {"quiet", no_argument, NULL, 'q'},          {"json", no_argument, NULL, 'j'},
+    {"help", no_argument, NULL, 'h'},           {0},
+};
+
+typedef struct bot_options {
+    ty_bot_plan plan;
+    bool json, help;
+} bot_options;
+
+static void print_usage(void)
+{
+    fputs(usage, stdout);
+    for (size_t i = 0; i < TY_COUNT(scenarios); i++)
+        printf("  %-6s %s\n", scenarios[i]->name, scenarios[i]->summary);
+}
+
+static ty_status choose_scenario(ty_bot_plan *plan, const char *name, ty_error *error)
+{
+    ty_fail(error, TY_INVALID_ARGUMENT, "there is no scenario '%s'; there are:", name);
+    for (size_t i = 0; i < TY_COUNT(scenarios); i++) {
+        plan->scenario = scenarios[i];
+        if (strcmp(name, scenarios[i]->name) == 0)
+            return TY_OK;
+        ty_fail(error, TY_INVALID_ARGUMENT, "%s %s", error->message, scenarios[i]->name);
+    }
+    return TY_INVALID_ARGUMENT;
+}
+
+static ty_status take_option(bot_options *options, int letter, char **argv, ty_error *error)
+{
+    ty_bot_plan *plan = &options->plan;
+    switch (letter) {
+    case 'g':
+        ty_gateways_add(&plan->gateways, optarg);
+        return TY_OK;
+    case 'd':
+        return ty_gateways_find(&plan->gateways, optarg, error);
+    case 'c':
+        return ty_argument_number("--count", optarg, 1, MAX_BOTS, &plan->count, error);
+    case 'r':
+        return ty_argument_number("--ramp", optarg, 1, MAX_BOTS, &plan->ramp_per_s, error);
+    case 'D':
+        return ty_argument_seconds("--duration", optarg, &plan->duration_ms, error);
+    case 'p':
+        return ty_argument_seconds("--patience", optarg, &plan->patience_ms, error);
+    case 's':
+        return choose_scenario(plan, optarg, error);
+    case 'S':
+        return ty_argument_number("--seed", optarg, 0, UINT32_MAX, &plan->seed, error);
+    case 'q':
+        plan->quiet = true;
+        return TY_OK;
+    case 'j':
+        options->json = true;
+        return TY_OK;
+    case 'h':
+        options->help = true;
+        return TY_OK;
+    default:
+        return ty_argument_refuse(letter, argv, error);
+    }
+}
+
+static ty_status read_options(bot_options *options, int argc, char **argv, ty_error *error)
+{
+    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
+        TY_TRY(take_option(options, letter, argv, error));
+    if (optind < argc)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see --help", argv[optind]);
+    if (options->plan.patience_ms < LEAST_PATIENCE_MS)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "--patience must be %d seconds or more", LEAST_PATIENCE_MS / 1000);
+    return TY_OK;
+}
+
+static ty_status judge(const ty_tally *tally, ty_error *error)
+{
+    if (tally->wrong || tally->failed)
+        return ty_fail(error, TY_ABORTED, "%" PRIu64 " replies were wrong, and %u of %u bots could not play to the end",
+                       tally->wrong, tally->failed, tally->bots);
+    if (!tally->played && tally->trouble.status != TY_OK)
+        return ty_fail(error, TY_UNAVAILABLE, "no bot could play: %s", tally->trouble.message);
+    return TY_OK;
+}
+
+static ty_status run(const bot_options *options, ty_error *error)
+{
+    ty_tally *tally = TY_NEW(ty_tally);
+    uint64_t start_ns = ty_clock_ns();
+    ty_status status = ty_swarm_run(&options->plan, tally, error);
+    if (status == TY_OK) {
+        double elapsed_s = (double)(ty_clock_ns() - start_ns) / 1e9;
+        status = judge(tally, error);
+        if (options->json)
+            ty_tally_print_json(tally, options->plan.scenario->name, elapsed_s, status == TY_OK);
+        else
+            ty_tally_print_summary(tally, options->plan.scenario->name, elapsed_s);
+        fflush(stdout);
+    }
+    free(tally);
+    return status;
+}
+
+int ty_command_bot(int argc, char **argv)
+{
+    bot_options options = {
+        .plan = {.scenario = scenarios[0], .count = 10, .seed = 1, .ramp_per_s = 500, .patience_ms = 90000}};
+    ty_error error;
+    int exit_status = EXIT_SUCCESS;
+    if (read_options(&options, argc, argv, &error) != TY_OK)
+        exit_status = TY_EXIT_USAGE;
+    else if (options.help)
+        print_usage();
+    else if (run(&options, &error) != TY_OK)
+        exit_status = EXIT_FAILURE;
+    if (exit_status != EXIT_SUCCESS)
+        fprintf(stderr, "tyr bot: %s\n", error.message);
+    ty_gateways_release(&options.plan.gateways);
+    return exit_status;
+}
