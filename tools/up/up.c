@@ -2,6 +2,7 @@
 #include "base/install.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "tools/arguments.h"
 #include "tools/command.h"
 #include "tools/up/supervisor.h"
 
@@ -52,24 +53,13 @@ static const struct option known_options[] = {
     {0},
 };
 
-static ty_status take_number(uint32_t *number, const char *name, uint32_t least, uint32_t most, ty_error *error)
-{
-    char *end;
-    unsigned long long value = strtoull(optarg, &end, 10);
-    if (*optarg < '0' || *optarg > '9' || *end || value < least || value > most)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "--%s takes a number from %u to %u, not '%s'", name, least, most,
-                       optarg);
-    *number = (uint32_t)value;
-    return TY_OK;
-}
-
 static ty_status take_text(const char **text, const char *name, ty_error *error)
 {
     *text = optarg;
     return *optarg ? TY_OK : ty_fail(error, TY_INVALID_ARGUMENT, "--%s needs a value", name);
 }
 
-static ty_status take_option(ty_up_options *options, int letter, const char *word, ty_error *error)
+static ty_status take_option(ty_up_options *options, int letter, char **argv, ty_error *error)
 {
     switch (letter) {
     case 'd':
@@ -79,17 +69,17 @@ static ty_status take_option(ty_up_options *options, int letter, const char *wor
     case 's':
         return take_text(&options->store, "store", error);
     case 'g':
-        return take_number(&options->gateways, "gateways", 1, MAX_PROCESSES, error);
+        return ty_argument_number("--gateways", optarg, 1, MAX_PROCESSES, &options->gateways, error);
     case 'l':
-        return take_number(&options->logins, "logins", 0, MAX_PROCESSES, error);
+        return ty_argument_number("--logins", optarg, 0, MAX_PROCESSES, &options->logins, error);
     case 'w':
-        return take_number(&options->worlds, "worlds", 0, MAX_PROCESSES, error);
+        return ty_argument_number("--worlds", optarg, 0, MAX_PROCESSES, &options->worlds, error);
     case 't':
-        return take_number(&options->threads, "threads", 1, MAX_THREADS, error);
+        return ty_argument_number("--threads", optarg, 1, MAX_THREADS, &options->threads, error);
     case 'p':
-        return take_number(&options->port, "port", 0, UINT16_MAX, error);
+        return ty_argument_number("--port", optarg, 0, UINT16_MAX, &options->port, error);
     case 'b':
-        return take_number(&options->bots, "bots", 0, MAX_BOTS, error);
+        return ty_argument_number("--bots", optarg, 0, MAX_BOTS, &options->bots, error);
     case 'u':
         options->unlimited = true;
         return TY_OK;
@@ -98,10 +88,8 @@ static ty_status take_option(ty_up_options *options, int letter, const char *wor
         return TY_OK;
     case 'h':
         return TY_CANCELLED;
-    case ':':
-        return ty_fail(error, TY_INVALID_ARGUMENT, "%s needs a value", word);
     default:
-        return ty_fail(error, TY_INVALID_ARGUMENT, "there is no option '%s'; see tyr up --help", word);
+        return ty_argument_refuse(letter, argv, error);
     }
 }
 
@@ -109,8 +97,8 @@ static ty_status take_option(ty_up_options *options, int letter, const char *wor
 static ty_status read_options(ty_up_options *options, int argc, char **argv, ty_error *error)
 {
     *options = (ty_up_options){.dir = "", .gateways = 1, .logins = 1, .worlds = 1, .port = 7000};
-    for (int at = 1, letter; (letter = getopt_long(argc, argv, "+:h", known_options, NULL)) != -1; at = optind)
-        TY_TRY(take_option(options, letter, argv[at], error));
+    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
+        TY_TRY(take_option(options, letter, argv, error));
     if (optind < argc)
         return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see tyr up --help", argv[optind]);
     if (!*options->dir)
