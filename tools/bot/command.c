@@ -14,7 +14,7 @@ enum {
 };
 
 /* The first is the default. */
-static const ty_scenario *const scenarios[] = {&ty_scenario_play, &ty_scenario_echo, &ty_scenario_books};
+static const ty_scenario *const scenarios[] = {&ty_scenario_play, &ty_scenario_echo, &ty_scenario_books, NULL};
 
 static const char usage[] =
     "Usage: tyr bot [OPTION]...\n"
@@ -50,14 +50,14 @@ typedef struct bot_options {
 static void print_usage(void)
 {
     fputs(usage, stdout);
-    for (size_t i = 0; i < TY_COUNT(scenarios); i++)
+    for (size_t i = 0; scenarios[i]; i++)
         printf("  %-6s %s\n", scenarios[i]->name, scenarios[i]->summary);
 }
 
 static ty_status choose_scenario(ty_bot_plan *plan, const char *name, ty_error *error)
 {
     ty_fail(error, TY_INVALID_ARGUMENT, "there is no scenario '%s'; there are:", name);
-    for (size_t i = 0; i < TY_COUNT(scenarios); i++) {
+    for (size_t i = 0; scenarios[i]; i++) {
         plan->scenario = scenarios[i];
         if (strcmp(name, scenarios[i]->name) == 0)
             return TY_OK;

@@ -1,0 +1,47 @@
+#include "tests/bench/meter.h"
+
+#include "base/clock.h"
+#include "tests/bench/process.h"
+
+#include <unistd.h>
+
+enum {
+    WARM_UP_DIVISOR = 5,
+};
+
+ty_meter ty_meter_start(const ty_server *server, uint64_t operations)
+{
+    ty_meter meter = {.server = server, .server_ns = ty_server_cpu_ns(server), .operations = operations};
+    meter.generator_ns = ty_bench_cpu_ns(getpid());
+    meter.start_ns = ty_clock_ns();
+    return meter;
+}
+
+ty_sample ty_meter_stop(const ty_meter *meter, uint64_t operations)
+{
+    double elapsed_ns = (double)(ty_clock_ns() - meter->start_ns);
+    double generator_ns = (double)(ty_bench_cpu_ns(getpid()) - meter->generator_ns);
+    double server_ns = (double)(ty_server_cpu_ns(meter->server) - meter->server_ns);
+    double done = (double)(operations - meter->operations);
+    if (operations == meter->operations)
+        ty_bench_fail("%s finished nothing in the time; raise --seconds", ty_server_name(meter->server->kind));
+    return (ty_sample){.per_second = done * 1e9 / elapsed_ns,
+                       .cpu_us = server_ns / 1000 / done,
+                       .server_cpu = server_ns / elapsed_ns,
+                       .generator_cpu = generator_ns / elapsed_ns};
+}
+
+static void repeat(uint32_t duration_ms, void (*turn)(void *), void *load)
+{
+    for (uint64_t end_ms = ty_clock_ms() + duration_ms; ty_clock_ms() < end_ms;)
+        turn(load);
+}
+
+ty_sample ty_meter_run(const ty_server *server, uint32_t duration_ms, void (*turn)(void *), void *load,
+                       const uint64_t *operations)
+{
+    repeat(duration_ms / WARM_UP_DIVISOR, turn, load);
+    ty_meter meter = ty_meter_start(server, *operations);
+    repeat(duration_ms, turn, load);
+    return ty_meter_stop(&meter, *operations);
+}

@@ -1,0 +1,27 @@
+/* What one run measures. */
+#ifndef TY_BENCH_METER_H
+#define TY_BENCH_METER_H
+
+#include "tests/bench/server.h"
+
+typedef struct ty_sample {
+    double value;                     /* what the workload is judged by, in its unit */
+    double per_second, cpu_us;        /* operations, and the servers' time for each */
+    double server_cpu, generator_cpu; /* shares of a core */
+    double per_write;                 /* of a broadcast: the messages in each write */
+} ty_sample;
+
+typedef struct ty_meter {
+    const ty_server *server;
+    uint64_t start_ns, server_ns, generator_ns, operations;
+} ty_meter;
+
+/* `operations` is a running count. */
+ty_meter ty_meter_start(const ty_server *server, uint64_t operations);
+ty_sample ty_meter_stop(const ty_meter *meter, uint64_t operations);
+
+/* Repeats `turn` for a short warm-up, and then measures it for `duration_ms`. */
+ty_sample ty_meter_run(const ty_server *server, uint32_t duration_ms, void (*turn)(void *), void *load,
+                       const uint64_t *operations);
+
+#endif

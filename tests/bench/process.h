@@ -1,0 +1,26 @@
+/* The benchmark's processes: where they run, and what they cost. */
+#ifndef TY_BENCH_PROCESS_H
+#define TY_BENCH_PROCESS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+#include <tyr/status.h>
+
+/* A run with one wrong reply is worth nothing, so every failure ends the program. Its children then get SIGTERM. */
+_Noreturn void ty_bench_fail(const char *format, ...) TY_PRINTF(1, 2);
+
+/* Pins the caller to one core, and keeps another for its children. */
+void ty_bench_pin(void);
+
+/* As fork, with the child on the servers' core. */
+pid_t ty_bench_fork(void);
+
+/* Runs a program in `dir`, with its output appended to `dir`/log. */
+pid_t ty_bench_spawn(const char *dir, const char *const *argv);
+void ty_bench_stop(pid_t child);
+
+/* User plus system time of all its threads, and of the children that it has waited for. */
+uint64_t ty_bench_cpu_ns(pid_t pid);
+uint64_t ty_bench_resident_bytes(pid_t pid);
+
+#endif

@@ -1,0 +1,123 @@
+#include "tests/bench/report.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define ROW "%-10s %-14s %10s %-7s %10s %6s  %-13s %-13s %8s %9s %9s\n"
+
+typedef struct cell {
+    char text[32];
+} cell;
+
+static int compare_values(const void *a, const void *b)
+{
+    double first = ((const ty_sample *)a)->value, second = ((const ty_sample *)b)->value;
+    return (first > second) - (first < second);
+}
+
+static ty_sample median(const ty_sample *samples, uint32_t runs)
+{
+    ty_sample sorted[TY_BENCH_MAX_RUNS];
+    memcpy(sorted, samples, runs * sizeof *samples);
+    qsort(sorted, runs, sizeof *sorted, compare_values);
+    return sorted[runs / 2];
+}
+
+static double score(const ty_results *results)
+{
+    double value = median(results->tyr, results->runs).value;
+    return results->workload->baseline ? value / median(results->baseline, results->runs).value : value;
+}
+
+bool ty_report_reaches(const ty_results *results, double target)
+{
+    return results->workload->more_is_better ? score(results) >= target : score(results) <= target;
+}
+
+static cell number_cell(double value, bool present)
+{
+    cell out = {"-"};
+    if (present)
+        snprintf(out.text, sizeof out.text, "%.*f", value >= 1000 ? 0 : value >= 10 ? 1 : 2, value);
+    return out;
+}
+
+static cell target_cell(const ty_results *results, double target)
+{
+    cell out;
+    snprintf(out.text, sizeof out.text, "%s %-4g %s", results->workload->more_is_better ? ">=" : "<=", target,
+             ty_report_reaches(results, target) ? "met" : "MISS");
+    return out;
+}
+
+static cell cpu_cell(const ty_sample *sample, bool present)
+{
+    cell out = {"-"};
+    if (present)
+        snprintf(out.text, sizeof out.text, "%.0f/%.0f", sample->server_cpu * 100, sample->generator_cpu * 100);
+    return out;
+}
+
+void ty_report_print_header(void)
+{
+    puts("CPU % is of one core, as servers/generator. A generator near 100 is the limit of a rate or a time.\n");
+    printf(ROW, "workload", "unit", "Tyr", "against", "baseline", "ratio", "first", "goal", "Tyr op/s", "Tyr CPU %",
+           "its CPU %");
+}
+
+void ty_report_print_row(const ty_results *results)
+{
+    const ty_workload *workload = results->workload;
+    ty_sample tyr = median(results->tyr, results->runs), baseline = median(results->baseline, results->runs);
+    bool compared = workload->baseline != TY_SERVER_NONE;
+    const cell cells[] = {
+        number_cell(tyr.value, true),
+        number_cell(baseline.value, compared),
+        number_cell(score(results), compared),
+        target_cell(results, workload->first),
+        target_cell(results, workload->goal),
+        number_cell(tyr.per_second, true),
+        cpu_cell(&tyr, true),
+        cpu_cell(&baseline, compared),
+    };
+    printf(ROW, workload->name, workload->unit, cells[0].text, compared ? ty_server_name(workload->baseline) : "-",
+           cells[1].text, cells[2].text, cells[3].text, cells[4].text, cells[5].text, cells[6].text, cells[7].text);
+    if (tyr.per_write > 0)
+        printf("%-10s messages in a write: Tyr %.1f, baseline %.1f\n", "", tyr.per_write, baseline.per_write);
+    fflush(stdout);
+}
+
+static json_t *describe_side(ty_server_kind server, const ty_sample *samples, uint32_t runs)
+{
+    json_t *list = json_array();
+    for (const ty_sample *sample = samples; sample < samples + runs; sample++) {
+        json_t *run = json_pack("{s:f, s:f, s:f, s:f, s:f}", "value", sample->value, "per_second", sample->per_second,
+                                "cpu_us_each", sample->cpu_us, "server_cpu", sample->server_cpu, "generator_cpu",
+                                sample->generator_cpu);
+        if (sample->per_write > 0)
+            json_object_set_new(run, "messages_per_write", json_real(sample->per_write));
+        json_array_append_new(list, run);
+    }
+    return json_pack("{s:s, s:f, s:o}", "name", ty_server_name(server), "median", median(samples, runs).value, "runs",
+                     list);
+}
+
+static json_t *describe_target(const ty_results *results, double target)
+{
+    return json_pack("{s:f, s:b}", results->workload->more_is_better ? "at_least" : "at_most", target, "met",
+                     ty_report_reaches(results, target));
+}
+
+json_t *ty_report_describe(const ty_results *results)
+{
+    const ty_workload *workload = results->workload;
+    json_t *entry = json_pack("{s:s, s:s, s:i, s:o, s:o, s:o}", "name", workload->name, "unit", workload->unit,
+                              "players", (int)workload->players, "first", describe_target(results, workload->first),
+                              "goal", describe_target(results, workload->goal), "tyr",
+                              describe_side(TY_SERVER_TYR, results->tyr, results->runs));
+    if (workload->baseline) {
+        json_object_set_new(entry, "baseline", describe_side(workload->baseline, results->baseline, results->runs));
+        json_object_set_new(entry, "ratio", json_real(score(results)));
+    }
+    return entry;
+}

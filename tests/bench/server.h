@@ -1,0 +1,43 @@
+/* What a load runs against: Tyr or a baseline, started afresh for each run, on 127.0.0.1 and one core. */
+#ifndef TY_BENCH_SERVER_H
+#define TY_BENCH_SERVER_H
+
+#include "base/buf.h"
+
+#include <sys/types.h>
+
+enum {
+    TY_SERVER_PROCESSES = 8,
+};
+
+typedef enum ty_server_kind {
+    TY_SERVER_NONE,
+    TY_SERVER_TYR,
+    TY_SERVER_FLOOR,
+    TY_SERVER_PROXY,  /* HAProxy before the floor */
+    TY_SERVER_WRITES, /* writes one batch to every socket, each time that it reads from any */
+    TY_SERVER_SCRIPT, /* Redis with `appendfsync always` */
+} ty_server_kind;
+
+typedef struct ty_server {
+    ty_server_kind kind;
+    uint16_t port;
+    char *dir;
+    pid_t processes[TY_SERVER_PROCESSES];
+    size_t count, children; /* the first `children` processes are ours to stop, and they stop the rest */
+    pid_t gateway, world;
+} ty_server;
+
+const char *ty_server_name(ty_server_kind kind);
+
+/* Returns when it is ready. `batch` is for TY_SERVER_WRITES. */
+ty_server ty_server_start(ty_server_kind kind, const ty_buf *batch);
+void ty_server_stop(ty_server *server);
+
+/* Of all its processes. */
+uint64_t ty_server_cpu_ns(const ty_server *server);
+
+/* A socket that does not block, and may still be connecting. */
+int ty_server_connect(const ty_server *server);
+
+#endif
