@@ -26,7 +26,7 @@ COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
 WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lm
-LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -lsodium -ldl
+LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -lsodium -ldl -lbacktrace
 
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@';) mkdir -p $(@D);
@@ -38,13 +38,13 @@ MODULE_DIRS := $(wildcard login-svc/modules/* world-svc/modules/*)
 TEST_MODULE_DIRS := $(wildcard tests/modules/*)
 PROTO_DIRS := proto $(MODULE_DIRS) $(TEST_MODULE_DIRS) tests/unit
 PROTOS := $(notdir $(wildcard $(PROTO_DIRS:%=%/*.proto)))
-GENERATED := $(PROTOS:%.proto=$(GEN)/%.pb-c.h) $(patsubst common/%,$(GEN)/%.h,$(wildcard common/*/*.lua))
+GENERATED := $(PROTOS:%.proto=$(GEN)/%.pb-c.h) $(patsubst %,$(GEN)/%.h,$(wildcard common/*/*.lua *-svc/*.lua))
 vpath %.proto $(PROTO_DIRS)
 
 $(GEN)/%.pb-c.c $(GEN)/%.pb-c.h: %.proto
 	$(call say,PROTO) protoc-c $(PROTO_DIRS:%=-I%) --c_out=$(GEN) $<
 
-$(GEN)/%.lua.h: common/%.lua
+$(GEN)/%.lua.h: %.lua
 	$(call say,LUA) sed -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
 
 $(BUILD)/obj/%.o: %.c Makefile | $(GENERATED)

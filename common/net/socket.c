@@ -1,0 +1,207 @@
+#include "net/socket.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    HELD_INPUT_BYTES = 8192,
+    LINGER_LOOK_MS = 200,
+    LINGER_LOOKS = 15,
+};
+
+static void set_reading(ty_socket *socket, bool reading)
+{
+    if (socket->reading == reading)
+        return;
+    socket->reading = reading;
+    if (reading)
+        event_add(&socket->readable, NULL);
+    else
+        event_del(&socket->readable);
+}
+
+void ty_socket_close(ty_socket *socket, int cause)
+{
+    if (socket->state == TY_SOCKET_CLOSED)
+        return;
+    socket->state = TY_SOCKET_CLOSED;
+    socket->cause = cause;
+    set_reading(socket, false);
+    if (socket->writable)
+        event_free(socket->writable);
+    if (socket->linger)
+        event_free(socket->linger);
+    socket->writable = socket->linger = NULL;
+    ty_chore_cancel(&socket->offer);
+    ty_chore_this_turn(socket->loop, &socket->flush);
+}
+
+int ty_socket_detach(ty_socket *socket)
+{
+    int fd = socket->fd;
+    ty_socket_close(socket, 0);
+    socket->fd = -1;
+    return fd;
+}
+
+static void offer_kept(ty_socket *socket)
+{
+    ty_buf *in = &socket->in;
+    if (ty_buf_size(in) && !socket->held && socket->state == TY_SOCKET_OPEN)
+        ty_buf_consume(in, socket->ops->received(socket, ty_buf_bytes(in), ty_buf_size(in)));
+    if (!ty_buf_size(in))
+        ty_buf_release(in);
+    /* Reading waits for an offer that is due, or an owner that takes a little in each turn would be flooded. */
+    bool backed_up = (socket->held || socket->offer.queue) && ty_buf_size(in) >= HELD_INPUT_BYTES;
+    if (socket->state == TY_SOCKET_OPEN)
+        set_reading(socket, !backed_up);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *data)
+{
+    (void)what;
+    ty_socket *socket = data;
+    uint8_t *bytes = socket->loop->read_buffer;
+    ssize_t size = recv(fd, bytes, socket->ops->read_bytes, 0);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+        ty_socket_close(socket, size == 0 ? EPIPE : errno);
+    if (size <= 0 || socket->state != TY_SOCKET_OPEN)
+        return;
+    if (socket->held || ty_buf_size(&socket->in)) {
+        ty_buf_append(&socket->in, bytes, (size_t)size);
+        ty_chore_this_turn(socket->loop, &socket->offer);
+        return;
+    }
+    size_t used = socket->ops->received(socket, bytes, (size_t)size);
+    if (socket->state == TY_SOCKET_OPEN)
+        ty_buf_append(&socket->in, bytes + used, (size_t)size - used);
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *data)
+{
+    (void)fd;
+    (void)what;
+    ty_socket *socket = data;
+    socket->blocked = false;
+    ty_chore_this_turn(socket->loop, &socket->flush);
+}
+
+static void wait_until_writable(ty_socket *socket)
+{
+    if (!socket->writable)
+        socket->writable = event_new(socket->loop->base, socket->fd, EV_WRITE, on_writable, socket);
+    TY_ASSERT(socket->writable);
+    event_add(socket->writable, NULL);
+    socket->blocked = true;
+}
+
+void ty_socket_flush(ty_socket *socket)
+{
+    if (socket->state == TY_SOCKET_CLOSED || !ty_buf_size(&socket->out))
+        return;
+    ssize_t size = send(socket->fd, ty_buf_bytes(&socket->out), ty_buf_size(&socket->out), MSG_NOSIGNAL);
+    if (size < 0 && errno != EAGAIN && errno != EINTR) {
+        ty_socket_close(socket, errno);
+    } else if (size > 0) {
+        socket->connecting = false;
+        socket->written_bytes += (size_t)size;
+        ty_buf_consume(&socket->out, (size_t)size);
+    }
+}
+
+static void end_turn(ty_chore *chore)
+{
+    ty_socket *socket = TY_OWNER(chore, ty_socket, flush);
+    if (!socket->blocked)
+        ty_socket_flush(socket);
+    if (socket->state == TY_SOCKET_CLOSED) {
+        ty_chore_cancel(&socket->flush);
+        if (socket->fd >= 0)
+            close(socket->fd);
+        ty_buf_release(&socket->in);
+        ty_buf_release(&socket->out);
+        socket->ops->closed(socket);
+    } else if (ty_buf_size(&socket->out)) {
+        if (!socket->blocked)
+            wait_until_writable(socket);
+    } else {
+        ty_buf_release(&socket->out);
+        if (socket->state == TY_SOCKET_FINISHING)
+            shutdown(socket->fd, SHUT_WR);
+        else if (socket->held && socket->ops->drained)
+            socket->ops->drained(socket);
+    }
+}
+
+static void offer_again(ty_chore *chore)
+{
+    offer_kept(TY_OWNER(chore, ty_socket, offer));
+}
+
+static void init(ty_socket *socket, ty_loop *loop, int fd, const ty_socket_ops *ops)
+{
+    *socket = (ty_socket){.loop = loop, .ops = ops, .fd = fd, .flush.run = end_turn, .offer.run = offer_again};
+    event_assign(&socket->readable, loop->base, fd, EV_READ | EV_PERSIST, on_readable, socket);
+}
+
+void ty_socket_open(ty_socket *socket, ty_loop *loop, int fd, const ty_socket_ops *ops)
+{
+    init(socket, loop, fd, ops);
+    set_reading(socket, true);
+}
+
+void ty_socket_connect(ty_socket *connection, ty_loop *loop, const ty_address *address, const ty_socket_ops *ops)
+{
+    int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool started = fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 &&
+                   (connect(fd, &address->any, ty_address_size(address)) == 0 || errno == EINPROGRESS);
+    int cause = errno;
+    init(connection, loop, fd, ops);
+    connection->connecting = true;
+    if (started)
+        set_reading(connection, true);
+    else
+        ty_socket_close(connection, cause);
+}
+
+void ty_socket_hold(ty_socket *socket)
+{
+    socket->held = true;
+}
+
+void ty_socket_release(ty_socket *socket)
+{
+    socket->held = false;
+    if (socket->state == TY_SOCKET_OPEN)
+        ty_chore_next_turn(socket->loop, &socket->offer);
+}
+
+static void look_at_lingering(evutil_socket_t fd, short what, void *data)
+{
+    (void)fd;
+    (void)what;
+    ty_socket *socket = data;
+    int unacknowledged = 0;
+    ioctl(socket->fd, TIOCOUTQ, &unacknowledged);
+    if (++socket->linger_looks == LINGER_LOOKS || (!unacknowledged && !ty_buf_size(&socket->out)))
+        ty_socket_close(socket, 0);
+}
+
+/* Input is read and dropped to the end: closing with bytes unread would send a reset, which may overtake ours. */
+void ty_socket_finish(ty_socket *socket)
+{
+    if (socket->state != TY_SOCKET_OPEN)
+        return;
+    socket->state = TY_SOCKET_FINISHING;
+    socket->linger = event_new(socket->loop->base, -1, EV_PERSIST, look_at_lingering, socket);
+    TY_ASSERT(socket->linger);
+    evtimer_add(socket->linger, &(struct timeval){.tv_usec = LINGER_LOOK_MS * 1000L});
+    set_reading(socket, true);
+    ty_chore_this_turn(socket->loop, &socket->flush);
+}

@@ -1,0 +1,76 @@
+/* A TCP connection on one loop, embedded in its owner. What is queued in a turn leaves in one write at the end of it.
+ * An idle one holds no buffer. Plain events are used because a bufferevent reads only 4 KiB in a turn. */
+#ifndef TY_NET_SOCKET_H
+#define TY_NET_SOCKET_H
+
+#include "base/buf.h"
+#include "net/address.h"
+#include "net/loop.h"
+
+typedef struct ty_socket ty_socket;
+
+typedef struct ty_socket_ops {
+    size_t read_bytes; /* the most that one turn reads, up to TY_LOOP_READ_BYTES */
+
+    /* Returns how many bytes it has used. The rest are offered again, with more behind them or after a release. */
+    size_t (*received)(ty_socket *socket, const uint8_t *bytes, size_t size_bytes);
+
+    /* The queue has emptied while the socket was held. Optional. */
+    void (*drained)(ty_socket *socket);
+
+    /* The last call, always from a chore: until then the socket may be used in every way. The owner frees it here. */
+    void (*closed)(ty_socket *socket);
+} ty_socket_ops;
+
+typedef enum ty_socket_state {
+    TY_SOCKET_OPEN,
+    TY_SOCKET_FINISHING,
+    TY_SOCKET_CLOSED,
+} ty_socket_state;
+
+struct ty_socket {
+    ty_buf out, in;
+    ty_chore flush, offer;
+    ty_loop *loop;
+    const ty_socket_ops *ops;
+    ty_socket_state state;
+    int fd;
+    int cause; /* once closed: an errno value, or 0 if it was closed on purpose. EPIPE if the peer hung up */
+    bool connecting, held, reading, blocked;
+    uint8_t linger_looks;
+    uint64_t written_bytes;
+    struct event readable;
+    struct event *writable, *linger; /* rarely needed */
+};
+
+/* Takes over a connected, non-blocking descriptor. */
+void ty_socket_open(ty_socket *socket, ty_loop *loop, int fd, const ty_socket_ops *ops);
+
+/* Bytes may be queued at once. A failure comes as `closed`. */
+void ty_socket_connect(ty_socket *socket, ty_loop *loop, const ty_address *address, const ty_socket_ops *ops);
+
+/* The queue, to append to. */
+static inline ty_buf *ty_socket_queue(ty_socket *socket)
+{
+    ty_chore_this_turn(socket->loop, &socket->flush);
+    return &socket->out;
+}
+
+/* Writes now, for a queue that has grown large within one turn. */
+void ty_socket_flush(ty_socket *socket);
+
+/* While it is held, nothing is offered, and only enough is read to notice a peer that has gone. After a release, what
+ * was left is offered at the end of the next turn. */
+void ty_socket_hold(ty_socket *socket);
+void ty_socket_release(ty_socket *socket);
+
+/* Lets the queued bytes go, and closes once the peer has them, or after three seconds. Nothing more is offered. */
+void ty_socket_finish(ty_socket *socket);
+
+/* Drops what is queued. `cause` is kept unless it was closed before. */
+void ty_socket_close(ty_socket *socket, int cause);
+
+/* Closes the socket, but gives its descriptor to the caller. */
+int ty_socket_detach(ty_socket *socket);
+
+#endif
