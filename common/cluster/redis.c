@@ -1,0 +1,421 @@
+#include "cluster/redis.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "net/address.h"
+
+#include <event2/dns.h>
+#include <event2/http.h>
+#include <hiredis/adapters/libevent.h>
+#include <hiredis/async.h>
+
+enum {
+    DEFAULT_PORT = 6379,
+    FIRST_RETRY_MS = 20,
+    LONGEST_RETRY_MS = 250,
+    CHECKS_IN_TIMEOUT = 4,
+    SCRIPTS = 8,
+};
+
+typedef struct call {
+    ty_redis *redis;
+    ty_redis_fn done;
+    void *data;
+    STAILQ_ENTRY(call) in_unsent;
+} call;
+
+typedef struct script {
+    const char *source;
+    char sha[41]; /* empty until this connection has loaded it */
+} script;
+
+struct ty_redis {
+    ty_loop *loop;
+    ty_redis_desc desc;
+    char *host;
+    int port;
+    struct evdns_base *dns; /* only for a host that is a name */
+    unsigned attempts;
+    redisAsyncContext *context;
+    bool ready, complained, ending;
+    size_t unanswered;
+    unsigned silent_checks;
+    ty_alarm retry, check;
+    STAILQ_HEAD(, call) unsent;
+    ty_chore refuse_unsent;
+    script scripts[SCRIPTS];
+    void (*heard)(const char *text, void *data);
+};
+
+/* Arguments, in Redis's own encoding. */
+
+static size_t format_number(uint64_t number, char *end)
+{
+    size_t size = 0;
+    do
+        *(end - ++size) = (char)('0' + number % 10);
+    while (number /= 10);
+    return size;
+}
+
+static void write_length(ty_buf *out, char kind, size_t length)
+{
+    char text[24] = {[22] = '\r', [23] = '\n'};
+    size_t size = format_number(length, text + 22);
+    text[21 - size] = kind;
+    ty_buf_append(out, text + 21 - size, size + 3);
+}
+
+static void write_string(ty_buf *out, const void *bytes, size_t size_bytes)
+{
+    write_length(out, '$', size_bytes);
+    ty_buf_append(out, bytes, size_bytes);
+    ty_buf_append(out, "\r\n", 2);
+}
+
+void ty_args_bytes(ty_args *args, const void *bytes, size_t size_bytes)
+{
+    write_string(&args->encoded, bytes, size_bytes);
+    args->count++;
+}
+
+void ty_args_text(ty_args *args, const char *text)
+{
+    ty_args_bytes(args, text, strlen(text));
+}
+
+void ty_args_number(ty_args *args, uint64_t number)
+{
+    char text[20];
+    size_t size = format_number(number, text + sizeof text);
+    ty_args_bytes(args, text + sizeof text - size, size);
+}
+
+static void write_command(const char *const *words, size_t count, const ty_args *args, ty_buf *out)
+{
+    write_length(out, '*', count + args->count);
+    for (size_t i = 0; i < count; i++)
+        write_string(out, words[i], strlen(words[i]));
+    ty_buf_append(out, ty_buf_bytes(&args->encoded), ty_buf_size(&args->encoded));
+}
+
+void ty_args_write_eval(const ty_args *args, const char *source, ty_buf *out)
+{
+    write_command((const char *[]){"EVAL", source, "1", TY_REDIS_PREFIX}, 4, args, out);
+}
+
+const redisReply *ty_reply_at(const redisReply *array, size_t index)
+{
+    static const redisReply nil = {.type = REDIS_REPLY_NIL};
+    return array->type == REDIS_REPLY_ARRAY && index < array->elements ? array->element[index] : &nil;
+}
+
+uint64_t ty_reply_number(const redisReply *reply)
+{
+    if (reply->type == REDIS_REPLY_STRING)
+        return strtoull(reply->str, NULL, 10);
+    return reply->type == REDIS_REPLY_INTEGER ? (uint64_t)reply->integer : 0;
+}
+
+/* The connection. */
+
+/* hiredis frees the context by itself after a failure, so this only forgets it. */
+static void lose(ty_redis *redis, const char *why)
+{
+    redis->context = NULL;
+    redis->ready = false;
+    memset(redis->scripts, 0, sizeof redis->scripts);
+    if (redis->ending)
+        return;
+    if (!redis->complained && !redis->desc.quiet)
+        TY_WARN("Redis at %s port %d is away: %s", redis->host, redis->port, why);
+    redis->complained = true;
+    ty_alarm_set(&redis->retry, TY_MIN(FIRST_RETRY_MS * (uint64_t)++redis->attempts, LONGEST_RETRY_MS));
+}
+
+static void drop(ty_redis *redis, const char *why)
+{
+    redisAsyncContext *context = redis->context;
+    if (!context)
+        return;
+    context->data = NULL;
+    lose(redis, why);
+    redisAsyncFree(context);
+}
+
+void ty_redis_reconnect(ty_redis *redis)
+{
+    drop(redis, "it is to be connected anew");
+}
+
+static void on_connection_event(const redisAsyncContext *context, int status)
+{
+    if (status != REDIS_OK && context->data)
+        lose(context->data, context->errstr);
+}
+
+static void on_reply(redisAsyncContext *context, void *answer, void *data)
+{
+    call *answered = data;
+    ty_redis *redis = answered->redis;
+    const redisReply *reply = answer;
+    redis->unanswered--;
+    redis->silent_checks = 0;
+    ty_error error;
+    if (!reply) {
+        if (context == redis->context)
+            redis->ready = false; /* hiredis ends the calls before it tells of the disconnect */
+        ty_fail(&error, TY_OUTCOME_UNKNOWN, "the connection to Redis was lost");
+    } else if (reply->type == REDIS_REPLY_ERROR) {
+        ty_fail(&error, TY_UNAVAILABLE, "Redis says: %s", reply->str);
+        if (strncmp(reply->str, "NOSCRIPT", 8) == 0 || strncmp(reply->str, "READONLY", 8) == 0)
+            drop(redis, reply->str);
+        reply = NULL;
+    }
+    if (answered->done)
+        answered->done(reply, reply ? NULL : &error, answered->data);
+    free(answered);
+}
+
+static void refuse_unsent(ty_chore *chore)
+{
+    ty_redis *redis = TY_OWNER(chore, ty_redis, refuse_unsent);
+    call *unsent;
+    while ((unsent = STAILQ_FIRST(&redis->unsent))) {
+        STAILQ_REMOVE_HEAD(&redis->unsent, in_unsent);
+        if (unsent->done)
+            unsent->done(NULL, &(ty_error){TY_UNAVAILABLE, "Redis is away"}, unsent->data);
+        free(unsent);
+    }
+}
+
+static void send_words(ty_redis *redis, bool may, const char *const *words, size_t count, ty_args *args, call asked)
+{
+    call *pending = ty_heap_copy(&asked, sizeof asked);
+    pending->redis = redis;
+    ty_buf command = {0};
+    if (may)
+        write_command(words, count, args, &command);
+    if (may && redisAsyncFormattedCommand(redis->context, on_reply, pending, (const char *)ty_buf_bytes(&command),
+                                          ty_buf_size(&command)) == REDIS_OK) {
+        redis->unanswered++;
+        if (!ty_alarm_is_set(&redis->check))
+            ty_alarm_set(&redis->check, redis->desc.timeout_ms / CHECKS_IN_TIMEOUT);
+    } else {
+        STAILQ_INSERT_TAIL(&redis->unsent, pending, in_unsent);
+        ty_chore_this_turn(redis->loop, &redis->refuse_unsent);
+    }
+    ty_buf_release(&command);
+    ty_buf_release(&args->encoded);
+    args->count = 0;
+}
+
+static void check_for_silence(ty_alarm *alarm)
+{
+    ty_redis *redis = TY_OWNER(alarm, ty_redis, check);
+    if (!redis->unanswered)
+        return;
+    if (++redis->silent_checks > CHECKS_IN_TIMEOUT)
+        drop(redis, "it does not answer");
+    else
+        ty_alarm_set(alarm, redis->desc.timeout_ms / CHECKS_IN_TIMEOUT);
+}
+
+/* While Redis loads its data the port is open, but PING is refused. */
+static void on_pong(const redisReply *reply, const ty_error *error, void *data)
+{
+    ty_redis *redis = data;
+    if (!reply) {
+        if (error->status == TY_UNAVAILABLE)
+            drop(redis, error->message);
+        return;
+    }
+    if (redis->complained && !redis->desc.quiet)
+        TY_INFO("Redis at %s port %d answers", redis->host, redis->port);
+    redis->ready = true;
+    redis->complained = false;
+    redis->attempts = 0;
+    if (redis->desc.ready)
+        redis->desc.ready(redis->desc.data);
+}
+
+static void connect_to(ty_redis *redis, const char *numeric_host)
+{
+    redisAsyncContext *context = redisAsyncConnect(numeric_host, redis->port);
+    TY_ASSERT(context);
+    if (context->err) {
+        lose(redis, context->errstr);
+        redisAsyncFree(context);
+        return;
+    }
+    redis->context = context;
+    context->data = redis;
+    redisEnableKeepAlive(&context->c);
+    redisLibeventAttach(context, redis->loop->base);
+    redisAsyncSetConnectCallback(context, on_connection_event);
+    redisAsyncSetDisconnectCallback(context, on_connection_event);
+    send_words(redis, true, (const char *[]){"PING"}, 1, &(ty_args){0}, (call){.done = on_pong, .data = redis});
+}
+
+static void on_resolved(int result, struct evutil_addrinfo *found, void *data)
+{
+    ty_redis *redis = data;
+    if (result != 0) {
+        lose(redis, evutil_gai_strerror(result));
+        return;
+    }
+    /* Each attempt takes the next of the name's addresses. */
+    const struct evutil_addrinfo *chosen = found;
+    for (unsigned skipped = redis->attempts % 64; skipped; skipped--)
+        chosen = chosen->ai_next ? chosen->ai_next : found;
+    ty_address address = {0};
+    memcpy(&address, chosen->ai_addr, TY_MIN(chosen->ai_addrlen, sizeof address));
+    evutil_freeaddrinfo(found);
+    connect_to(redis, ty_address_format(&address).text);
+}
+
+/* hiredis would resolve a name with the blocking getaddrinfo. */
+static void dial(ty_alarm *alarm)
+{
+    ty_redis *redis = TY_OWNER(alarm, ty_redis, retry);
+    if (ty_address_parse(redis->host, 0, &(ty_address){0})) {
+        connect_to(redis, redis->host);
+        return;
+    }
+    if (!redis->dns) {
+        redis->dns = evdns_base_new(redis->loop->base, 0);
+        TY_ASSERT(redis->dns);
+        evdns_base_resolv_conf_parse(redis->dns, DNS_OPTIONS_ALL, "/etc/resolv.conf");
+        evdns_base_set_option(redis->dns, "randomize-case:", "0");
+        evdns_base_set_option(redis->dns, "timeout:", "1");
+    }
+    evdns_getaddrinfo(redis->dns, redis->host, NULL, &(struct evutil_addrinfo){.ai_socktype = SOCK_STREAM}, on_resolved,
+                      redis);
+}
+
+ty_redis *ty_redis_create(ty_loop *loop, const ty_redis_desc *desc)
+{
+    struct evhttp_uri *url = evhttp_uri_parse(desc->url);
+    TY_ASSERT(url && evhttp_uri_get_host(url));
+    const char *host = evhttp_uri_get_host(url);
+    ty_redis *redis = TY_NEW(ty_redis);
+    redis->loop = loop;
+    redis->desc = *desc;
+    redis->host = host[0] == '[' ? ty_heap_format("%.*s", (int)strlen(host) - 2, host + 1) : ty_heap_text(host);
+    redis->port = evhttp_uri_get_port(url) < 0 ? DEFAULT_PORT : evhttp_uri_get_port(url);
+    evhttp_uri_free(url);
+    STAILQ_INIT(&redis->unsent);
+    redis->refuse_unsent.run = refuse_unsent;
+    ty_alarm_init(&redis->check, loop, check_for_silence);
+    ty_alarm_init(&redis->retry, loop, dial);
+    ty_alarm_set(&redis->retry, 0);
+    return redis;
+}
+
+void ty_redis_destroy(ty_redis *redis)
+{
+    if (!redis)
+        return;
+    redis->ending = true;
+    drop(redis, "");
+    refuse_unsent(&redis->refuse_unsent);
+    ty_chore_cancel(&redis->refuse_unsent);
+    ty_alarm_cancel(&redis->retry);
+    ty_alarm_cancel(&redis->check);
+    if (redis->dns)
+        evdns_base_free(redis->dns, 0);
+    free(redis->host);
+    free(redis);
+}
+
+bool ty_redis_is_ready(const ty_redis *redis)
+{
+    return redis->ready;
+}
+
+int ty_redis_descriptor(const ty_redis *redis)
+{
+    return redis->ready ? redis->context->c.fd : -1;
+}
+
+/* Commands. */
+
+void ty_redis_command_take(ty_redis *redis, ty_args *args, ty_redis_fn done, void *data)
+{
+    send_words(redis, redis->ready, NULL, 0, args, (call){.done = done, .data = data});
+}
+
+static void on_script_loaded(const redisReply *reply, const ty_error *error, void *data)
+{
+    (void)error;
+    script *loaded = data;
+    if (reply && reply->type == REDIS_REPLY_STRING && reply->len == sizeof loaded->sha - 1)
+        memcpy(loaded->sha, reply->str, sizeof loaded->sha);
+}
+
+/* A script goes as text until this connection knows its hash, so that no command is ever retried out of order. */
+void ty_redis_run_take(ty_redis *redis, const char *source, ty_args *args, ty_redis_fn done, void *data)
+{
+    script *known = redis->scripts;
+    while (known->source && known->source != source)
+        TY_ASSERT(++known < redis->scripts + SCRIPTS);
+    if (!known->source && redis->ready) {
+        known->source = source;
+        send_words(redis, true, (const char *[]){"SCRIPT", "LOAD", source}, 3, &(ty_args){0},
+                   (call){.done = on_script_loaded, .data = known});
+    }
+    bool loaded = known->sha[0] != '\0';
+    const char *words[] = {loaded ? "EVALSHA" : "EVAL", loaded ? known->sha : source, "1", TY_REDIS_PREFIX};
+    send_words(redis, redis->ready, words, TY_COUNT(words), args, (call){.done = done, .data = data});
+}
+
+static void on_published(redisAsyncContext *context, void *answer, void *data)
+{
+    (void)context;
+    ty_redis *redis = data;
+    if (!answer)
+        return;
+    const redisReply *text = ty_reply_at(answer, 2);
+    redis->heard(text->type == REDIS_REPLY_STRING ? text->str : "", redis->desc.data);
+}
+
+void ty_redis_subscribe(ty_redis *redis, const char *channel, void (*heard)(const char *text, void *data))
+{
+    redis->heard = heard;
+    redisAsyncCommand(redis->context, on_published, redis, "SUBSCRIBE " TY_REDIS_PREFIX "%s", channel);
+}
+
+static const struct {
+    const char *name, *safe, *risk;
+} durable_settings[] = {
+    {"appendonly", "yes", "a restart of Redis loses accounts and items"},
+    {"appendfsync", "always", "a power cut loses confirmed commits"},
+    {"no-appendfsync-on-rewrite", "no", "a power cut during a rewrite loses confirmed commits"},
+    {"maxmemory-policy", "noeviction", "a full Redis deletes data"},
+};
+
+static void on_configuration(const redisReply *reply, const ty_error *error, void *data)
+{
+    (void)data;
+    if (!reply) {
+        TY_WARN("cannot check whether Redis keeps its data: %s", error->message);
+        return;
+    }
+    for (size_t at = 0; at + 1 < reply->elements; at += 2) {
+        const char *name = reply->element[at]->str, *value = reply->element[at + 1]->str;
+        for (size_t i = 0; i < TY_COUNT(durable_settings); i++)
+            if (strcmp(name, durable_settings[i].name) == 0 && strcmp(value, durable_settings[i].safe) != 0)
+                TY_WARN("Redis is set to lose data: with `%s %s`, %s. Set it to `%s`", name, value,
+                        durable_settings[i].risk, durable_settings[i].safe);
+    }
+}
+
+void ty_redis_check_durability(ty_redis *redis)
+{
+    ty_args args = {0};
+    ty_args_text(&args, "CONFIG");
+    ty_args_text(&args, "GET");
+    for (size_t i = 0; i < TY_COUNT(durable_settings); i++)
+        ty_args_text(&args, durable_settings[i].name);
+    ty_redis_command_take(redis, &args, on_configuration, NULL);
+}

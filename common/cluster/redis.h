@@ -1,0 +1,71 @@
+/* One connection to Redis, on one loop. It resolves, connects, times out and reconnects by itself.
+ *
+ * Tyr speaks to Redis only through Lua scripts, each of which gets the prefix of all keys as KEYS[1]. Numbers travel
+ * as text, because Lua's are doubles. */
+#ifndef TY_CLUSTER_REDIS_H
+#define TY_CLUSTER_REDIS_H
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "net/loop.h"
+
+#include <hiredis/hiredis.h>
+
+#define TY_REDIS_PREFIX "tyr:"
+
+typedef struct ty_redis ty_redis;
+
+typedef struct ty_redis_desc {
+    const char *url;
+    uint32_t timeout_ms;
+    bool quiet;                /* its comings and goings are not logged: another connection's are */
+    void (*ready)(void *data); /* after each connect. Optional */
+    void *data;
+} ty_redis_desc;
+
+/* `url` has been checked with the settings. */
+ty_redis *ty_redis_create(ty_loop *loop, const ty_redis_desc *desc);
+
+/* Every call that is under way ends first, with an error. */
+void ty_redis_destroy(ty_redis *redis);
+
+bool ty_redis_is_ready(const ty_redis *redis);
+
+/* -1 unless it is ready. */
+int ty_redis_descriptor(const ty_redis *redis);
+void ty_redis_reconnect(ty_redis *redis);
+
+/* The arguments of a command. Zeroed, there are none. */
+typedef struct ty_args {
+    ty_buf encoded;
+    size_t count;
+} ty_args;
+
+void ty_args_bytes(ty_args *args, const void *bytes, size_t size_bytes);
+void ty_args_text(ty_args *args, const char *text);
+void ty_args_number(ty_args *args, uint64_t number);
+
+/* Appends the whole command that runs `script`, for a caller that writes to the descriptor itself. */
+void ty_args_write_eval(const ty_args *args, const char *script, ty_buf *out);
+
+/* Exactly one of `reply` and `error` is set. The error is TY_UNAVAILABLE if the command was not sent or was refused,
+ * and TY_OUTCOME_UNKNOWN if the connection was lost. It runs once, and never inside the call that asked for it. */
+typedef void (*ty_redis_fn)(const redisReply *reply, const ty_error *error, void *data);
+
+/* These release `args`. Commands run in the order sent. `done` may be NULL. `script` is a constant. */
+void ty_redis_run_take(ty_redis *redis, const char *script, ty_args *args, ty_redis_fn done, void *data);
+void ty_redis_command_take(ty_redis *redis, ty_args *args, ty_redis_fn done, void *data);
+
+/* From `ready`, on a connection that is used for nothing else. `heard` gets an empty text once it is subscribed. */
+void ty_redis_subscribe(ty_redis *redis, const char *channel, void (*heard)(const char *text, void *data));
+
+/* Element `index` of an array, or a nil reply if there is no such thing. */
+const redisReply *ty_reply_at(const redisReply *array, size_t index);
+
+/* An integer, or the number in a string. Else 0. */
+uint64_t ty_reply_number(const redisReply *reply);
+
+/* Logs a warning for each setting with which this Redis may lose what it has confirmed. */
+void ty_redis_check_durability(ty_redis *redis);
+
+#endif

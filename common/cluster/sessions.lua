@@ -1,0 +1,69 @@
+#!lua flags=allow-oom
+-- The session directory: one hash for each account that has a session, at session:USER. It runs in a full Redis too,
+-- so that players can still resume.
+--   token       its hash                     session     the attachment that it began with
+--   attachment  grows with each login and resume; it is a time, so it keeps growing if Redis loses its data
+--   gateway, channel   the connection that has it       idle, role
+--   left_role, left_stream, left_count   where the last Leave ended a stream
+local prefix, key = KEYS[1], KEYS[1] .. 'session:' .. ARGV[2]
+local GONE, MOVED, CURRENT = 0, 1, 2
+
+-- Gives the session to a connection, and tells the one that had it.
+local function attach(gateway, channel, ttl_s, ends)
+  local time = redis.call('TIME')
+  local old = redis.call('HMGET', key, 'attachment', 'gateway', 'channel')
+  local attachment = string.format('%d', math.max(time[1] * 1000000 + time[2], (old[1] or 0) + 1))
+  if old[1] and (old[2] ~= gateway or old[3] ~= channel) then
+    redis.call('PUBLISH', prefix .. 'gateway:' .. old[2], table.concat({old[3], ARGV[2], attachment, ends and 1 or 0}, ' '))
+  end
+  if ends then redis.call('DEL', key) end
+  redis.call('HSET', key, 'attachment', attachment, 'gateway', gateway, 'channel', channel)
+  redis.call('EXPIRE', key, ttl_s)
+  return attachment
+end
+
+local function standing(session, attachment)
+  local now = redis.call('HMGET', key, 'session', 'attachment')
+  return now[1] ~= session and GONE or now[2] ~= attachment and MOVED or CURRENT
+end
+
+local ops = {}
+
+function ops.open(gateway, channel, ttl_s, token, idle, renewed)
+  if renewed ~= '' then
+    local old = redis.call('HMGET', key, 'token', 'idle')
+    if old[1] ~= renewed then return {GONE} end
+    idle = old[2]
+  end
+  local session = attach(gateway, channel, ttl_s, true)
+  redis.call('HSET', key, 'token', token, 'session', session, 'idle', idle)
+  return {CURRENT, session, session, idle}
+end
+
+-- A client that has not seen the end of the stream that it left goes back in, to get its outcomes and leave again.
+function ops.resume(gateway, channel, ttl_s, token, stream, received)
+  local now = redis.call('HMGET', key, 'token', 'session', 'idle', 'role', 'left_role', 'left_stream', 'left_count')
+  if now[1] ~= token then return {GONE} end
+  local role = now[4] or '0'
+  if role == '0' and now[6] == stream and now[7] ~= received then
+    role = now[5]
+    redis.call('HSET', key, 'role', role)
+  end
+  return {CURRENT, now[2], attach(gateway, channel, ttl_s, false), now[3], role}
+end
+
+function ops.update(session, attachment, ttl_s, ...)
+  local answer = standing(session, attachment)
+  if answer == CURRENT then
+    if ... then redis.call('HSET', key, ...) end
+    redis.call('EXPIRE', key, ttl_s)
+  end
+  return {answer}
+end
+
+function ops.abandon(session)
+  if standing(session, session) == CURRENT then redis.call('DEL', key) end
+  return {GONE}
+end
+
+return ops[ARGV[1]](unpack(ARGV, 3))

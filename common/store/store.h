@@ -1,0 +1,104 @@
+/* The store: records of numbered parts, each with a ledger. One connection belongs to one loop. Callbacks run once,
+ * and never inside the call that asked for them.
+ *
+ * There is one way to write: compare and set. A write names the version that it expects and the one that it leaves, and
+ * taking an entity over is a write that raises the epoch. A stamp is random, so a write that finds its own stamp has
+ * been applied before, which makes it safe to send again. */
+#ifndef TY_STORE_STORE_H
+#define TY_STORE_STORE_H
+
+#include "base/error.h"
+#include "net/loop.h"
+
+enum {
+    TY_STORE_FORMAT = 1,
+};
+
+typedef struct ty_store ty_store;
+
+/* Zeroed, it is the version of a record that does not exist. */
+typedef struct ty_version {
+    uint64_t epoch, stamp;
+} ty_version;
+
+typedef struct ty_bytes {
+    const uint8_t *bytes;
+    size_t size_bytes;
+} ty_bytes;
+
+typedef struct ty_part {
+    uint32_t id;
+    ty_bytes value;
+} ty_part;
+
+typedef struct ty_stored {
+    ty_version version;
+    const ty_part *parts;
+    size_t part_count;
+    ty_bytes ledger; /* a storage.Ledger, if it was asked for */
+} ty_stored;
+
+typedef struct ty_write {
+    const char *key;
+    ty_version expected, next; /* a zeroed `next` erases the record */
+    const ty_part *parts;      /* others stay as they are */
+    size_t part_count;
+    ty_bytes ledger; /* a storage.Ledger to append */
+
+    /* With `carries`: the balances after that. Entries from before the previous carry may then be forgotten. */
+    ty_bytes carried;
+    bool carries;
+
+    /* Optional: another record, which must be at this epoch. A role is written only by its zone's owner. */
+    const char *guard_key;
+    uint64_t guard_epoch;
+
+    bool joins_previous; /* writes that are joined form a set, which is applied whole or not at all */
+} ty_write;
+
+typedef enum ty_write_result {
+    TY_WRITE_DONE,
+    TY_WRITE_STALE,       /* a record of its set is not at the expected version */
+    TY_WRITE_GUARD_STALE, /* nor will any other write under that guard succeed */
+    TY_WRITE_DAMAGED,     /* something that is not a record is in the way */
+} ty_write_result;
+
+typedef struct ty_store_desc {
+    const char *url;
+    uint32_t timeout_ms;
+    bool reports; /* logs outages, and settings that lose data: one connection of a process does */
+} ty_store_desc;
+
+ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc);
+
+/* Every call that is under way ends first, with an error. */
+void ty_store_destroy(ty_store *store);
+bool ty_store_is_ready(const ty_store *store);
+
+/* The same epoch, and a new stamp. */
+ty_version ty_version_after(ty_version version);
+
+const char *ty_write_result_text(ty_write_result result);
+
+/* The part, or NULL. */
+const ty_bytes *ty_stored_part(const ty_stored *stored, uint32_t id);
+
+/* In each callback, either the result or `error` is set, and both are borrowed. TY_UNAVAILABLE means that nothing was
+ * written, TY_OUTCOME_UNKNOWN that some may have been, and TY_DATA_LOSS that a record is damaged or of a newer format.
+ */
+typedef void (*ty_read_fn)(const ty_stored *stored, const ty_error *error, void *data);
+typedef void (*ty_commit_fn)(const ty_write_result *results, const ty_error *error, void *data);
+typedef void (*ty_scan_fn)(const char *const *keys, size_t count, uint64_t cursor, const ty_error *error, void *data);
+
+/* A record that does not exist has a zeroed version. A record and its ledger are read at one instant. */
+void ty_store_read(ty_store *store, const char *key, bool with_ledger, ty_read_fn done, void *data);
+
+/* Applies each set on its own; `count` is at least 1. What is done is on disk. `writes` is borrowed only for the call.
+ */
+void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_commit_fn done, void *data);
+
+/* Lists some of the keys that start with `prefix`. Begin with cursor 0, and go on until it comes back as 0. A key may
+ * be listed twice. */
+void ty_store_scan(ty_store *store, const char *prefix, uint64_t cursor, ty_scan_fn done, void *data);
+
+#endif
