@@ -12,7 +12,8 @@
 
 typedef struct ty_ctx ty_ctx;
 
-/* Macros name a protobuf message by the lower-case prefix of its generated functions: `shop__buy` for Shop__Buy. */
+/* Macros name a protobuf message by the lower-case prefix of its generated functions: `shop__buy` for Shop__Buy.
+ * A message that is nested in another has no such functions; pass its descriptor to the macro's `_of` function. */
 #define TY_TYPE(message) __typeof__(*message##__unpack(NULL, 0, NULL))
 
 /* The account and the role on whose behalf this runs, or 0. */
@@ -36,8 +37,7 @@ TY_API char *ty_format(ty_ctx *ctx, const char *format, ...) TY_PRINTF(2, 3);
 TY_API void *ty_new_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type);
 
 /* Adds one element to a repeated field of a message that lives in that same memory, and evaluates to it:
- *     TY_APPEND(ctx, reply, items) = ty_new(ctx, bag__stack);
- * Use it only on a field that is empty, or as Tyr decoded it, or as TY_APPEND and lowering its count left it. */
+ *     TY_APPEND(ctx, reply, items) = ty_new(ctx, bag__stack); */
 #define TY_APPEND(ctx, owner, field)                                                                           \
     (*((owner)->field = ty_grow(ctx, (owner)->field, (owner)->n_##field, sizeof(__typeof__(*(owner)->field))), \
        &(owner)->field[(owner)->n_##field++]))

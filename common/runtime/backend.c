@@ -1,0 +1,216 @@
+#include "runtime/backend.h"
+
+#include "base/memory.h"
+#include "runtime/request.h"
+#include "runtime/spawn.h"
+
+enum {
+    DRAIN_CHECK_MS = 2,
+};
+
+static ty_backend *backend_of(ty_service *service)
+{
+    return TY_OWNER(service, ty_backend, service);
+}
+
+/* Links. */
+
+static void announce_drain(ty_peer *peer)
+{
+    if (peer->actor->handed_over)
+        ty_socket_finish(&peer->link->socket);
+    else
+        TY_LINK_TELL(peer->link, 0, 0, DRAINING, draining, &(Link__Signal)LINK__SIGNAL__INIT);
+}
+
+static void on_opened(ty_link *link)
+{
+    ty_peer *peer = link->data = TY_NEW(ty_peer);
+    peer->actor = link->socket.loop->data;
+    peer->link = link;
+    peer->handle = ty_slots_add(&peer->actor->peers, peer);
+    if (peer->actor->draining)
+        announce_drain(peer);
+}
+
+static void on_control(ty_link *link, const Link__Control *control)
+{
+    ty_peer *peer = link->data;
+    if (control->kind_case == LINK__CONTROL__KIND_DRAINING)
+        peer->knows_of_drain = true;
+    else
+        peer->actor->backend->desc->control(peer, control);
+}
+
+static void on_message(ty_link *link, const ty_envelope *envelope)
+{
+    ty_peer *peer = link->data;
+    const ty_backend_desc *desc = peer->actor->backend->desc;
+    if (desc->message)
+        desc->message(peer, ty_envelope_channel(envelope, 0), &envelope->message);
+}
+
+static void on_closed(ty_link *link)
+{
+    ty_peer *peer = link->data;
+    if (peer->actor->backend->desc->peer_closed)
+        peer->actor->backend->desc->peer_closed(peer);
+    ty_slots_remove(&peer->actor->peers, peer->handle);
+    free(peer);
+}
+
+static const ty_link_ops link_ops = {on_opened, on_control, on_message, on_closed};
+
+static void on_accepted(int fd, const ty_address *peer, void *service)
+{
+    (void)peer;
+    ty_link_accept(&((ty_service *)service)->links, fd);
+}
+
+/* The drain: gateways stop sending, requests end, entities are saved, and then the links close. A closed link is what
+ * makes clients resume, so by then everything that they will ask the next owner for is in the store. */
+
+static void announce_drain_to_all(ty_actor *actor)
+{
+    for (uint32_t i = 0; i < actor->peers.used; i++)
+        if (actor->peers.slots[i].object)
+            announce_drain(actor->peers.slots[i].object);
+}
+
+static bool is_quiet(const ty_actor *actor)
+{
+    for (uint32_t i = 0; i < actor->peers.used; i++) {
+        const ty_peer *peer = actor->peers.slots[i].object;
+        if (peer && !peer->knows_of_drain)
+            return false;
+    }
+    return TAILQ_EMPTY(&actor->open_requests);
+}
+
+static void check_drain(ty_alarm *alarm)
+{
+    ty_actor *actor = TY_OWNER(alarm, ty_actor, drain_check);
+    bool (*hand_over)(ty_actor *) = actor->backend->desc->hand_over;
+    if (!actor->handed_over && is_quiet(actor) && (!hand_over || hand_over(actor))) {
+        actor->handed_over = true;
+        announce_drain_to_all(actor);
+    }
+    if (!actor->handed_over || actor->peers.count) {
+        ty_alarm_set(alarm, DRAIN_CHECK_MS);
+        return;
+    }
+    ty_entities_end(actor);
+    ty_service_drained(&actor->backend->service);
+}
+
+static void drain(ty_loop *loop)
+{
+    ty_actor *actor = loop->data;
+    actor->draining = true;
+    announce_drain_to_all(actor);
+    check_drain(&actor->drain_check);
+}
+
+/* The service. */
+
+static const char *unready(ty_loop *loop)
+{
+    const ty_actor *actor = loop->data;
+    if (!ty_redis_is_ready(actor->redis))
+        return "Redis is away";
+    return ty_store_is_ready(actor->store) ? NULL : "the store is away";
+}
+
+static void relisted(ty_loop *loop)
+{
+    ty_actor *actor = loop->data;
+    if (actor->backend->desc->relisted)
+        actor->backend->desc->relisted(actor);
+}
+
+static void offer_fault_descriptor(void *backend)
+{
+    ty_fault_set_descriptor(ty_redis_descriptor(((ty_backend *)backend)->fault_redis));
+}
+
+static void reconnected(ty_loop *loop)
+{
+    if (loop->index == 0)
+        ty_redis_reconnect(((ty_actor *)loop->data)->backend->fault_redis);
+}
+
+static ty_status configure(ty_service *service, ty_error *error)
+{
+    ty_backend *backend = backend_of(service);
+    const ty_backend_desc *desc = backend->desc;
+    backend->settings = desc->settings(service->values);
+    backend->registry = (ty_registry){.service = desc->name, .kinds = desc->kinds, .kind_count = desc->kind_count};
+    TY_TRY(ty_registry_load(&backend->registry, service->settings, backend->settings.modules,
+                            backend->settings.module_count, error));
+    service->admin_port = backend->settings.admin_port;
+    service->self.threads = backend->settings.threads;
+    service->self.opcodes = backend->registry.opcodes;
+    service->self.n_opcodes = backend->registry.opcode_count;
+    return ty_spawn_check_settings(backend, error);
+}
+
+static void create_actor(ty_backend *backend, ty_loop *loop)
+{
+    const Settings__Settings *values = backend->service.values;
+    ty_actor *actor = loop->data = TY_NEW(ty_actor);
+    actor->backend = backend;
+    actor->registry = &backend->registry;
+    actor->limits = values->limits;
+    actor->loop = loop;
+    actor->redis = ty_service_redis(&backend->service, loop, NULL, NULL);
+    actor->store = ty_store_create(
+        loop, &(ty_store_desc){.url = *values->cluster->store ? values->cluster->store : values->cluster->redis,
+                               .timeout_ms = values->cluster->timeout_ms,
+                               .reports = loop->index == 0});
+    actor->next_spawn_thread = loop->index;
+    ty_alarm_init(&actor->drain_check, loop, check_drain);
+    ty_requests_init(actor);
+    ty_entities_init(actor, values->world->tick_ms);
+    ty_commits_init(actor, values->world->save_ms, values->world->ledger_entries);
+    if (backend->desc->start)
+        backend->desc->start(actor);
+}
+
+static ty_status start(ty_service *service, ty_error *error)
+{
+    ty_backend *backend = backend_of(service);
+    const Settings__Limits *limits = service->values->limits;
+    service->links.ops = &link_ops;
+    backend->link_port = ty_port_create(
+        service->loops[0],
+        &(ty_port_desc){service->values->process->host, backend->settings.link_port, on_accepted, service}, error);
+    if (!backend->link_port)
+        return error->status;
+    service->self.link_port = backend->link_port->number;
+
+    ty_buf report = {0};
+    ty_members_write_fault(limits->quarantine_ms, sizeof(ty_fault_record), &report);
+    ty_fault_set_report_take(&report);
+    backend->fault_redis = ty_service_redis(service, service->loops[0], offer_fault_descriptor, backend);
+    if (limits->hang_ms)
+        ty_fault_watch(limits->hang_ms);
+
+    backend->workers = ty_workers_create(backend->settings.workers, limits->queued_jobs);
+    for (unsigned i = 0; i < service->self.threads; i++)
+        create_actor(backend, service->loops[i]);
+    return ty_spawn_at_start(backend, error);
+}
+
+int ty_backend_main(const ty_backend_desc *desc, int argc, char **argv)
+{
+    static ty_backend backend;
+    static ty_service_desc service = {.configure = configure,
+                                      .start = start,
+                                      .unready = unready,
+                                      .drain = drain,
+                                      .relisted = relisted,
+                                      .reconnected = reconnected};
+    backend.desc = desc;
+    service.name = desc->name;
+    return ty_service_main(&backend.service, &service, argc, argv);
+}

@@ -1,0 +1,87 @@
+/* A backend is a service that runs modules: the login or the world. Each of its threads is an actor, which owns its
+ * entities, its links and its connections, and shares with the others only what never changes. */
+#ifndef TY_RUNTIME_BACKEND_H
+#define TY_RUNTIME_BACKEND_H
+
+#include "base/slots.h"
+#include "runtime/commits.h"
+#include "runtime/entities.h"
+#include "runtime/registry.h"
+#include "runtime/service.h"
+#include "runtime/workers.h"
+
+typedef struct ty_backend ty_backend;
+typedef struct ty_request ty_request;
+
+/* The gateway thread at the other end of a link. */
+typedef struct ty_peer {
+    ty_actor *actor;
+    ty_link *link;
+    uint64_t handle;
+    bool knows_of_drain;
+    void *data; /* the service's */
+} ty_peer;
+
+/* The settings that every backend has, from the service's own section. */
+typedef struct ty_backend_settings {
+    char **modules;
+    size_t module_count;
+    Settings__Spawn **spawns;
+    size_t spawn_count;
+    unsigned link_port, admin_port, threads, workers;
+} ty_backend_settings;
+
+#define TY_BACKEND_SETTINGS(section)                                                                       \
+    ((ty_backend_settings){(section)->modules, (section)->n_modules, (section)->spawn, (section)->n_spawn, \
+                           (section)->link_port, (section)->admin_port, (section)->threads, (section)->workers})
+
+/* What makes a backend the login or the world. Only `name`, `settings`, `control` and `answer` must be set. */
+typedef struct ty_backend_desc {
+    const char *name;
+    ty_kind *kinds;
+    size_t kind_count;
+    ty_backend_settings (*settings)(const Settings__Settings *values);
+    void (*start)(ty_actor *actor);
+    void (*control)(ty_peer *peer, const Link__Control *control);
+    void (*message)(ty_peer *peer, uint64_t channel, const ty_message *message);
+    void (*peer_closed)(ty_peer *peer);
+    void (*answer)(ty_request *request, const ty_message *reply);
+    void (*relisted)(ty_actor *actor);
+
+    /* In a drain, once no request is open: called again and again until it returns that nothing is left to save. */
+    bool (*hand_over)(ty_actor *actor);
+} ty_backend_desc;
+
+struct ty_actor {
+    ty_backend *backend;
+    const ty_registry *registry;
+    const Settings__Limits *limits;
+    ty_loop *loop;
+    void *data; /* the service's */
+    ty_redis *redis;
+    ty_store *store;
+    ty_slots peers;
+    ty_entities entities;
+    ty_commits commits;
+    ty_buf effects;                         /* of the step that is running */
+    TAILQ_HEAD(, ty_request) open_requests; /* waiting and unanswered, oldest first */
+    ty_alarm request_deadline;
+    unsigned next_spawn_thread;
+    bool draining, handed_over;
+    ty_alarm drain_check;
+};
+
+struct ty_backend {
+    ty_service service;
+    const ty_backend_desc *desc;
+    ty_backend_settings settings;
+    ty_registry registry;
+    ty_workers *workers;
+    ty_port *link_port;
+    ty_redis *fault_redis;
+    ty_entity *process_singletons; /* by component */
+};
+
+int ty_backend_main(const ty_backend_desc *desc, int argc, char **argv);
+
+#endif

@@ -1,0 +1,54 @@
+/* The group commit of one actor. One commit is in flight while the next forms, so the slower the store, the larger the
+ * groups. A commit that fails is sent again, unchanged, until the store answers it. */
+#ifndef TY_RUNTIME_COMMITS_H
+#define TY_RUNTIME_COMMITS_H
+
+#include "runtime/saved.h"
+
+TAILQ_HEAD(ty_save_queue, ty_saved);
+
+typedef struct ty_commits {
+    struct ty_save_queue urgent; /* all go into the next commit */
+    struct ty_save_queue soon;   /* by the time they are due */
+    uint64_t confirmed;          /* commits are numbered from 1 */
+    ty_buf held[2];              /* the effects that wait for a commit, by the parity of its number */
+
+    /* The commit in flight. */
+    ty_arena arena;
+    ty_write *writes;
+    ty_entity *entities;
+    size_t count;
+    bool failing;
+
+    ty_chore start;
+    ty_alarm due, retry;
+    uint32_t save_ms, ledger_entries;
+} ty_commits;
+
+void ty_commits_init(ty_actor *actor, uint32_t save_ms, uint32_t ledger_entries);
+
+/* Has the entity saved within `save_ms`; in the next commit; or in the next commit, with its effects held until then.
+ */
+void ty_commits_save_soon(ty_actor *actor, ty_saved *saved);
+void ty_commits_save_now(ty_actor *actor, ty_saved *saved);
+void ty_commits_await(ty_actor *actor, ty_saved *saved);
+
+/* For an entity that has ended. */
+void ty_commits_forget(ty_saved *saved);
+
+/* Whether a new durable request could not be confirmed now. */
+bool ty_commits_are_stalled(const ty_actor *actor);
+
+/* Whether the store has all of the entity. */
+static inline bool ty_saved_is_clean(const ty_saved *saved)
+{
+    return !saved->queue && !saved->in_flight;
+}
+
+/* Where the entity's effects must wait, or NULL if they need not. */
+static inline ty_buf *ty_commits_held_for(ty_commits *commits, const ty_saved *saved)
+{
+    return saved->awaits > commits->confirmed ? &commits->held[saved->awaits % 2] : NULL;
+}
+
+#endif

@@ -1,0 +1,179 @@
+#include "runtime/entities.h"
+
+#include "base/memory.h"
+#include "runtime/step.h"
+
+static const ty_component *type_of(const ty_instance *instance)
+{
+    return instance->pool->type->component;
+}
+
+static void sweep_later(ty_actor *actor, ty_instance *instance)
+{
+    if (!instance->unswept)
+        STAILQ_INSERT_TAIL(&actor->entities.unswept, instance, in_unswept);
+    instance->unswept = true;
+    ty_chore_this_turn(actor->loop, &actor->entities.sweep);
+}
+
+static ty_instance **link_to(ty_node *node, const ty_component *type)
+{
+    ty_instance **link = &node->components;
+    while (*link && type_of(*link) != type)
+        link = &(*link)->next;
+    return link;
+}
+
+static void give_back(ty_instance *instance)
+{
+    instance->next = instance->pool->free;
+    instance->pool->free = instance;
+}
+
+ty_status ty_components_attach(ty_ctx *ctx, ty_node *node, const ty_entry *type, const ty_params *params)
+{
+    const ty_component *component = type->component;
+    if (*link_to(node, component))
+        return ty_refuse(ctx, TY_ALREADY_EXISTS, "the entity already has a %s", component->name);
+    ty_pool *pool = &ctx->actor->entities.pools[type - ctx->actor->registry->components.at];
+    size_t size = sizeof(ty_instance) + component->size_bytes;
+    ty_instance *instance = pool->free ? pool->free : ty_arena_alloc(&pool->memory, size);
+    pool->free = pool->free ? pool->free->next : NULL;
+    memset(instance, 0, size);
+    instance->pool = pool;
+    instance->node = node;
+
+    ty_status status = TY_OK;
+    if (component->awake) {
+        ty_node *caller = ctx->node;
+        const char *calling_module = ctx->blame.module;
+        ctx->node = node;
+        ctx->blame.module = type->module->name;
+        status = component->awake(ctx, instance->self, params ? params : &(ty_params){0});
+        ctx->node = caller;
+        ctx->blame.module = calling_module;
+    }
+    if (status != TY_OK) {
+        give_back(instance);
+        return status;
+    }
+    /* Its own `awake` may have ended the entity, or added another of its type. */
+    ty_instance **link = link_to(node, component);
+    instance->removed = node->ended || *link;
+    if (!instance->removed)
+        *link = instance;
+    sweep_later(ctx->actor, instance);
+    return TY_OK;
+}
+
+ty_status ty_component_add(ty_ctx *ctx, ty_entity entity, const ty_component *type, const ty_params *params)
+{
+    ty_node *node = ty_node_find(ctx->actor, entity);
+    if (!node)
+        return ty_refuse(ctx, TY_NOT_FOUND, "the entity for a %s is gone", type->name);
+    TY_EACH(entry, ctx->actor->registry->components)
+        if (entry->component == type && type->scope == TY_SCOPE_ENTITY)
+            return ty_components_attach(ctx, node, entry, params);
+    return ty_refuse(ctx, TY_INVALID_ARGUMENT, "%s is a singleton, or is in no module's `components`", type->name);
+}
+
+void *ty_component_find(const ty_ctx *ctx, ty_entity entity, const ty_component *type)
+{
+    ty_node *node = ty_node_find(ctx->actor, entity);
+    ty_instance *instance = node ? *link_to(node, type) : NULL;
+    return instance ? instance->self : NULL;
+}
+
+/* It keeps its `next`, so a walk of the entity's components that stands on it can go on. */
+static void remove_at(ty_actor *actor, ty_instance **link)
+{
+    ty_instance *instance = *link;
+    *link = instance->next;
+    instance->removed = true;
+    sweep_later(actor, instance);
+}
+
+void ty_component_remove(ty_ctx *ctx, ty_entity entity, const ty_component *type)
+{
+    ty_node *node = ty_node_find(ctx->actor, entity);
+    if (node && *link_to(node, type))
+        remove_at(ctx->actor, link_to(node, type));
+}
+
+void ty_components_remove_all(ty_actor *actor, ty_node *node)
+{
+    while (node->components)
+        remove_at(actor, &node->components);
+}
+
+static void call(ty_actor *actor, ty_instance *instance, void (*system)(ty_ctx *, void *))
+{
+    if (!system)
+        return;
+    ty_ctx ctx;
+    ty_callback_begin(&ctx, actor, instance->node, instance->pool->type->module);
+    system(&ctx, instance->self);
+    ty_callback_end(&ctx, TY_OK);
+}
+
+void ty_components_sweep(ty_actor *actor)
+{
+    ty_entities *entities = &actor->entities;
+    ty_instance *instance;
+    while ((instance = STAILQ_FIRST(&entities->unswept))) {
+        STAILQ_REMOVE_HEAD(&entities->unswept, in_unswept);
+        instance->unswept = false;
+        const ty_component *type = type_of(instance);
+        if (instance->removed) {
+            if (instance->initialized && type->update)
+                TAILQ_REMOVE(&instance->pool->updating, instance, in_updating);
+            call(actor, instance, type->dispose);
+            give_back(instance);
+            continue;
+        }
+        instance->initialized = true;
+        if (type->update)
+            TAILQ_INSERT_TAIL(&instance->pool->updating, instance, in_updating);
+        if (type->update && !ty_alarm_is_set(&entities->tick)) {
+            entities->ticked_ms = ty_loop_now_ms(actor->loop);
+            ty_alarm_set(&entities->tick, entities->tick_ms);
+        }
+        call(actor, instance, type->initialize);
+    }
+}
+
+/* The tick stops while there is nothing to update, and a late one is not made up for. */
+static void tick(ty_alarm *alarm)
+{
+    ty_actor *actor = TY_OWNER(alarm, ty_actor, entities.tick);
+    ty_entities *entities = &actor->entities;
+    uint64_t now_ms = ty_loop_now_ms(actor->loop);
+    uint32_t elapsed_ms = (uint32_t)TY_MIN(now_ms - entities->ticked_ms, UINT32_MAX);
+    entities->ticked_ms = now_ms;
+    bool any = false;
+    for (ty_pool *pool = entities->pools; pool < entities->pools + actor->registry->components.count; pool++) {
+        ty_instance *instance;
+        TAILQ_FOREACH(instance, &pool->updating, in_updating) {
+            any = true;
+            if (instance->removed || !ty_node_is_active(instance->node))
+                continue;
+            ty_ctx ctx;
+            ty_callback_begin(&ctx, actor, instance->node, pool->type->module);
+            pool->type->component->update(&ctx, instance->self, elapsed_ms);
+            ty_callback_end(&ctx, TY_OK);
+        }
+    }
+    if (any)
+        ty_alarm_set(alarm, entities->tick_ms);
+}
+
+void ty_components_init(ty_actor *actor)
+{
+    const ty_entries *types = &actor->registry->components;
+    actor->entities.pools = ty_heap_zeroed(types->count, sizeof(ty_pool));
+    for (size_t i = 0; i < types->count; i++) {
+        actor->entities.pools[i].type = &types->at[i];
+        TAILQ_INIT(&actor->entities.pools[i].updating);
+    }
+    ty_alarm_init(&actor->entities.tick, actor->loop, tick);
+}

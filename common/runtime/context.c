@@ -1,0 +1,153 @@
+#include "runtime/step.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "wire/body.h"
+
+#include <stdio.h>
+
+enum {
+    EVENT_DEPTH = 16,
+};
+
+TY_METRIC(failed_checks, "tyr_failed_checks_total", "", "Checks that failed in a module.");
+
+/* An array that TY_APPEND made, with room to spare. */
+typedef struct ty_grown {
+    struct ty_grown *next;
+    size_t capacity;
+    alignas(max_align_t) uint8_t elements[];
+} ty_grown;
+
+uint64_t ty_user(const ty_ctx *ctx)
+{
+    return ctx->blame.user;
+}
+
+uint64_t ty_role(const ty_ctx *ctx)
+{
+    return ctx->blame.role;
+}
+
+const char *ty_process_name(const ty_ctx *ctx)
+{
+    return ctx->actor->backend->service.self.name;
+}
+
+unsigned ty_thread(const ty_ctx *ctx)
+{
+    return ctx->actor->loop->index;
+}
+
+const void *ty_module_settings_of(const ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
+{
+    TY_EACH(entry, ctx->actor->registry->modules)
+        if (entry->module->settings == type)
+            return entry->any;
+    return NULL;
+}
+
+void *ty_alloc(ty_ctx *ctx, size_t count, size_t size_bytes)
+{
+    return ty_arena_zeroed(&ctx->arena, count, size_bytes);
+}
+
+char *ty_format(ty_ctx *ctx, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = ty_arena_format_va(&ctx->arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void *ty_new_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
+{
+    return ty_body_create(type, &ctx->arena);
+}
+
+/* The array that is used moves to the front of the list, so filling nested arrays stays linear. */
+void *ty_grow(ty_ctx *ctx, void *elements, size_t count, size_t size_bytes)
+{
+    ty_grown **link = &ctx->grown, *array = NULL;
+    while (count && *link && (*link)->elements != elements)
+        link = &(*link)->next;
+    if (count && *link) {
+        array = *link;
+        *link = array->next;
+    }
+    if (!array || array->capacity <= count) {
+        size_t capacity = TY_MAX(4, 2 * count);
+        array = ty_arena_zeroed(&ctx->arena, 1, sizeof *array + capacity * size_bytes);
+        array->capacity = capacity;
+        if (count)
+            memcpy(array->elements, elements, count * size_bytes);
+    }
+    array->next = ctx->grown;
+    ctx->grown = array;
+    return array->elements;
+}
+
+ty_status ty_refuse(ty_ctx *ctx, ty_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    ty_fail_va(&ctx->error, status, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+ty_status ty_check_failed(ty_ctx *ctx, const char *condition, const char *file, int line)
+{
+    ty_metric_add(&failed_checks, 1);
+    ty_log(ctx, TY_LOG_ERROR, "check failed at %s:%d: %s", file, line, condition);
+    return ty_refuse(ctx, TY_INTERNAL, "a check failed in the server");
+}
+
+void ty_log(const ty_ctx *ctx, ty_log_level level, const char *format, ...)
+{
+    if (!ty_log_wants(level))
+        return;
+    char who[256], text[768];
+    ty_blame_format(&ctx->blame, who, sizeof who);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    ty_log_line(level, "%s: %s", who, text);
+}
+
+/* Each module has its own copy of a type, perhaps from another build, so the event crosses over as bytes. */
+static ty_status tell(ty_ctx *ctx, const ty_entry *entry, const ProtobufCMessage *event)
+{
+    ty_buf packed = {0};
+    ty_body_pack(&packed, event);
+    const void *copy = ty_body_unpack(entry->listener->event, ty_buf_bytes(&packed), ty_buf_size(&packed), &ctx->arena);
+    ty_buf_release(&packed);
+    TY_CHECK(ctx, copy && ctx->event_depth < EVENT_DEPTH);
+    const char *emitter = ctx->blame.module;
+    ctx->blame.module = entry->module->name;
+    ctx->event_depth++;
+    ty_status status = entry->listener->run(ctx, copy);
+    ctx->event_depth--;
+    ctx->blame.module = emitter;
+    TY_CHECK(ctx, status != TY_PENDING);
+    return status;
+}
+
+ty_status ty_emit(ty_ctx *ctx, const ProtobufCMessage *event)
+{
+    TY_EACH(entry, ctx->actor->registry->listeners)
+        if (strcmp(entry->listener->event->name, event->descriptor->name) == 0)
+            TY_TRY(tell(ctx, entry, event));
+    return TY_OK;
+}
+
+const void *ty_interface(const ty_ctx *ctx, const char *name)
+{
+    TY_EACH(entry, ctx->actor->registry->offers)
+        if (strcmp(entry->offer->name, name) == 0)
+            return entry->offer->table;
+    return NULL;
+}

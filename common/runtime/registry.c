@@ -1,0 +1,237 @@
+#include "runtime/registry.h"
+
+#include "base/install.h"
+#include "base/memory.h"
+#include "storage.pb-c.h"
+#include "wire/body.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FIRST_MODULE_OPCODE = 16, /* those below are the gateway's */
+    FIRST_GAME_MODULE = 256,
+};
+
+#define EACH_ITEM(item, list) for (ty_list item = (list); item && *item; item++)
+
+static void add(ty_entries *entries, const ty_module *module, const void *item)
+{
+    entries->at = ty_heap_resize(entries->at, entries->count + 1, sizeof *entries->at);
+    entries->at[entries->count++] = (ty_entry){.module = module, .any = item};
+}
+
+const ty_entry *ty_registry_push(const ty_registry *registry, const ProtobufCMessageDescriptor *message)
+{
+    TY_EACH(entry, registry->pushes)
+        if (entry->push->message == message)
+            return entry;
+    return NULL;
+}
+
+const ty_entry *ty_registry_component(const ty_registry *registry, const char *name)
+{
+    TY_EACH(entry, registry->components)
+        if (strcmp(entry->component->name, name) == 0)
+            return entry;
+    return NULL;
+}
+
+static ty_status check_names(const ProtobufCMessageDescriptor *message, ty_error *error)
+{
+    return message ? ty_body_check_type(message, error) : TY_OK;
+}
+
+static ty_status claim_opcode(ty_registry *registry, const ty_module *module, Link__Opcode claim,
+                              const ProtobufCMessageDescriptor *message, ty_error *error)
+{
+    TY_TRY(check_names(message, error));
+    uint32_t first = module->id < FIRST_GAME_MODULE ? FIRST_MODULE_OPCODE : TY_FIRST_GAME_OPCODE;
+    if (claim.opcode < first)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s has opcode %u, and those below %u belong to Tyr", message->name,
+                       claim.opcode, first);
+    for (size_t i = 0; i < registry->opcode_count; i++) {
+        const Link__Opcode *other = registry->opcodes[i];
+        const char *owner = registry->opcode_owners[i]->name;
+        if (other->opcode == claim.opcode)
+            return ty_fail(error, TY_ALREADY_EXISTS, "opcode %u belongs to both %s in module %s and %s in module %s",
+                           claim.opcode, other->name, owner, message->name, module->name);
+        if (strcmp(other->name, message->name) == 0)
+            return ty_fail(error, TY_ALREADY_EXISTS, "%s has both opcode %u in module %s and opcode %u in module %s",
+                           other->name, other->opcode, owner, claim.opcode, module->name);
+    }
+    size_t at = registry->opcode_count++;
+    registry->opcodes = ty_heap_resize(registry->opcodes, at + 1, sizeof(Link__Opcode *));
+    registry->opcode_owners = ty_heap_resize(registry->opcode_owners, at + 1, sizeof(ty_module *));
+    claim.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&link__opcode__descriptor);
+    claim.name = (char *)message->name;
+    registry->opcodes[at] = ty_heap_copy(&claim, sizeof claim);
+    registry->opcode_owners[at] = module;
+    return TY_OK;
+}
+
+static ty_status add_handler(ty_registry *registry, const ty_module *module, const ty_handler *handler, ty_error *error)
+{
+    bool in_world = registry->kind_count > 0;
+    Link__Opcode__Access access = in_world                ? LINK__OPCODE__ACCESS__IN_WORLD
+                                  : handler->before_login ? LINK__OPCODE__ACCESS__PUBLIC
+                                                          : LINK__OPCODE__ACCESS__LOGGED_IN;
+    TY_TRY(check_names(handler->reply, error));
+    TY_TRY(claim_opcode(registry, module, (Link__Opcode){.opcode = handler->opcode, .access = access}, handler->request,
+                        error));
+    if (in_world ? handler->before_login : handler->durable)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s is `%s`, which the %s service does not have",
+                       handler->request->name, in_world ? "before_login" : "durable", registry->service);
+    add(&registry->handlers, module, handler);
+    registry->handler_by_opcode[handler->opcode] = (uint16_t)registry->handlers.count;
+    return TY_OK;
+}
+
+static ty_status add_push(ty_registry *registry, const ty_module *module, const ty_push_type *push, ty_error *error)
+{
+    TY_TRY(claim_opcode(registry, module, (Link__Opcode){.opcode = push->opcode}, push->message, error));
+    add(&registry->pushes, module, push);
+    return TY_OK;
+}
+
+static ty_status add_state(ty_registry *registry, const ty_module *module, const ty_state *state, ty_error *error)
+{
+    size_t index = 0;
+    while (state->kind && index < registry->kind_count && strcmp(state->kind, registry->kinds[index].name) != 0)
+        index++;
+    if (index == registry->kind_count)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "it keeps state on a %s, and the %s service has none",
+                       state->kind ? state->kind : "role", registry->service);
+    ty_kind *kind = &registry->kinds[index];
+    TY_EACH(other, kind->states)
+        if (other->module == module)
+            return ty_fail(error, TY_INVALID_ARGUMENT, "it declares two states for a %s", kind->name);
+    if (state->client && index > 0)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "a %s has no client to view it", kind->name);
+    TY_TRY(check_names(state->saved, error));
+    add(&kind->states, module, state);
+    if (!state->client)
+        return TY_OK;
+    ty_push_type view = {.opcode = state->client->opcode, .message = state->client->message};
+    TY_TRY(add_push(registry, module, &view, error));
+    registry->pushes.at[registry->pushes.count - 1].push = ty_heap_copy(&view, sizeof view);
+    return TY_OK;
+}
+
+static ty_status add_offer(ty_registry *registry, const ty_module *module, const ty_offer *offer, ty_error *error)
+{
+    TY_EACH(other, registry->offers)
+        if (strcmp(other->offer->name, offer->name) == 0)
+            return ty_fail(error, TY_ALREADY_EXISTS, "the interface %s belongs to both module %s and module %s",
+                           offer->name, other->module->name, module->name);
+    add(&registry->offers, module, offer);
+    return TY_OK;
+}
+
+static ty_status add_component(ty_registry *registry, const ty_module *module, const ty_component *component,
+                               ty_error *error)
+{
+    if (!component->name)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "one of its components has no name");
+    const ty_entry *other = ty_registry_component(registry, component->name);
+    if (other)
+        return ty_fail(error, TY_ALREADY_EXISTS, "the component %s belongs to both module %s and module %s",
+                       component->name, other->module->name, module->name);
+    add(&registry->components, module, component);
+    return TY_OK;
+}
+
+static ty_status add_declarations(ty_registry *registry, const ty_module *module, ty_error *error)
+{
+    EACH_ITEM(item, module->handlers)
+        TY_TRY(add_handler(registry, module, *item, error));
+    EACH_ITEM(item, module->pushes)
+        TY_TRY(add_push(registry, module, *item, error));
+    EACH_ITEM(item, module->states)
+        TY_TRY(add_state(registry, module, *item, error));
+    EACH_ITEM(item, module->interfaces)
+        TY_TRY(add_offer(registry, module, *item, error));
+    EACH_ITEM(item, module->components)
+        TY_TRY(add_component(registry, module, *item, error));
+    EACH_ITEM(item, module->listeners) {
+        TY_TRY(check_names(((const ty_listener *)*item)->event, error));
+        add(&registry->listeners, module, *item);
+    }
+    return check_names(module->settings, error);
+}
+
+static ty_status check_identity(const ty_registry *registry, const ty_module *module, const char *name, ty_error *error)
+{
+    if (module->version != TY_MODULE_VERSION || module->size_bytes != sizeof *module)
+        return ty_fail(error, TY_FAILED_PRECONDITION, "it was built for module version %u, and this server has %d",
+                       module->version, TY_MODULE_VERSION);
+    if (!module->name || strcmp(module->name, name) != 0)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "it calls itself \"%s\"", module->name ? module->name : "");
+    if (module->id < STORAGE__PART__FIRST_MODULE)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "its id is %u, and a game's ids start at %d", module->id,
+                       FIRST_GAME_MODULE);
+    TY_EACH(other, registry->modules) {
+        if (other->module == module)
+            return ty_fail(error, TY_ALREADY_EXISTS, "it is listed twice");
+        if (other->module->id == module->id)
+            return ty_fail(error, TY_ALREADY_EXISTS, "id %u belongs to both module %s and module %s", module->id,
+                           other->module->name, module->name);
+    }
+    return TY_OK;
+}
+
+/* A module is never closed: every message that it made points to a descriptor inside it. */
+static const ty_module *open_module(const Settings__Process *process, const char *name, ty_error *error)
+{
+    char *own_folder = ty_install_path("lib/tyr"), *path = NULL;
+    for (size_t i = 0; i <= process->n_module_path && (!path || access(path, F_OK) != 0); i++) {
+        free(path);
+        path = ty_heap_format("%s/%s.so", i < process->n_module_path ? process->module_path[i] : own_folder, name);
+    }
+    const ty_module *module = NULL;
+    void *library;
+    if (access(path, F_OK) != 0)
+        ty_fail(error, TY_NOT_FOUND, "there is no %s.so in process.module_path or %s", name, own_folder);
+    else if (!(library = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
+        ty_fail(error, TY_INVALID_ARGUMENT, "%s", dlerror());
+    else if (!(module = dlsym(library, "ty_module_descriptor")))
+        ty_fail(error, TY_INVALID_ARGUMENT, "%s has no TY_MODULE", path);
+    free(path);
+    free(own_folder);
+    return module;
+}
+
+static ty_status configure(ty_registry *registry, ty_settings *settings, const ty_module *module, ty_error *error)
+{
+    const void *values = ty_settings_bind_module(settings, module->name, module->settings, error);
+    if (!values)
+        return error->status;
+    add(&registry->modules, module, values);
+    ty_settings_problem problem = {"", ""};
+    if (!module->settings || !module->check_settings || module->check_settings(values, &problem))
+        return TY_OK;
+    char key[256];
+    snprintf(key, sizeof key, "modules.%s%s%s", module->name, *problem.key ? "." : "", problem.key);
+    return ty_settings_refuse(settings, key, problem.text, error);
+}
+
+ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *const *names, size_t count,
+                           ty_error *error)
+{
+    registry->handler_by_opcode = ty_heap_zeroed(UINT16_MAX + 1, sizeof *registry->handler_by_opcode);
+    for (size_t i = 0; i < count; i++) {
+        const ty_module *module = open_module(ty_settings_values(settings)->process, names[i], error);
+        if (!module || check_identity(registry, module, names[i], error) != TY_OK ||
+            add_declarations(registry, module, error) != TY_OK) {
+            char key[64];
+            ty_error problem;
+            snprintf(key, sizeof key, "%s.modules.%zu", registry->service, i);
+            ty_fail(&problem, error->status, "cannot load %s: %s", names[i], error->message);
+            return ty_settings_refuse(settings, key, problem.message, error);
+        }
+        TY_TRY(configure(registry, settings, module, error));
+    }
+    return TY_OK;
+}

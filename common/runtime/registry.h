@@ -1,0 +1,68 @@
+/* The loaded modules of a process, and all that they declare. It does not change once the threads run. */
+#ifndef TY_RUNTIME_REGISTRY_H
+#define TY_RUNTIME_REGISTRY_H
+
+#include "link.pb-c.h"
+#include "runtime/settings.h"
+
+#include <tyr/module.h>
+
+/* One thing that a module declares, with that module. */
+typedef struct ty_entry {
+    const ty_module *module;
+    union {
+        const void *any;
+        const ty_handler *handler;
+        const ty_push_type *push;
+        const ty_state *state;
+        const ty_listener *listener;
+        const ty_offer *offer;
+        const ty_component *component;
+    };
+} ty_entry;
+
+/* In the order of the YAML's list. */
+typedef struct ty_entries {
+    ty_entry *at;
+    size_t count;
+} ty_entries;
+
+#define TY_EACH(entry, entries) \
+    for (const ty_entry *entry = (entries).at; entry && entry < (entries).at + (entries).count; entry++)
+
+/* A kind of persistent entity. */
+typedef struct ty_kind {
+    const char *name;
+    ty_entries states;
+} ty_kind;
+
+typedef struct ty_registry {
+    /* Set by the service before loading. The first kind is the default, and the one that clients play. A service with
+     * no kinds keeps no sessions. */
+    const char *service;
+    ty_kind *kinds;
+    size_t kind_count;
+
+    ty_entries modules; /* `any` is the module's settings */
+    ty_entries handlers, pushes, listeners, offers, components;
+    uint16_t *handler_by_opcode; /* an index plus 1 */
+    Link__Opcode **opcodes;
+    const ty_module **opcode_owners;
+    size_t opcode_count;
+} ty_registry;
+
+/* Loads the modules that the service's settings list. An error names the place in the YAML. */
+ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *const *names, size_t count,
+                           ty_error *error);
+
+/* Each gives NULL if there is none. */
+const ty_entry *ty_registry_push(const ty_registry *registry, const ProtobufCMessageDescriptor *message);
+const ty_entry *ty_registry_component(const ty_registry *registry, const char *name);
+
+static inline const ty_entry *ty_registry_handler(const ty_registry *registry, uint16_t opcode)
+{
+    uint16_t index = registry->handler_by_opcode[opcode];
+    return index ? &registry->handlers.at[index - 1] : NULL;
+}
+
+#endif

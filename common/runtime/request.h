@@ -1,0 +1,45 @@
+/* A request, from its bytes to its one answer: decode, run the handler's steps, encode. */
+#ifndef TY_RUNTIME_REQUEST_H
+#define TY_RUNTIME_REQUEST_H
+
+#include "runtime/step.h"
+
+struct ty_request {
+    const ty_handler *handler;
+    ty_entity entity;
+    uint16_t flags;
+    bool waiting; /* something under way holds a pointer to it, and will call ty_request_resume */
+    bool open;    /* waiting and unanswered */
+    bool answered;
+    bool has_written; /* so it can no longer be said that nothing happened */
+    void *origin;     /* the service's, in the context's arena */
+    void *reply;
+    ty_step next;
+    void *next_data;
+    ty_alarm *sleep;
+    uint64_t deadline_ms;
+    size_t block_bytes;
+    TAILQ_ENTRY(ty_request) in_open;
+    LIST_ENTRY(ty_request) in_entity;
+    ty_ctx ctx; /* last, as its own end is not cleared */
+};
+
+void ty_requests_init(ty_actor *actor);
+
+/* The caller fills in what it knows of the blame, then runs it. */
+ty_request *ty_request_create(ty_actor *actor, const ty_entry *handler, const ty_message *message);
+
+/* The backend's `answer` is called once, now or later, unless the entity has ended by then. */
+void ty_request_run_take(ty_request *request, ty_node *node, const ty_message *message);
+
+/* For functions that wait: notes the next step, or fails a check if the caller may not wait. Start the slow thing only
+ * after TY_OK, then return TY_PENDING. */
+ty_status ty_request_wait(ty_ctx *ctx, ty_step next, void *data);
+
+/* The wait is over: runs the next step, or with an `error` refuses the request. It may be freed. */
+void ty_request_resume(ty_request *request, const ty_error *error);
+
+/* The entity has ended: its open requests get no answer, and no further step. */
+void ty_requests_abandon(ty_saved *saved);
+
+#endif

@@ -1,0 +1,231 @@
+#include "runtime/saved.h"
+
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "runtime/quarantine.h"
+#include "runtime/step.h"
+#include "storage.pb-c.h"
+#include "wire/body.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+TY_REFUSALS(large_states, "state_bytes");
+
+typedef struct ty_open_state {
+    struct ty_open_state *next;
+    size_t index;
+    ProtobufCMessage *message;
+    size_t size_bytes;
+    bool edited;
+} ty_open_state;
+
+void ty_saved_init(ty_saved *saved, const ty_saved_ops *ops, const ty_kind *kind, uint64_t id)
+{
+    *saved = (ty_saved){.ops = ops, .kind = kind, .id = id};
+    saved->states = ty_heap_zeroed(kind->states.count, sizeof *saved->states);
+    snprintf(saved->key, sizeof saved->key, "%s:%" PRIu64, kind->name, id);
+}
+
+void ty_saved_release(ty_saved *saved)
+{
+    for (size_t i = 0; i < saved->kind->states.count; i++)
+        free(saved->states[i].bytes);
+    free(saved->states);
+    free(saved->holdings.stacks);
+    ty_buf_release(&saved->holdings.ledger);
+}
+
+static bool decodes(const ProtobufCMessageDescriptor *type, const ty_bytes *part)
+{
+    ty_arena arena = {0};
+    bool decoded = ty_body_unpack(type, part->bytes, part->size_bytes, &arena) != NULL;
+    ty_arena_release(&arena);
+    return decoded;
+}
+
+ty_status ty_saved_load(ty_saved *saved, const ty_stored *stored, ty_error *error)
+{
+    saved->version = stored->version;
+    if (ty_items_load(&saved->holdings, ty_stored_part(stored, STORAGE__PART__ITEMS)) != TY_OK)
+        return ty_fail(error, TY_DATA_LOSS, "the items of %s do not decode", saved->key);
+    for (size_t i = 0; i < saved->kind->states.count; i++) {
+        const ty_entry *entry = &saved->kind->states.at[i];
+        const ty_bytes *part = ty_stored_part(stored, entry->module->id);
+        if (part && entry->state->saved && !decodes(entry->state->saved, part))
+            return ty_fail(error, TY_DATA_LOSS, "the state of module %s on %s does not decode as %s",
+                           entry->module->name, saved->key, entry->state->saved->name);
+        free(saved->states[i].bytes);
+        saved->states[i] = (ty_packed_state){.exists = part != NULL};
+        if (part && part->size_bytes) {
+            saved->states[i].bytes = ty_heap_copy(part->bytes, part->size_bytes);
+            saved->states[i].size_bytes = (uint32_t)part->size_bytes;
+        }
+    }
+    return TY_OK;
+}
+
+static ty_write next_write(ty_saved *saved, uint64_t epochs)
+{
+    ty_write write = {.key = saved->key, .expected = saved->version, .next = ty_version_after(saved->version)};
+    write.next.epoch += epochs;
+    saved->version = write.next;
+    if (saved->guard) {
+        write.guard_key = saved->guard->key;
+        write.guard_epoch = saved->guard->version.epoch;
+    }
+    return write;
+}
+
+void ty_saved_take(ty_actor *actor, ty_saved *saved, const ty_part *parts, size_t part_count, ty_commit_fn done)
+{
+    ty_write write = next_write(saved, 1);
+    write.parts = parts;
+    write.part_count = part_count;
+    ty_store_commit(actor->store, &write, 1, done, saved);
+}
+
+static ty_status run_hook(ty_actor *actor, ty_saved *saved, const ty_module *module, ty_hook hook, ty_error *error)
+{
+    if (!hook)
+        return TY_OK;
+    ty_ctx ctx;
+    ty_callback_begin(&ctx, actor, saved->node, module);
+    ty_status status = ty_callback_end(&ctx, hook(&ctx));
+    return status == TY_OK ? TY_OK : ty_fail(error, status, "module %s: %s", module->name, ctx.error.message);
+}
+
+ty_status ty_saved_start(ty_actor *actor, ty_saved *saved, ty_node *parent, ty_error *error)
+{
+    TY_TRY(ty_quarantine_check_entity(saved->key, actor->limits->faults, error));
+    saved->node = ty_node_create(actor, parent);
+    saved->node->pinned = true;
+    saved->node->saved = saved;
+    const ty_entries *states = &saved->kind->states;
+    TY_EACH(entry, *states) {
+        ty_packed_state *state = &saved->states[entry - states->at];
+        if (!state->exists) {
+            /* Even an empty part is stored: it says that `create` has run. */
+            state->exists = state->dirty = true;
+            ty_commits_save_soon(actor, saved);
+            TY_TRY(run_hook(actor, saved, entry->module, entry->state->create, error));
+        }
+        TY_TRY(run_hook(actor, saved, entry->module, entry->state->load, error));
+    }
+    TY_EACH(entry, *states)
+        TY_TRY(run_hook(actor, saved, entry->module, entry->state->post_load, error));
+    return TY_OK;
+}
+
+void ty_saved_prepare(ty_actor *actor, ty_saved *saved)
+{
+    ty_error logged;
+    TY_EACH(entry, saved->kind->states)
+        run_hook(actor, saved, entry->module, entry->state->save, &logged);
+}
+
+void ty_draft_add(ty_draft *draft, uint32_t part, const ProtobufCMessage *value)
+{
+    uint8_t *bytes = ty_arena_alloc(draft->arena, protobuf_c_message_get_packed_size(value));
+    draft->parts[draft->write->part_count++] = (ty_part){part, {bytes, protobuf_c_message_pack(value, bytes)}};
+}
+
+/* The write may be sent again after the entity has gone, so it points to nothing of the entity's. */
+void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, ty_write *write)
+{
+    const ty_entries *states = &saved->kind->states;
+    ty_draft draft = {arena, write,
+                      ty_arena_alloc(arena, (STORAGE__PART__FIRST_MODULE + states->count) * sizeof(ty_part))};
+    *write = next_write(saved, 0);
+    write->key = ty_arena_copy(arena, write->key, strlen(write->key));
+    if (write->guard_key)
+        write->guard_key = ty_arena_copy(arena, write->guard_key, strlen(write->guard_key));
+    write->parts = draft.parts;
+    for (size_t i = 0; i < states->count; i++) {
+        ty_packed_state *state = &saved->states[i];
+        if (state->dirty)
+            draft.parts[write->part_count++] = (ty_part){
+                states->at[i].module->id, {ty_arena_copy(arena, state->bytes, state->size_bytes), state->size_bytes}};
+        state->dirty = false;
+    }
+    ty_items_collect(&saved->holdings, &draft, ledger_entries);
+    if (saved->ops->collect)
+        saved->ops->collect(saved, &draft);
+}
+
+static ty_open_state *open_state(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
+{
+    for (ty_open_state *open = ctx->open_states; open; open = open->next)
+        if (open->message->descriptor == type)
+            return open;
+    for (size_t i = 0; ctx->saved && i < ctx->saved->kind->states.count; i++) {
+        if (ctx->saved->kind->states.at[i].state->saved != type)
+            continue;
+        const ty_packed_state *state = &ctx->saved->states[i];
+        ty_open_state *open = ty_arena_alloc(&ctx->arena, sizeof *open);
+        *open = (ty_open_state){.next = ctx->open_states,
+                                .index = i,
+                                .message = ty_body_unpack(type, state->bytes, state->size_bytes, &ctx->arena)};
+        TY_ASSERT(open->message);
+        return ctx->open_states = open;
+    }
+    return NULL;
+}
+
+const void *ty_read_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
+{
+    const ty_open_state *open = open_state(ctx, type);
+    return open ? open->message : NULL;
+}
+
+void *ty_edit_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
+{
+    ty_open_state *open = open_state(ctx, type);
+    if (!open)
+        return NULL;
+    open->edited = true;
+    return open->message;
+}
+
+void ty_save_soon(ty_ctx *ctx)
+{
+    if (ctx->saved)
+        ty_commits_save_soon(ctx->actor, ctx->saved);
+}
+
+bool ty_saved_has_edits(const ty_ctx *ctx)
+{
+    const ty_open_state *open = ctx->open_states;
+    while (open && !open->edited)
+        open = open->next;
+    return open != NULL;
+}
+
+ty_status ty_saved_check_edits(ty_ctx *ctx)
+{
+    ty_status status = TY_OK;
+    for (ty_open_state *open = ctx->open_states; open; open = open->next) {
+        open->size_bytes = open->edited ? protobuf_c_message_get_packed_size(open->message) : 0;
+        if (open->size_bytes <= ctx->actor->limits->state_bytes)
+            continue;
+        open->edited = false;
+        ty_metric_add(&large_states, 1);
+        status = ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s would have %zu bytes, past limits.state_bytes",
+                           open->message->descriptor->name, open->size_bytes);
+    }
+    return status;
+}
+
+void ty_saved_apply_edits(ty_ctx *ctx)
+{
+    for (const ty_open_state *open = ctx->open_states; open; open = open->next) {
+        if (!open->edited)
+            continue;
+        ty_packed_state *state = &ctx->saved->states[open->index];
+        if (!state->bytes || state->size_bytes != open->size_bytes)
+            state->bytes = ty_heap_resize(state->bytes, 1, open->size_bytes);
+        state->size_bytes = (uint32_t)protobuf_c_message_pack(open->message, state->bytes);
+        state->dirty = true;
+        ty_commits_save_soon(ctx->actor, ctx->saved);
+    }
+}

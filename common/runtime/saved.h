@@ -1,0 +1,100 @@
+/* A persistent entity: the part of a role or a zone that mirrors a record in the store.
+ *
+ * Each module's state is kept packed, as the store has it. A step unpacks what it asks for into its own arena, and an
+ * edit is packed again when the step ends. So undoing an edit is forgetting it, modules manage no memory, and fields
+ * that this build does not know pass through. */
+#ifndef TY_RUNTIME_SAVED_H
+#define TY_RUNTIME_SAVED_H
+
+#include "runtime/entities.h"
+#include "runtime/fault.h"
+#include "store/store.h"
+
+#include <tyr/state.h>
+
+/* The write of one entity, while it is put together. */
+typedef struct ty_draft {
+    ty_arena *arena;
+    ty_write *write;
+    ty_part *parts;
+} ty_draft;
+
+/* All but `release` may be NULL. */
+typedef struct ty_saved_ops {
+    void (*collect)(ty_saved *saved, ty_draft *draft); /* adds the service's own parts to a write */
+    void (*committed)(ty_saved *saved);
+
+    /* The store refused a write: what is in memory is worthless, and the service must end the entity. */
+    void (*lost)(ty_saved *saved, ty_write_result why);
+
+    /* Its entity has ended and been swept. */
+    void (*release)(ty_saved *saved);
+} ty_saved_ops;
+
+typedef struct ty_packed_state {
+    uint8_t *bytes;
+    uint32_t size_bytes;
+    bool exists, dirty;
+} ty_packed_state;
+
+typedef struct ty_holdings {
+    ty_stack *stacks;
+    uint32_t count, capacity;
+    uint32_t ledger_entries; /* since balances were last carried forward */
+    ty_buf ledger;           /* the entries that no commit has taken yet; never empty while the stacks are dirty */
+} ty_holdings;
+
+struct ty_saved {
+    ty_node *node; /* NULL until it has started */
+    uint64_t id;
+    uint64_t user;   /* of a role, else 0 */
+    uint64_t awaits; /* the commit that its effects wait for */
+    bool frozen;     /* on its way out: no more of its code runs, but for `save` */
+    const ty_saved_ops *ops;
+    const ty_kind *kind;
+    char key[TY_KEY_BYTES];
+    ty_version version;      /* as its latest write leaves it */
+    const ty_saved *guard;   /* the entity whose owner alone may write it, or NULL */
+    ty_packed_state *states; /* one for each of the kind's */
+    ty_holdings holdings;
+    LIST_HEAD(, ty_request) open_requests;
+
+    /* The commits' own. */
+    struct ty_save_queue *queue;
+    TAILQ_ENTRY(ty_saved) in_queue;
+    uint64_t due_ms;
+    bool in_flight;
+};
+
+void ty_saved_init(ty_saved *saved, const ty_saved_ops *ops, const ty_kind *kind, uint64_t id);
+void ty_saved_release(ty_saved *saved);
+
+/* An entity comes in by three steps, of which the first two may be repeated.
+ *
+ * 1. Read the record, and load it. DATA_LOSS if a part does not decode. */
+ty_status ty_saved_load(ty_saved *saved, const ty_stored *stored, ty_error *error);
+
+/* 2. Raise its epoch, if the record is still as it was read, and write `parts` with that. */
+void ty_saved_take(ty_actor *actor, ty_saved *saved, const ty_part *parts, size_t part_count, ty_commit_fn done);
+
+/* 3. Make its entity, and run the modules' hooks. After a failure, end `saved->node` if it is set. */
+ty_status ty_saved_start(ty_actor *actor, ty_saved *saved, ty_node *parent, ty_error *error);
+
+/* Runs the modules' `save` hooks. */
+void ty_saved_prepare(ty_actor *actor, ty_saved *saved);
+
+/* Makes the write of all that has changed, in `arena`, and counts the entity as clean. */
+void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, ty_write *write);
+void ty_draft_add(ty_draft *draft, uint32_t part, const ProtobufCMessage *value);
+
+/* For the end of a step. */
+bool ty_saved_has_edits(const ty_ctx *ctx);
+ty_status ty_saved_check_edits(ty_ctx *ctx);
+void ty_saved_apply_edits(ty_ctx *ctx);
+
+/* The items. */
+ty_status ty_items_load(ty_holdings *holdings, const ty_bytes *part);
+void ty_items_collect(ty_holdings *holdings, ty_draft *draft, uint32_t ledger_entries);
+void ty_items_undo(ty_ctx *ctx);
+
+#endif

@@ -1,0 +1,309 @@
+#include "runtime/service.h"
+
+#include "base/install.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "runtime/fault.h"
+#include "runtime/quarantine.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    EXIT_USAGE = 2,
+    PROBE_WHILE_UNREADY_MS = 5,
+    PROBE_MS = 250,
+};
+
+/* A process is one service. Signals and calls between its threads carry nothing but a loop, and find it here. */
+static ty_service *running;
+
+static void call_each_thread(ty_service *service, void (*call)(ty_loop *loop))
+{
+    for (unsigned i = 0; call && i < service->self.threads; i++)
+        ty_loop_call(service->loops[i], call);
+}
+
+ty_redis *ty_service_redis(const ty_service *service, ty_loop *loop, void (*ready)(void *data), void *data)
+{
+    const Settings__Cluster *cluster = service->values->cluster;
+    return ty_redis_create(
+        loop,
+        &(ty_redis_desc){
+            .url = cluster->redis, .timeout_ms = cluster->timeout_ms, .quiet = true, .ready = ready, .data = data});
+}
+
+/* Readiness. */
+
+static const char *unready_thread(ty_service *service)
+{
+    const char *problem = NULL;
+    for (unsigned i = 0; !problem && i < service->self.threads; i++)
+        problem = atomic_load(&service->threads[i].unready);
+    return problem;
+}
+
+static const char *unready(void *data)
+{
+    ty_service *service = data;
+    if (service->self.state == LINK__MEMBER__STATE__DRAINING)
+        return "draining";
+    const char *problem = unready_thread(service);
+    return problem || ty_members_is_serving(service->members) ? problem : "not listed in Redis";
+}
+
+static void serve_if_ready(ty_loop *loop)
+{
+    if (running->self.state != LINK__MEMBER__STATE__STARTING || !running->has_list || unready_thread(running) ||
+        loop->stopped)
+        return;
+    running->self.state = LINK__MEMBER__STATE__SERVING;
+    ty_members_publish(running->members);
+    TY_INFO("ready, with %u thread%s", running->self.threads, running->self.threads == 1 ? "" : "s");
+}
+
+static void probe(ty_alarm *alarm)
+{
+    ty_service_thread *thread = TY_OWNER(alarm, ty_service_thread, probe);
+    const char *problem = thread->service->desc->unready(thread->loop);
+    if (atomic_exchange(&thread->unready, problem) && !problem)
+        ty_loop_call(thread->service->loops[0], serve_if_ready);
+    ty_alarm_set(alarm, problem ? PROBE_WHILE_UNREADY_MS : PROBE_MS);
+}
+
+/* Ending. */
+
+static void stop(ty_service *service, int exit_status)
+{
+    service->exit_status = TY_MAX(service->exit_status, exit_status);
+    ty_loop_stop(service->loops[0]);
+}
+
+static void on_left(void *service)
+{
+    stop(service, EXIT_SUCCESS);
+}
+
+static void leave(ty_loop *loop)
+{
+    (void)loop;
+    ty_members_leave(running->members, on_left);
+}
+
+void ty_service_drained(ty_service *service)
+{
+    if (atomic_fetch_sub(&service->undrained, 1) == 1)
+        ty_loop_call(service->loops[0], leave);
+}
+
+static void give_up_draining(ty_alarm *alarm)
+{
+    TY_ERROR("could not hand over its work within cluster.drain_ms; what was not confirmed may be unsaved");
+    stop(TY_OWNER(alarm, ty_service, drain_deadline), EXIT_FAILURE);
+}
+
+static void on_signal(evutil_socket_t number, short what, void *data)
+{
+    (void)number;
+    (void)what;
+    ty_service *service = data;
+    if (service->self.state == LINK__MEMBER__STATE__DRAINING)
+        return;
+    TY_INFO("draining");
+    service->self.state = LINK__MEMBER__STATE__DRAINING;
+    ty_members_publish(service->members);
+    ty_alarm_set(&service->drain_deadline, service->values->cluster->drain_ms);
+    call_each_thread(service, service->desc->drain);
+}
+
+/* The list of members. */
+
+static bool shares_an_opcode(const Link__Member *self, const Link__Member *other)
+{
+    for (size_t i = 0; strcmp(self->service, other->service) != 0 && i < self->n_opcodes; i++) {
+        for (size_t k = 0; k < other->n_opcodes; k++) {
+            if (self->opcodes[i]->opcode != other->opcodes[k]->opcode)
+                continue;
+            TY_ERROR("opcode %u belongs to both %s here and %s in %s", self->opcodes[i]->opcode, self->opcodes[i]->name,
+                     other->opcodes[k]->name, other->name);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void on_members(Link__Member *const *members, size_t count, void *data)
+{
+    ty_service *service = data;
+    for (size_t i = 0; !service->has_list && i < count; i++) {
+        if (shares_an_opcode(&service->self, members[i])) {
+            service->exit_status = EXIT_USAGE;
+            ty_members_leave(service->members, on_left);
+            return;
+        }
+    }
+    service->has_list = true;
+    if (service->desc->members_changed)
+        service->desc->members_changed(service, members, count);
+    serve_if_ready(service->loops[0]);
+}
+
+static void on_relisted(void *service)
+{
+    call_each_thread(service, ((ty_service *)service)->desc->relisted);
+}
+
+static void on_reconnected(void *service)
+{
+    call_each_thread(service, ((ty_service *)service)->desc->reconnected);
+}
+
+/* Starting. */
+
+static void choose_identity(ty_service *service)
+{
+    const Settings__Process *process = service->values->process;
+    Link__Member *self = &service->self;
+    char host_name[40] = "";
+    gethostname(host_name, sizeof host_name - 1);
+    randombytes_buf(&self->id, sizeof self->id);
+    self->id |= 1;
+    self->service = (char *)service->desc->name;
+    self->name = *process->name ? process->name
+                                : ty_heap_format("%s-%s-%u", self->service, host_name, ty_admin_port(service->admin));
+    ty_address host;
+    bool listens_everywhere = ty_address_parse(process->host, 0, &host) && ty_address_is_wildcard(&host);
+    self->address = *process->advertise ? process->advertise : listens_everywhere ? NULL : process->host;
+    ty_log_configure(self->name, (ty_log_level)service->values->log->level);
+}
+
+static ty_status start(ty_service *service, ty_error *error)
+{
+    const Settings__Settings *values = service->values;
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
+
+    for (unsigned i = 0; i < service->self.threads; i++) {
+        ty_service_thread *thread = &service->threads[i];
+        thread->service = service;
+        thread->loop = service->loops[i] = ty_loop_create(i);
+        atomic_init(&thread->unready, "starting");
+        ty_alarm_init(&thread->probe, thread->loop, probe);
+        ty_alarm_set(&thread->probe, 0);
+    }
+    ty_loop *main_loop = service->loops[0];
+    atomic_init(&service->undrained, service->self.threads);
+    ty_alarm_init(&service->drain_deadline, main_loop, give_up_draining);
+    for (size_t i = 0; i < TY_COUNT(service->signals); i++) {
+        evsignal_assign(&service->signals[i], main_loop->base, i ? SIGINT : SIGTERM, on_signal, service);
+        evsignal_add(&service->signals[i], NULL);
+    }
+    service->admin = ty_admin_create(
+        main_loop, &(ty_admin_desc){values->process->host, service->admin_port, unready, service}, error);
+    if (!service->admin)
+        return error->status;
+    choose_identity(service);
+    service->links = (ty_link_config){.self = service->self.id,
+                                      .silence_ms = values->cluster->lease_ms,
+                                      .queue_bytes = values->limits->link_queue_bytes,
+                                      .loops = service->loops,
+                                      .loop_count = service->self.threads};
+    TY_TRY(ty_secret_load(values->cluster->secret_file, &service->links.secret, error));
+    TY_TRY(service->desc->start(service, error));
+    service->members = ty_members_create(main_loop, &(ty_members_desc){.url = values->cluster->redis,
+                                                                       .timeout_ms = values->cluster->timeout_ms,
+                                                                       .lease_ms = values->cluster->lease_ms,
+                                                                       .self = &service->self,
+                                                                       .changed = on_members,
+                                                                       .faults = ty_quarantine_learn,
+                                                                       .relisted = on_relisted,
+                                                                       .reconnected = on_reconnected,
+                                                                       .data = service});
+    return TY_OK;
+}
+
+static void *run_loop(void *loop)
+{
+    ty_fault_enter_thread(((ty_loop *)loop)->index);
+    ty_loop_run(loop);
+    ty_fault_leave_thread();
+    return NULL;
+}
+
+static int run(ty_service *service)
+{
+    for (unsigned i = 1; i < service->self.threads; i++)
+        TY_ASSERT(pthread_create(&service->loops[i]->thread, NULL, run_loop, service->loops[i]) == 0);
+    run_loop(service->loops[0]);
+    call_each_thread(service, ty_loop_stop);
+    for (unsigned i = 1; i < service->self.threads; i++)
+        pthread_join(service->loops[i]->thread, NULL);
+    TY_INFO("stopped");
+    return service->exit_status;
+}
+
+static ty_status configure(ty_service *service, const char *path, ty_error *error)
+{
+    char *demo = ty_install_path("share/tyr/tyr.yaml");
+    if (!path)
+        path = access("tyr.yaml", F_OK) == 0 ? "tyr.yaml" : demo;
+    service->settings = ty_settings_create(path, environ, error);
+    free(demo);
+    if (!service->settings)
+        return error->status;
+    service->values = ty_settings_values(service->settings);
+    return service->desc->configure(service, error);
+}
+
+static int usage(FILE *to, const char *name, int exit_status)
+{
+    fprintf(to,
+            "usage: tyr-%s [--config FILE] [--check]\n\n"
+            "  --config FILE  the settings; by default ./tyr.yaml, or else the demo's\n"
+            "  --check        validate the settings and the modules, and exit\n"
+            "  --version      print the version, and exit\n\n"
+            "A variable such as TYR_LOG__LEVEL overrides the file. SIGTERM drains the process.\n",
+            name);
+    return exit_status;
+}
+
+int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, char **argv)
+{
+    static const struct option options[] = {{"config", required_argument, NULL, 'c'},
+                                            {"check", no_argument, NULL, 'k'},
+                                            {"version", no_argument, NULL, 'v'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    const char *path = NULL;
+    bool only_check = false;
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (option == 'c')
+            path = optarg;
+        else if (option == 'k')
+            only_check = true;
+        else if (option == 'v')
+            return printf("tyr-%s " TY_VERSION "\n", desc->name) < 0;
+        else
+            return option == 'h' ? usage(stdout, desc->name, EXIT_SUCCESS) : usage(stderr, desc->name, EXIT_USAGE);
+    }
+    if (optind < argc)
+        return usage(stderr, desc->name, EXIT_USAGE);
+
+    running = service;
+    service->desc = desc;
+    link__member__init(&service->self);
+    signal(SIGPIPE, SIG_IGN);
+    TY_ASSERT(sodium_init() >= 0);
+    ty_fault_install();
+    ty_error error;
+    bool valid = configure(service, path, &error) == TY_OK;
+    if (valid && only_check)
+        return printf("tyr-%s: the settings are valid\n", desc->name) < 0;
+    if (valid && start(service, &error) == TY_OK)
+        return run(service);
+    fprintf(stderr, "tyr-%s: %s\n", desc->name, error.message);
+    return error.status == TY_UNAVAILABLE ? EXIT_FAILURE : EXIT_USAGE;
+}
