@@ -1,0 +1,397 @@
+#include "gateway-svc/gateway.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "wire/body.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    READ_BYTES = 64 << 10,
+    SWEEP_MS = 250,
+    PARK_MS = 10,
+    DRAIN_CHECK_MS = 5,
+    TOUCHES_IN_SWEEP = 2000,
+    FRAME = 1000, /* of allowance */
+    BURST_MS = 2000,
+};
+
+TY_METRIC(connections, "tyr_gateway_connections", "", "Clients that are connected.");
+TY_REFUSALS(too_many, "connections");
+TY_REFUSALS(too_many_from_address, "connections_per_address");
+TY_REFUSALS(bad_frames, "bad_frame");
+TY_REFUSALS(large_messages, "message_bytes");
+TY_REFUSALS(late_logins, "login_ms");
+TY_REFUSALS(late_choices, "choose_role_ms");
+TY_REFUSALS(silences, "silence_ms");
+TY_REFUSALS(full_turns, "frames_per_turn");
+TY_REFUSALS(full_windows, "unanswered");
+TY_REFUSALS(fast_senders, "messages_per_second");
+TY_REFUSALS(slow_readers, "send_queue_bytes");
+TY_REFUSALS(dropped_pushes, "volatile_push");
+
+/* Sending. */
+
+/* Half of the limit is where a client is spared; all of it is where it is given up. A large message counts once. */
+static bool has_queued(const client *to, size_t limit_bytes)
+{
+    return ty_buf_size(&to->socket.out) > limit_bytes + to->largest_queued_bytes;
+}
+
+void client_send(client *to, const ty_message *message)
+{
+    ty_socket *socket = &to->socket;
+    size_t limit = to->shard->limits->send_queue_bytes;
+    if (socket->state != TY_SOCKET_OPEN)
+        return;
+    bool is_volatile =
+        !(message->flags & (TY_FLAG_COUNTED | TY_FLAG_NUMBERED)) && message->opcode >= TY_FIRST_GAME_OPCODE;
+    if (is_volatile && has_queued(to, limit / 2)) {
+        ty_metric_add(&dropped_pushes, 1);
+        return;
+    }
+    size_t before = ty_buf_size(&socket->out);
+    ty_frame_write(ty_socket_queue(socket), message, to->compressions);
+    to->largest_queued_bytes =
+        TY_MAX(before ? to->largest_queued_bytes : 0, (uint32_t)(ty_buf_size(&socket->out) - before));
+    if (!has_queued(to, limit))
+        return;
+    ty_socket_flush(socket); /* a burst within one turn is not the client's fault */
+    if (has_queued(to, limit)) {
+        ty_metric_add(&slow_readers, 1);
+        ty_socket_close(socket, 0);
+    }
+}
+
+static void send_body_take(client *to, ty_message header, ty_buf *body)
+{
+    header.body = ty_buf_bytes(body);
+    header.size_bytes = (uint32_t)ty_buf_size(body);
+    client_send(to, &header);
+    ty_buf_release(body);
+}
+
+static ty_message reply_header(const ty_message *request, uint16_t flags)
+{
+    return (ty_message){.opcode = request->opcode,
+                        .flags = flags | (request->flags & (TY_FLAG_NUMBERED | TY_FLAG_JSON)),
+                        .number = request->number};
+}
+
+void client_reply(client *to, const ty_message *request, const ProtobufCMessage *body, uint16_t flags)
+{
+    ty_buf encoded = {0};
+    ty_body_encode(&encoded, body, request->flags & TY_FLAG_JSON, &(ty_error){0});
+    send_body_take(to, reply_header(request, flags), &encoded);
+}
+
+void client_refuse(client *to, const ty_message *request, ty_status status, const char *format, ...)
+{
+    ty_error error;
+    va_list arguments;
+    va_start(arguments, format);
+    ty_fail_va(&error, status, format, arguments);
+    va_end(arguments);
+    ty_buf encoded = {0};
+    ty_body_encode_error(&encoded, status, error.message, request->flags & TY_FLAG_JSON);
+    send_body_take(to, reply_header(request, TY_FLAG_ERROR), &encoded);
+}
+
+static void push(client *to, uint16_t opcode, const ProtobufCMessage *body)
+{
+    client_reply(to, &(ty_message){.opcode = opcode, .flags = to->json ? TY_FLAG_JSON : 0}, body, 0);
+}
+
+/* Ending. */
+
+static void let_go(client *gone)
+{
+    errand_cancel(gone);
+    session_detach(gone, false);
+}
+
+void client_interrupt(client *whom, bool reconnect)
+{
+    Session__Interrupted interrupted = SESSION__INTERRUPTED__INIT;
+    interrupted.reconnect = reconnect;
+    push(whom, SESSION__OP__INTERRUPTED, &interrupted.base);
+    if (!reconnect)
+        return;
+    let_go(whom);
+    ty_socket_finish(&whom->socket);
+}
+
+void client_kick(client *whom, Session__Kicked__Reason reason, const char *text)
+{
+    TY_DEBUG("kicked a client from %s: %s", origin_address(whom->origin), text);
+    Session__Kicked kicked = SESSION__KICKED__INIT;
+    kicked.reason = reason;
+    kicked.message = (char *)text;
+    push(whom, SESSION__OP__KICKED, &kicked.base);
+    let_go(whom);
+    ty_socket_finish(&whom->socket);
+}
+
+static void on_closed(ty_socket *socket)
+{
+    client *gone = TY_OWNER(socket, client, socket);
+    shard *home = gone->shard;
+    let_go(gone);
+    session_adopt(gone, &(ty_session){0});
+    if (gone->parked)
+        TAILQ_REMOVE(&home->parked, gone, in_parked);
+    ty_frame_reader_release(&gone->reader);
+    origins_disconnect(home->gateway->origins, gone->origin);
+    ty_slots_remove(&home->clients, gone->channel);
+    atomic_fetch_sub(&home->load, 1);
+    ty_metric_add(&connections, -1);
+    free(gone);
+}
+
+/* Receiving. A client that sends too fast is read more slowly, not refused: a refusal of a resent request would deny
+ * an outcome that it may already have. */
+
+void client_wake(client *held)
+{
+    if (held->socket.held)
+        ty_socket_release(&held->socket);
+}
+
+static void park(client *waiting)
+{
+    shard *home = waiting->shard;
+    if (waiting->parked)
+        return;
+    waiting->parked = true;
+    if (TAILQ_EMPTY(&home->parked))
+        ty_alarm_set(&home->unpark, PARK_MS);
+    TAILQ_INSERT_TAIL(&home->parked, waiting, in_parked);
+}
+
+static void unpark_all(ty_alarm *alarm)
+{
+    shard *home = TY_OWNER(alarm, shard, unpark);
+    for (client *first; (first = TAILQ_FIRST(&home->parked));) {
+        TAILQ_REMOVE(&home->parked, first, in_parked);
+        first->parked = false;
+        client_wake(first);
+    }
+}
+
+static bool has_full_window(const client *from)
+{
+    const Settings__Limits *limits = from->shard->limits;
+    return from->unanswered >= limits->unanswered || from->unanswered_bytes > limits->send_queue_bytes / 2;
+}
+
+static bool is_too_fast(client *from, uint64_t now_ms)
+{
+    uint64_t rate = from->shard->limits->messages_per_second;
+    if (!rate)
+        return false;
+    from->allowance = TY_MIN(from->allowance + TY_MIN(now_ms - from->allowed_ms, BURST_MS) * rate, BURST_MS * rate);
+    from->allowed_ms = now_ms;
+    return from->allowance < FRAME;
+}
+
+/* Whether the next frame must wait. Whatever ends the cause wakes the client. */
+static bool must_wait(client *from, uint64_t now_ms)
+{
+    if (from->errand || from->shard->draining || has_queued(from, from->shard->limits->send_queue_bytes / 2))
+        return true;
+    if (has_full_window(from)) {
+        ty_metric_add(&full_windows, 1);
+        return true;
+    }
+    bool too_fast = is_too_fast(from, now_ms);
+    if (!too_fast && !(from->streaming && ty_link_is_congested(from->world->link)))
+        return false;
+    ty_metric_add(&fast_senders, too_fast);
+    park(from);
+    return true;
+}
+
+static void refuse_frame(client *from, const ty_error *error)
+{
+    bool too_large = error->status == TY_RESOURCE_EXHAUSTED;
+    ty_metric_add(too_large ? &large_messages : &bad_frames, 1);
+    client_kick(from, too_large ? SESSION__KICKED__REASON__TOO_LARGE : SESSION__KICKED__REASON__BAD_FRAME,
+                error->message);
+}
+
+static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
+{
+    client *from = TY_OWNER(socket, client, socket);
+    const Settings__Limits *limits = from->shard->limits;
+    uint64_t now_ms = from->heard_ms = ty_loop_now_ms(socket->loop);
+    ty_frame_input input = {bytes, size_bytes};
+    for (uint32_t frames = 0; input.size_bytes && socket->state == TY_SOCKET_OPEN; frames++) {
+        if (frames == limits->frames_per_turn) {
+            ty_metric_add(&full_turns, 1);
+            ty_socket_release(socket);
+            break;
+        }
+        if (must_wait(from, now_ms)) {
+            ty_socket_hold(socket);
+            break;
+        }
+        input.limit_bytes = from->session.user ? limits->message_bytes : limits->message_before_login_bytes;
+        ty_message message;
+        ty_error error;
+        ty_frame_result result = ty_frame_read(&from->reader, &input, &message, &error);
+        if (result == TY_FRAME_INCOMPLETE)
+            break;
+        from->allowance -= TY_MIN(from->allowance, FRAME);
+        if (result == TY_FRAME_MESSAGE)
+            dispatch_request(from, &message);
+        else if (result == TY_FRAME_BROKEN)
+            refuse_frame(from, &error);
+    }
+    ty_frame_reader_settle(&from->reader);
+    return size_bytes - input.size_bytes;
+}
+
+/* Time. One sweep serves all clients, so a connection costs no timer. */
+
+static void check_time(client *checked, uint64_t now_ms)
+{
+    if (checked->errand || checked->parked || has_full_window(checked))
+        checked->heard_ms = now_ms;
+    if (checked->deadline_ms && checked->deadline_ms <= now_ms) {
+        bool logged_in = checked->session.user != 0;
+        ty_metric_add(logged_in ? &late_choices : &late_logins, 1);
+        /* One that is trying to resume is not at fault, and a kick would make it stop. */
+        if (checked->resuming)
+            client_interrupt(checked, true);
+        else
+            client_kick(checked, SESSION__KICKED__REASON__TIMED_OUT,
+                        logged_in ? "no role within limits.choose_role_ms" : "no login within limits.login_ms");
+    } else if (!checked->session.may_idle && now_ms - checked->heard_ms >= checked->shard->limits->silence_ms) {
+        ty_metric_add(&silences, 1);
+        client_interrupt(checked, true);
+    }
+}
+
+static void sweep(ty_alarm *alarm)
+{
+    shard *home = TY_OWNER(alarm, shard, sweep);
+    uint64_t now_ms = ty_loop_now_ms(home->loop);
+    unsigned touches = ty_redis_is_ready(home->redis) ? TOUCHES_IN_SWEEP : 0;
+    for (uint32_t i = 0; i < home->clients.used; i++) {
+        client *each = home->clients.slots[i].object;
+        if (!each || each->socket.state != TY_SOCKET_OPEN)
+            continue;
+        if (touches && each->session.user && each->touch_ms <= now_ms && !each->errand) {
+            session_touch(each);
+            touches--;
+        }
+        check_time(each, now_ms);
+    }
+    ty_alarm_set(alarm, SWEEP_MS);
+}
+
+/* The drain. A client waits for a call that is under way, since only it can be told the outcome. */
+
+static void check_drain(ty_alarm *alarm)
+{
+    shard *home = TY_OWNER(alarm, shard, drain_check);
+    for (uint32_t i = 0; i < home->clients.used; i++) {
+        client *each = home->clients.slots[i].object;
+        if (each && each->socket.state == TY_SOCKET_OPEN && !errand_is_calling(each))
+            client_interrupt(each, true);
+    }
+    if (home->clients.count)
+        ty_alarm_set(alarm, DRAIN_CHECK_MS);
+    else
+        ty_service_drained(&home->gateway->service);
+}
+
+void clients_drain(ty_loop *loop)
+{
+    shard *home = loop->data;
+    home->draining = true;
+    if (loop->index == 0) {
+        ty_port_destroy(home->gateway->port);
+        home->gateway->port = NULL;
+    }
+    check_drain(&home->drain_check);
+}
+
+void clients_init(shard *home)
+{
+    home->clients.tag = (uint8_t)home->loop->index;
+    TAILQ_INIT(&home->parked);
+    ty_alarm_init(&home->unpark, home->loop, unpark_all);
+    ty_alarm_init(&home->drain_check, home->loop, check_drain);
+    ty_alarm_init(&home->sweep, home->loop, sweep);
+    ty_alarm_set(&home->sweep, SWEEP_MS);
+}
+
+/* Accepting. */
+
+static const ty_socket_ops socket_ops = {READ_BYTES, on_received, ty_socket_release, on_closed};
+
+typedef struct arrival {
+    ty_mail mail;
+    shard *shard;
+    origin *origin;
+    int fd;
+} arrival;
+
+static void arrive(ty_mail *mail)
+{
+    arrival *came = TY_OWNER(mail, arrival, mail);
+    shard *home = came->shard;
+    client *added = TY_NEW(client);
+    ty_socket_open(&added->socket, home->loop, came->fd, &socket_ops);
+    added->shard = home;
+    added->origin = came->origin;
+    added->channel = ty_slots_add(&home->clients, added);
+    added->heard_ms = ty_loop_now_ms(home->loop);
+    added->allowed_ms = added->heard_ms - BURST_MS;
+    added->deadline_ms = added->heard_ms + home->limits->login_ms;
+    ty_metric_add(&connections, 1);
+    free(came);
+}
+
+/* At once and without lingering, so that a flood holds no descriptors. */
+static void turn_away(int fd, const char *text)
+{
+    Session__Kicked kicked = SESSION__KICKED__INIT;
+    kicked.reason = SESSION__KICKED__REASON__TOO_MANY_CONNECTIONS;
+    kicked.message = (char *)text;
+    ty_buf body = {0}, frame = {0};
+    ty_body_pack(&body, &kicked.base);
+    ty_frame_write(&frame,
+                   &(ty_message){.opcode = SESSION__OP__KICKED,
+                                 .body = ty_buf_bytes(&body),
+                                 .size_bytes = (uint32_t)ty_buf_size(&body)},
+                   0);
+    send(fd, ty_buf_bytes(&frame), ty_buf_size(&frame), MSG_NOSIGNAL);
+    close(fd);
+    ty_buf_release(&body);
+    ty_buf_release(&frame);
+}
+
+void clients_accept(int fd, const ty_address *peer, void *data)
+{
+    gateway *own = data;
+    shard *least = own->service.loops[0]->data;
+    size_t total = 0;
+    for (unsigned i = 0; i < own->service.self.threads; i++) {
+        shard *each = own->service.loops[i]->data;
+        total += each->load;
+        least = each->load < least->load ? each : least;
+    }
+    bool full = total >= own->most_connections;
+    origin *from = full ? NULL : origins_connect(own->origins, peer);
+    if (!from) {
+        ty_metric_add(full ? &too_many : &too_many_from_address, 1);
+        turn_away(fd, full ? "this gateway has limits.connections" : "this address has limits.connections_per_address");
+        return;
+    }
+    atomic_fetch_add(&least->load, 1);
+    ty_loop_post(least->loop, ty_heap_copy(&(arrival){{.deliver = arrive}, least, from, fd}, sizeof(arrival)));
+}

@@ -1,0 +1,190 @@
+/* The gateway. It holds connections, and nothing else worth keeping. Each thread is a shard with its own clients, links
+ * and routes; shards share only the counts of origins.c.
+ *
+ *   clients.c    a connection: frames in and out, its limits, its end
+ *   dispatch.c   who may send what, and where it goes
+ *   errands.c    requests that hold the frames behind them: calls, Resume, Enter and Leave
+ *   sessions.c   who a client is, and who takes that away
+ *   backends.c   the links to logins and worlds
+ *   routes.c     the opcodes that they announce
+ */
+#ifndef TY_GATEWAY_H
+#define TY_GATEWAY_H
+
+#include "base/arena.h"
+#include "base/slots.h"
+#include "cluster/sessions.h"
+#include "runtime/service.h"
+#include "session.pb-c.h"
+#include "wire/frame.h"
+
+typedef struct shard shard;
+typedef struct errand errand;
+typedef struct origin origin;
+typedef struct origins origins;
+
+typedef struct gateway {
+    ty_service service;
+    ty_port *port;
+    origins *origins;
+    size_t most_connections;
+    ty_redis *takeovers;
+    bool hears_takeovers;
+} gateway;
+
+/* One thread of a login or a world. */
+typedef struct backend {
+    shard *shard;
+    const Link__Member *member;
+    uint64_t id;
+    unsigned thread;
+    ty_link *link; /* NULL between attempts */
+    bool open, draining, tried, complained;
+    bool suspect; /* it closed its link, so a failure to reach it again means that it is dead */
+    unsigned failures;
+    ty_alarm redial;
+    TAILQ_ENTRY(backend) in_shard;
+} backend;
+
+typedef struct client {
+    ty_socket socket;
+    shard *shard;
+    uint64_t channel; /* its handle, in this process and for the backends */
+    backend *world;   /* where its role is, or is being asked for */
+    bool streaming;   /* what `world` sends is for the client */
+    bool json, greeted, resuming, parked;
+    uint8_t compressions;
+    uint32_t unanswered, unanswered_bytes;
+    uint32_t largest_queued_bytes;
+    uint64_t allowance, allowed_ms; /* thousandths of a frame that it may send, as of then */
+    uint64_t heard_ms;
+    uint64_t deadline_ms; /* to log in or choose a role; 0 while it plays */
+    errand *errand;
+    ty_frame_reader reader;
+    ty_session session;
+    uint32_t entity, last_ticket;
+    uint64_t touch_ms;
+    ty_takeover takeover;
+    origin *origin;
+    TAILQ_ENTRY(client) in_parked;
+} client;
+
+typedef struct route {
+    char *name; /* NULL if no service has announced the opcode */
+    Link__Opcode__Access access;
+    uint32_t order; /* in which it was learned */
+} route;
+
+typedef struct routes {
+    route *by_opcode;
+    uint32_t learned;
+    ty_buf welcome[2]; /* the reply to Hello, binary and JSON; empty until it is needed */
+} routes;
+
+struct shard {
+    gateway *gateway;
+    ty_loop *loop;
+    const Settings__Limits *limits;
+    ty_slots clients;
+    atomic_size_t load; /* its clients, and the sockets on their way to it */
+    routes routes;
+    ty_redis *redis;
+    TAILQ_HEAD(, backend) backends; /* the one that was picked last comes last */
+    ty_arena members;
+    bool has_members, has_linked, draining;
+    TAILQ_HEAD(, client) parked; /* those that wait for time to pass, or for a link's queue */
+    ty_alarm unpark, sweep, drain_check;
+};
+
+/* clients.c */
+void clients_init(shard *home);
+
+/* On the main thread: refuses the socket, or hands it to the shard with the least load. */
+void clients_accept(int fd, const ty_address *peer, void *data);
+void clients_drain(ty_loop *loop);
+
+/* NULL once it is closing. */
+static inline client *clients_find(const shard *home, uint64_t channel)
+{
+    client *found = ty_slots_find(&home->clients, channel);
+    return found && found->socket.state == TY_SOCKET_OPEN ? found : NULL;
+}
+
+void client_send(client *to, const ty_message *message);
+
+/* These answer `request`, whose body they do not read. `flags` are added to the reply's. */
+void client_reply(client *to, const ty_message *request, const ProtobufCMessage *body, uint16_t flags);
+void client_refuse(client *to, const ty_message *request, ty_status status, const char *format, ...) TY_PRINTF(4, 5);
+
+/* Reads on, if it was held and nothing holds it any more. */
+void client_wake(client *held);
+
+/* Tells it to resume; with `reconnect`, over a new connection, and closes this one. */
+void client_interrupt(client *whom, bool reconnect);
+void client_kick(client *whom, Session__Kicked__Reason reason, const char *text);
+
+/* dispatch.c */
+void dispatch_request(client *from, const ty_message *message);
+void dispatch_delivery(backend *from, const ty_envelope *envelope);
+
+/* errands.c. A client has one errand at most. Each of the first four starts one, and sees that it is answered. */
+void errand_call(client *from, const ty_message *request);
+void errand_resume(client *from, const ty_message *request, const Session__Resume *resume);
+void errand_enter(client *from, const ty_message *request, uint64_t role);
+void errand_leave(client *from, const ty_message *request);
+
+void errands_control(backend *from, const Link__Control *control);
+
+/* The client's link to `lost` has closed, or that world has dropped its role. */
+void errands_lose_backend(client *whose, const backend *lost);
+
+/* Whether a backend is working on a call of this client's. */
+bool errand_is_calling(const client *whose);
+
+/* Ends it unanswered. */
+void errand_cancel(client *whose);
+
+/* sessions.c */
+void sessions_listen(gateway *own);
+ty_directory_call sessions_call(const client *whose, ty_session_fn done, void *data);
+
+/* The client has logged in or resumed. */
+void session_adopt(client *whose, const ty_session *session);
+
+/* Lets go of its role, if it has one in a world. */
+void session_detach(client *whose, bool session_ended);
+
+/* Acts on a takeover that came while an errand might have given the client a later attachment. */
+void session_check_takeover(client *whose);
+
+/* Keeps its token alive, and learns whether it is still the client's. */
+void session_touch(client *whose);
+
+/* The session is not current, for that reason. */
+void session_lose(client *whose, ty_standing standing);
+
+/* backends.c */
+extern const ty_link_ops backends_link_ops;
+void backends_update(ty_service *service, Link__Member *const *members, size_t count);
+bool backends_are_tried(const shard *home);
+
+/* Each gives one that takes new work, or NULL: the next that answers `opcode`, the next world, and a certain one. */
+backend *backends_pick(shard *home, uint16_t opcode);
+backend *backends_pick_world(shard *home);
+backend *backends_find(const shard *home, uint64_t member, unsigned thread);
+
+/* routes.c */
+void routes_init(routes *table);
+void routes_learn(routes *table, const Link__Member *member);
+const ty_buf *routes_welcome(routes *table, bool json);
+
+/* origins.c: the limits per address. Any thread may call. */
+origins *origins_create(ty_loop *main_loop, const Settings__Limits *limits);
+
+/* Counts a connection. NULL if its address has too many. */
+origin *origins_connect(origins *all, const ty_address *peer);
+void origins_disconnect(origins *all, origin *from);
+bool origins_allow_login(origins *all, origin *from);
+const char *origin_address(const origin *from);
+
+#endif

@@ -1,0 +1,77 @@
+#include "gateway-svc/gateway.h"
+
+#include "base/memory.h"
+
+#include <sys/resource.h>
+
+static ty_status configure(ty_service *service, ty_error *error)
+{
+    (void)error;
+    service->admin_port = service->values->gateway->admin_port;
+    service->self.threads = service->values->gateway->threads;
+    return TY_OK;
+}
+
+/* Some descriptors are left for links and Redis, so that a full gateway can still serve those it has. */
+static size_t most_connections(const Settings__Limits *limits)
+{
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    size_t possible = TY_MIN(descriptors.rlim_cur - TY_MIN(descriptors.rlim_cur / 4, 1024), TY_SLOTS_MAX / 2);
+    return limits->connections ? TY_MIN(limits->connections, TY_SLOTS_MAX / 2) : possible;
+}
+
+static ty_status start(ty_service *service, ty_error *error)
+{
+    gateway *own = TY_OWNER(service, gateway, service);
+    const Settings__Settings *values = service->values;
+    own->port = ty_port_create(
+        service->loops[0], &(ty_port_desc){values->gateway->host, values->gateway->port, clients_accept, own}, error);
+    if (!own->port)
+        return error->status;
+    own->origins = origins_create(service->loops[0], values->limits);
+    own->most_connections = most_connections(values->limits);
+    service->links.ops = &backends_link_ops;
+    for (unsigned i = 0; i < service->self.threads; i++) {
+        shard *home = service->loops[i]->data = TY_NEW(shard);
+        home->gateway = own;
+        home->loop = service->loops[i];
+        home->limits = values->limits;
+        home->redis = ty_service_redis(service, home->loop, NULL, NULL);
+        TAILQ_INIT(&home->backends);
+        routes_init(&home->routes);
+        clients_init(home);
+    }
+    sessions_listen(own);
+    return TY_OK;
+}
+
+static const char *unready(ty_loop *loop)
+{
+    shard *home = loop->data;
+    if (!ty_redis_is_ready(home->redis) || (loop->index == 0 && !home->gateway->hears_takeovers))
+        return "Redis is away";
+    home->has_linked |= home->has_members && backends_are_tried(home);
+    return home->has_linked ? NULL : "linking to the backends";
+}
+
+static void reconnected(ty_loop *loop)
+{
+    if (loop->index == 0)
+        ty_redis_reconnect(((shard *)loop->data)->gateway->takeovers);
+}
+
+int main(int argc, char **argv)
+{
+    static gateway own;
+    static const ty_service_desc desc = {
+        .name = "gateway",
+        .configure = configure,
+        .start = start,
+        .unready = unready,
+        .drain = clients_drain,
+        .members_changed = backends_update,
+        .reconnected = reconnected,
+    };
+    return ty_service_main(&own.service, &desc, argc, argv);
+}
