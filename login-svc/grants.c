@@ -1,0 +1,66 @@
+#include "login-svc/login.h"
+
+#include "base/memory.h"
+#include "cluster/sessions.h"
+
+static void ignore_result(const ty_write_result *results, const ty_error *error, void *data)
+{
+    (void)results;
+    (void)error;
+    (void)data;
+}
+
+void grants_abandon(ty_actor *actor, const Link__Grant *grant)
+{
+    if (grant->session)
+        ty_sessions_abandon(&(ty_directory_call){.redis = actor->redis},
+                            &(ty_session){.user = grant->user, .id = grant->session});
+    if (!grant->n_provisional)
+        return;
+    ty_write *erasures = ty_heap_zeroed(grant->n_provisional, sizeof *erasures);
+    for (size_t i = 0; i < grant->n_provisional; i++)
+        erasures[i] = (ty_write){
+            .key = grant->provisional[i]->key, .expected.stamp = grant->provisional[i]->stamp, .joins_previous = i > 0};
+    ty_store_commit(actor->store, erasures, grant->n_provisional, ignore_result, NULL);
+    free(erasures);
+}
+
+static ty_status finish(ty_ctx *ctx, void *data)
+{
+    (void)ctx;
+    (void)data;
+    return TY_OK;
+}
+
+static void on_opened(ty_standing standing, const ty_session *session, const ty_error *error, void *data)
+{
+    static const ty_error ended = {TY_UNAUTHENTICATED, "the token has ended; log in again"};
+    ty_request *request = data;
+    Link__Grant *grant = &((login_call *)request->origin)->grant;
+    if (!error && standing == TY_SESSION_CURRENT) {
+        grant->user = session->user;
+        grant->session = session->id;
+        grant->may_idle = session->may_idle;
+    }
+    if (request->answered)
+        grants_abandon(request->ctx.actor, grant);
+    ty_request_resume(request, error || grant->session ? error : &ended);
+}
+
+ty_status ty_session_open(ty_ctx *ctx, const ty_session_desc *desc)
+{
+    if (desc->renews)
+        *desc->user = ty_token_user(desc->renews);
+    TY_CHECK(ctx, desc->renews || *desc->user);
+    TY_TRY(ty_request_wait(ctx, finish, NULL));
+    const login_call *call = call_of(ctx);
+    *desc->token = ty_alloc(ctx, TY_TOKEN_BYTES, 1);
+    ty_sessions_open(&(ty_directory_call){.redis = ctx->actor->redis,
+                                          .ttl_s = ctx->actor->backend->service.values->cluster->token_ttl_s,
+                                          .gateway = call->gateway,
+                                          .channel = call->channel,
+                                          .done = on_opened,
+                                          .data = ctx->request},
+                     &(ty_session){.user = *desc->user, .may_idle = desc->may_idle}, desc->renews, *desc->token);
+    return TY_PENDING;
+}

@@ -1,0 +1,26 @@
+/* The login service: it answers calls, and keeps nothing between them. */
+#ifndef TY_LOGIN_H
+#define TY_LOGIN_H
+
+#include "runtime/request.h"
+
+#include <tyr/login.h>
+
+/* Where a request came from, and what its answer takes back. It is the request's `origin`. */
+typedef struct login_call {
+    uint64_t peer, gateway, channel;
+    uint32_t ticket;
+    const char *address;
+    Link__Grant grant; /* its `session` is 0 until one is open */
+} login_call;
+
+/* Ends a session that reached nobody, if it was opened, and erases the records that were written only for it. */
+void grants_abandon(ty_actor *actor, const Link__Grant *grant);
+
+/* The call of a handler's context, else NULL. */
+static inline login_call *call_of(const ty_ctx *ctx)
+{
+    return ctx->request ? ctx->request->origin : NULL;
+}
+
+#endif

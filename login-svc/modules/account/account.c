@@ -1,0 +1,100 @@
+#include "account/account.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <string.h>
+#include <time.h>
+
+ty_status account_log_in(ty_ctx *ctx, void *data)
+{
+    const attempt *login = data;
+    const Accounts__Settings *settings = ty_module_settings(ctx, accounts__settings);
+    login->reply->user = ((const Accounts__Credential *)login->credential->value)->user;
+    ty_session_desc session = {.user = &login->reply->user, .token = &login->reply->token};
+    for (size_t i = 0; i < settings->n_may_idle; i++)
+        session.may_idle |= settings->may_idle[i] == login->reply->user;
+    return ty_session_open(ctx, &session);
+}
+
+/* The credential was taken meanwhile or, all but never, the user's number was. */
+static ty_status on_conflict(ty_ctx *ctx, void *data)
+{
+    const attempt *login = data;
+    return login->is_guest ? account_create(ctx, data) : ty_refuse(ctx, TY_ALREADY_EXISTS, "that name is taken");
+}
+
+ty_status account_create(ty_ctx *ctx, void *data)
+{
+    const attempt *login = data;
+    Accounts__Credential *credential = login->credential->value;
+    credential->has_user = true;
+    credential->user = ty_random_id();
+    ty_record *record = ty_record_at(ctx, ty_format(ctx, "user/%" PRIu64, credential->user), accounts__user);
+    Accounts__User *user = record->value = ty_new(ctx, accounts__user);
+    user->has_created_s = true;
+    user->created_s = (uint64_t)time(NULL);
+    /* A guest whose key reaches nobody can never come back; a name and a password can. */
+    return ty_records_write(ctx, &(ty_write_desc){.records = (ty_record *[]){login->credential, record},
+                                                  .count = 2,
+                                                  .next = account_log_in,
+                                                  .conflict = on_conflict,
+                                                  .data = data,
+                                                  .only_with_session = login->is_guest});
+}
+
+static char *as_text(ty_ctx *ctx, const uint8_t bytes[32])
+{
+    size_t size = sodium_base64_encoded_len(32, sodium_base64_VARIANT_URLSAFE_NO_PADDING);
+    return sodium_bin2base64(ty_alloc(ctx, size, 1), size, bytes, 32, sodium_base64_VARIANT_URLSAFE_NO_PADDING);
+}
+
+static ty_status on_guest_read(ty_ctx *ctx, void *data)
+{
+    const attempt *login = data;
+    return login->credential->value ? account_log_in(ctx, data)
+                                    : ty_refuse(ctx, TY_UNAUTHENTICATED, "no guest has that key");
+}
+
+/* A key has 256 random bits, so a fast hash is enough to keep it out of the store. */
+static ty_status on_guest(ty_ctx *ctx, const Account__Guest *guest, Account__Session *reply)
+{
+    uint8_t bytes[32];
+    randombytes_buf(bytes, sizeof bytes);
+    reply->key = *guest->key ? guest->key : as_text(ctx, bytes);
+    crypto_generichash(bytes, sizeof bytes, (const uint8_t *)reply->key, strlen(reply->key), NULL, 0);
+
+    attempt *login = ty_alloc(ctx, 1, sizeof *login);
+    *login = (attempt){.reply = reply, .is_guest = true};
+    login->credential = ty_record_at(ctx, ty_format(ctx, "guest/%s", as_text(ctx, bytes)), accounts__credential);
+    if (*guest->key)
+        return ty_record_read(ctx, login->credential, on_guest_read, login);
+    login->credential->value = ty_new(ctx, accounts__credential);
+    return account_create(ctx, login);
+}
+
+static ty_status on_renew(ty_ctx *ctx, const Account__Renew *renew, Account__Session *reply)
+{
+    return ty_session_open(ctx,
+                           &(ty_session_desc){.user = &reply->user, .token = &reply->token, .renews = renew->token});
+}
+
+static bool check_settings(const Accounts__Settings *settings, ty_settings_problem *problem)
+{
+    if (settings->hash_passes < crypto_pwhash_OPSLIMIT_MIN)
+        *problem = (ty_settings_problem){"hash_passes", "must be at least 1"};
+    else if (settings->hash_kib < crypto_pwhash_MEMLIMIT_MIN / 1024)
+        *problem = (ty_settings_problem){"hash_kib", "must be at least 8"};
+    else if (settings->free_attempts < 1 || settings->free_attempts > 1000000)
+        *problem = (ty_settings_problem){"free_attempts", "must be from 1 to 1000000"};
+    return !*problem->key;
+}
+
+TY_MODULE(.name = "account", .id = ACCOUNT__MODULE__ID,
+          .handlers = TY_LIST(
+              TY_HANDLER(ACCOUNT__OP__GUEST, on_guest, account__guest, account__session, .before_login = true),
+              TY_HANDLER(ACCOUNT__OP__REGISTER, account_on_register, account__register, account__session,
+                         .before_login = true),
+              TY_HANDLER(ACCOUNT__OP__LOGIN, account_on_login, account__login, account__session, .before_login = true),
+              TY_HANDLER(ACCOUNT__OP__RENEW, on_renew, account__renew, account__session, .before_login = true)),
+          .settings = &accounts__settings__descriptor,
+          .check_settings = TY_SETTINGS_CHECK(check_settings, accounts__settings));
