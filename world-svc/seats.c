@@ -1,0 +1,234 @@
+#include "world-svc/world.h"
+
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "wire/body.h"
+
+TY_METRIC(repeats, "tyr_repeated_requests_total", "", "Resent requests that were answered without running them.");
+TY_REFUSALS(stalled_requests, "store_away");
+
+static seat *find(const ty_peer *peer, uint64_t channel)
+{
+    const gallery *of_peer = peer->data;
+    seat *found =
+        of_peer && ty_handle_index(channel) < of_peer->capacity ? of_peer->seats[ty_handle_index(channel)] : NULL;
+    return found && found->channel == channel ? found : NULL;
+}
+
+static void destroy(seat *gone)
+{
+    role *its = gone->role;
+    ((gallery *)gone->peer->data)->seats[ty_handle_index(gone->channel)] = NULL;
+    if (gone->admitted) {
+        its->seat = NULL;
+        role_set_away(its, true);
+    } else {
+        TAILQ_REMOVE(&its->queue, gone, in_queue);
+    }
+    free(gone);
+}
+
+void seat_fail(seat *failed, const ty_error *error)
+{
+    ty_link_send_failure(failed->peer->link, failed->channel, failed->ticket, error);
+    destroy(failed);
+}
+
+void seat_redirect(seat *sent, const ty_owner *owner)
+{
+    Link__Redirect redirect = LINK__REDIRECT__INIT;
+    redirect.member = owner->member;
+    redirect.thread = owner->thread;
+    TY_LINK_TELL(sent->peer->link, sent->channel, sent->ticket, REDIRECT, redirect, &redirect);
+    destroy(sent);
+}
+
+void seat_dismiss(seat *gone)
+{
+    const role *its = gone->role;
+    Link__Position position = LINK__POSITION__INIT;
+    position.stream = its->stream;
+    position.count = its->replay.sent;
+    if (gone->wants_to_leave && its->stage == LEAVING && ty_saved_is_clean(&its->saved))
+        TY_LINK_TELL(gone->peer->link, gone->channel, gone->ticket, LEFT, left, &position);
+    else
+        TY_LINK_TELL(gone->peer->link, gone->channel, gone->ticket, DROPPED, dropped,
+                     &(Link__Signal)LINK__SIGNAL__INIT);
+    destroy(gone);
+}
+
+void seats_close_gallery(ty_peer *peer)
+{
+    gallery *closed = peer->data;
+    if (!closed)
+        return;
+    for (size_t i = 0; i < closed->capacity; i++)
+        if (closed->seats[i])
+            destroy(closed->seats[i]);
+    ty_buf_release(&closed->audience[0]);
+    ty_buf_release(&closed->audience[1]);
+    free(closed->seats);
+    free(closed);
+}
+
+static void admit(seat *next)
+{
+    role *its = next->role;
+    if (its->session != next->claim.session) {
+        its->session = next->claim.session;
+        ty_outcomes_release(&its->outcomes);
+        stream_close(its);
+    }
+    TAILQ_REMOVE(&its->queue, next, in_queue);
+    next->admitted = true;
+    its->seat = next;
+    role_set_away(its, false);
+    ty_link *link = next->peer->link;
+    TY_LINK_TELL(link, next->channel, next->ticket, BEGUN, begun, &(Link__Signal)LINK__SIGNAL__INIT);
+    stream_begin(its, &next->claim);
+    Link__Entered entered = LINK__ENTERED__INIT;
+    entered.entity = its->saved.node->serial;
+    TY_LINK_TELL(link, next->channel, next->ticket, ENTERED, entered, &entered);
+}
+
+/* A new seat waits for a commit that is in doubt: its stream could otherwise show what is then lost, and the held
+ * replies belong to the stream before it. The old seat goes at once, so that the wait ends. */
+void seats_serve(role *wanted)
+{
+    seat *next;
+    while (wanted->stage == PRESENT && (next = TAILQ_FIRST(&wanted->queue))) {
+        if (next->claim.user != wanted->saved.user) {
+            seat_fail(next, &(ty_error){TY_NOT_FOUND, "the account has no such role"});
+        } else if (next->claim.session < wanted->session || next->claim.attachment < wanted->attachment) {
+            seat_fail(next, &(ty_error){TY_ABORTED, "a later connection has the role"});
+        } else {
+            wanted->attachment = next->claim.attachment;
+            if (wanted->seat)
+                seat_dismiss(wanted->seat);
+            if (ty_commits_held_for(&wanted->world->actor->commits, &wanted->saved))
+                return;
+            admit(next);
+        }
+    }
+}
+
+static void attach(ty_peer *peer, const Link__Control *control)
+{
+    gallery *of_peer = peer->data ? peer->data : (peer->data = TY_NEW(gallery));
+    size_t index = ty_handle_index(control->channel);
+    if (index >= of_peer->capacity) {
+        size_t capacity = 2 * (index + 1);
+        of_peer->seats = ty_heap_resize(of_peer->seats, capacity, sizeof(seat *));
+        memset(of_peer->seats + of_peer->capacity, 0, (capacity - of_peer->capacity) * sizeof(seat *));
+        of_peer->capacity = capacity;
+    }
+    if (of_peer->seats[index])
+        destroy(of_peer->seats[index]);
+    if (peer->actor->draining) {
+        ty_link_send_failure(peer->link, control->channel, control->ticket, &(ty_error){TY_UNAVAILABLE, "draining"});
+        return;
+    }
+    seat *added = of_peer->seats[index] = TY_NEW(seat);
+    *added = (seat){.peer = peer, .channel = control->channel, .ticket = control->ticket, .claim = *control->attach};
+    added->role = roles_get(peer->actor->data, added->claim.role);
+    TAILQ_INSERT_TAIL(&added->role->queue, added, in_queue);
+    seats_serve(added->role);
+}
+
+void seats_control(ty_peer *peer, const Link__Control *control)
+{
+    if (control->kind_case == LINK__CONTROL__KIND_ATTACH) {
+        attach(peer, control);
+        return;
+    }
+    seat *from = find(peer, control->channel);
+    role *played = from && from->admitted ? from->role : NULL;
+    if (from && control->kind_case == LINK__CONTROL__KIND_DETACH) {
+        destroy(from);
+        if (played && control->detach->session_ended)
+            role_leave(played);
+    } else if (played && control->kind_case == LINK__CONTROL__KIND_LEAVE && !peer->actor->draining) {
+        from->wants_to_leave = true;
+        from->ticket = control->ticket;
+        role_leave(played);
+    } else if (played && control->kind_case == LINK__CONTROL__KIND_ACK && control->ack->stream == played->stream) {
+        ty_replay_acknowledge(&played->replay, control->ack->count);
+    }
+}
+
+/* Requests. */
+
+static void refuse(role *asker, const ty_message *request, ty_status status, const char *text)
+{
+    ty_buf body = {0};
+    ty_body_encode_error(&body, status, text, request->flags & TY_FLAG_JSON);
+    stream_reply(asker, &(ty_message){.opcode = request->opcode,
+                                      .flags = TY_FLAG_NUMBERED | TY_FLAG_ERROR | (request->flags & TY_FLAG_JSON),
+                                      .sender = asker->saved.node->serial,
+                                      .number = request->number,
+                                      .body = ty_buf_bytes(&body),
+                                      .size_bytes = (uint32_t)ty_buf_size(&body)});
+    ty_buf_release(&body);
+}
+
+static bool is_still_open(const role *asker, uint32_t number)
+{
+    const ty_request *open;
+    LIST_FOREACH(open, &asker->saved.open_requests, in_entity)
+        if (open->ctx.blame.number == number && open->ctx.blame.session == asker->session)
+            return true;
+    return false;
+}
+
+static void answer_repeat(role *asker, const ty_message *request, bool durable)
+{
+    ty_metric_add(&repeats, 1);
+    if (is_still_open(asker, request->number))
+        return;
+    ty_message reply;
+    ty_outcome outcome = durable ? ty_outcomes_find(&asker->outcomes, request, &reply) : TY_OUTCOME_FORGOTTEN;
+    if (outcome == TY_OUTCOME_FOUND) {
+        reply.sender = asker->saved.node->serial;
+        stream_reply(asker, &reply);
+    } else if (outcome == TY_OUTCOME_NEVER_RAN) {
+        refuse(asker, request, TY_UNAVAILABLE, "this request was not applied; send it again under a new number");
+    } else {
+        refuse(asker, request, TY_REPLY_LOST, "this number has been used, and its reply is gone");
+    }
+}
+
+/* What is dropped here is sent again: the client is about to be interrupted, if it has not been. */
+void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message)
+{
+    ty_actor *actor = peer->actor;
+    const seat *from = find(peer, channel);
+    if (!from || !from->admitted || from->role->stage != PRESENT || actor->draining)
+        return;
+    role *asker = from->role;
+    const ty_entry *entry = ty_registry_handler(actor->registry, message->opcode);
+    bool durable = entry && entry->handler->durable;
+    if (!ty_outcomes_admit(&asker->outcomes, message->number)) {
+        answer_repeat(asker, message, durable);
+    } else if (!entry) {
+        refuse(asker, message, TY_UNIMPLEMENTED, "this world has no handler for the opcode");
+    } else if (durable && ty_commits_are_stalled(actor)) {
+        ty_metric_add(&stalled_requests, 1);
+        refuse(asker, message, TY_UNAVAILABLE, "the store cannot save now");
+    } else {
+        ty_request *request = ty_request_create(actor, entry, message);
+        request->ctx.blame.session = asker->session;
+        ty_request_run_take(request, asker->saved.node, message);
+    }
+}
+
+void seats_answer(ty_request *request, const ty_message *reply)
+{
+    role *asker = role_of(request->ctx.saved);
+    if (asker->stage == LEAVING)
+        ty_commits_save_now(request->ctx.actor, &asker->saved);
+    if (request->ctx.blame.session != asker->session)
+        return;
+    if (request->ctx.durable)
+        ty_outcomes_record(&asker->outcomes, reply);
+    stream_reply(asker, reply);
+}

@@ -1,0 +1,234 @@
+#include "world-svc/world.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "session.pb-c.h"
+#include "storage.pb-c.h"
+#include "wire/body.h"
+
+#include <tyr/world.h>
+
+/* A push in both encodings. JSON is made only if a client wants it, and then once. */
+typedef struct encodings {
+    const ty_actor *actor;
+    const ProtobufCMessageDescriptor *type;
+    ty_message as[2];
+    bool tried_json;
+    ty_buf json;
+} encodings;
+
+static encodings encode(const ty_actor *actor, const ty_effect *effect, const ty_message *binary)
+{
+    encodings push = {.actor = actor, .type = effect->type, .as = {*binary}};
+    push.as[0].flags = effect->passes ? 0 : TY_FLAG_COUNTED;
+    return push;
+}
+
+static void make_json(encodings *push)
+{
+    ty_arena arena = {0};
+    ty_error error = {TY_RESOURCE_EXHAUSTED, "it is past limits.message_to_client_bytes"};
+    const ProtobufCMessage *body = ty_body_unpack(push->type, push->as[0].body, push->as[0].size_bytes, &arena);
+    TY_ASSERT(body);
+    if (ty_body_encode(&push->json, body, true, &error) == TY_OK &&
+        ty_buf_size(&push->json) <= push->actor->limits->message_to_client_bytes) {
+        push->as[1] = push->as[0];
+        push->as[1].flags |= TY_FLAG_JSON;
+        push->as[1].body = ty_buf_bytes(&push->json);
+        push->as[1].size_bytes = (uint32_t)ty_buf_size(&push->json);
+    } else {
+        TY_ERROR("%s cannot be sent as JSON: %s", push->type->name, error.message);
+    }
+    push->tried_json = true;
+    ty_arena_release(&arena);
+}
+
+/* NULL if the role has no stream, or the push has no form in its encoding. */
+static const ty_message *form_for(encodings *push, const role *to)
+{
+    if (to->json && !push->tried_json)
+        make_json(push);
+    return to->stream && push->as[to->json].opcode ? &push->as[to->json] : NULL;
+}
+
+static void send_to_seat(const role *to, const ty_message *message)
+{
+    if (to->seat)
+        ty_link_send(to->seat->peer->link, &to->seat->channel, 1, message);
+}
+
+static void count(const ty_actor *actor, role *to, const ty_message *message)
+{
+    if (message->flags & TY_FLAG_COUNTED)
+        ty_replay_append(&to->replay, message, actor->limits->replay_bytes);
+}
+
+static ty_saved *find_saved(const ty_actor *actor, ty_entity entity)
+{
+    const ty_node *node = ty_node_find(actor, entity);
+    return node ? node->saved : NULL;
+}
+
+static void deliver_reply(ty_actor *actor, const ty_effect *effect, const ty_message *reply)
+{
+    role *to = role_of(find_saved(actor, effect->target));
+    count(actor, to, reply);
+    send_to_seat(to, reply);
+}
+
+void stream_reply(role *to, const ty_message *reply)
+{
+    ty_message counted = *reply;
+    counted.flags |= TY_FLAG_COUNTED;
+    ty_effect_follow(to->world->actor, &to->saved, &(ty_effect){.run = deliver_reply, .target = to->saved.node->handle},
+                     &counted);
+}
+
+static void deliver_push(ty_actor *actor, const ty_effect *effect, const ty_message *binary)
+{
+    role *to = role_of(find_saved(actor, effect->target));
+    encodings push = encode(actor, effect, binary);
+    const ty_message *message = to ? form_for(&push, to) : NULL;
+    if (message) {
+        count(actor, to, message);
+        send_to_seat(to, message);
+    }
+    ty_buf_release(&push.json);
+}
+
+/* Each gateway thread gets the message once, with its share of the audience. */
+static void deliver_broadcast(ty_actor *actor, const ty_effect *effect, const ty_message *binary)
+{
+    ty_saved *place = find_saved(actor, effect->target);
+    if (!place)
+        return;
+    encodings push = encode(actor, effect, binary);
+    role *to;
+    TAILQ_FOREACH(to, &TY_OWNER(place, zone, saved)->roles, in_zone) {
+        const ty_message *message = form_for(&push, to);
+        if (!message)
+            continue;
+        count(actor, to, message);
+        if (to->seat)
+            ty_buf_append(&((gallery *)to->seat->peer->data)->audience[to->json], &to->seat->channel, sizeof(uint64_t));
+    }
+    for (uint32_t i = 0; i < actor->peers.used; i++) {
+        ty_peer *peer = actor->peers.slots[i].object;
+        for (int json = 0; peer && peer->data && json < 2; json++) {
+            ty_buf *audience = &((gallery *)peer->data)->audience[json];
+            if (ty_buf_size(audience))
+                ty_link_send(peer->link, (const uint64_t *)(void *)ty_buf_bytes(audience),
+                             (uint32_t)(ty_buf_size(audience) / sizeof(uint64_t)), &push.as[json]);
+            ty_buf_truncate(audience, 0);
+        }
+    }
+    ty_buf_release(&push.json);
+}
+
+static ty_status push(ty_ctx *ctx, const ProtobufCMessage *message, ty_effect effect)
+{
+    const ty_entry *declared_under_pushes = ty_registry_push(ctx->actor->registry, message->descriptor);
+    TY_CHECK(ctx, declared_under_pushes);
+    effect.passes = declared_under_pushes->push->is_volatile;
+    return ty_effect_add(ctx, &effect, declared_under_pushes->push->opcode, message);
+}
+
+ty_status ty_push(ty_ctx *ctx, const ProtobufCMessage *message)
+{
+    const role *is_a_role = role_of(ctx->node->saved);
+    TY_CHECK(ctx, is_a_role);
+    return push(ctx, message, (ty_effect){.run = deliver_push, .target = is_a_role->saved.node->handle});
+}
+
+ty_status ty_push_zone(ty_ctx *ctx, const ProtobufCMessage *message)
+{
+    ty_saved *is_in_a_zone = ctx->node->saved;
+    TY_CHECK(ctx, is_in_a_zone);
+    const ty_node *place = role_of(is_in_a_zone) ? is_in_a_zone->node->parent : is_in_a_zone->node;
+    return push(ctx, message, (ty_effect){.run = deliver_broadcast, .target = place->handle});
+}
+
+void stream_close(role *whose)
+{
+    whose->stream = 0;
+    ty_replay_release(&whose->replay);
+}
+
+static void push_view(role *viewed, const ty_entry *entry)
+{
+    const ty_view *view = entry->state->client;
+    ty_ctx ctx;
+    ty_callback_begin(&ctx, viewed->world->actor, viewed->saved.node, entry->module);
+    ProtobufCMessage *state = ty_body_create(view->message, &ctx.arena);
+    ty_status status = view->fill(&ctx, state);
+    ty_callback_end(&ctx, status == TY_OK ? ty_push(&ctx, state) : status);
+}
+
+static void open_stream(role *whose, bool json)
+{
+    stream_close(whose);
+    randombytes_buf(&whose->stream, sizeof whose->stream);
+    whose->stream = whose->stream >> 1 | 1;
+    whose->json = json;
+
+    Session__Opened opened = SESSION__OPENED__INIT;
+    opened.stream = whose->stream;
+    ty_buf body = {0};
+    ty_body_encode(&body, &opened.base, json, &(ty_error){0});
+    send_to_seat(whose, &(ty_message){.opcode = SESSION__OP__OPENED,
+                                      .flags = json ? TY_FLAG_JSON : 0,
+                                      .body = ty_buf_bytes(&body),
+                                      .size_bytes = (uint32_t)ty_buf_size(&body)});
+    ty_buf_release(&body);
+    TY_EACH(entry, whose->saved.kind->states)
+        if (entry->state->client)
+            push_view(whose, entry);
+}
+
+void stream_begin(role *whose, const Link__Attach *claim)
+{
+    if (!claim->stream || claim->stream != whose->stream || (claim->json != 0) != whose->json ||
+        !ty_replay_reaches(&whose->replay, claim->received)) {
+        open_stream(whose, claim->json);
+        return;
+    }
+    ty_replay_acknowledge(&whose->replay, claim->received);
+    ty_buf missed = {0};
+    ty_replay_copy(&whose->replay, claim->received, &missed);
+    ty_message message;
+    for (size_t offset = 0; ty_packed_next(ty_buf_bytes(&missed), ty_buf_size(&missed), &offset, &message);)
+        send_to_seat(whose, &message);
+    ty_buf_release(&missed);
+}
+
+void stream_save(const role *whose, ty_draft *draft)
+{
+    ty_buf kept = {0};
+    ty_replay_copy(&whose->replay, whose->replay.first, &kept);
+    Storage__Stream stream = STORAGE__STREAM__INIT;
+    stream.id = whose->stream;
+    stream.first = whose->replay.first;
+    stream.messages = (ProtobufCBinaryData){ty_buf_size(&kept), ty_buf_bytes(&kept)};
+    stream.json = whose->json;
+    stream.at_ms = ty_clock_wall_ms();
+    ty_draft_add(draft, STORAGE__PART__STREAM, &stream.base);
+    ty_buf_release(&kept);
+}
+
+/* A stream that is too old, or does not decode, is simply gone. */
+void stream_load(role *whose, const ty_bytes *part)
+{
+    const Settings__Limits *limits = whose->world->actor->limits;
+    ty_arena arena = {0};
+    const Storage__Stream *stream =
+        part ? ty_body_unpack(&storage__stream__descriptor, part->bytes, part->size_bytes, &arena) : NULL;
+    if (stream && stream->at_ms + limits->resume_ms > ty_clock_wall_ms()) {
+        whose->stream = stream->id;
+        whose->json = stream->json;
+        whose->replay = (ty_replay){.first = stream->first, .sent = stream->first};
+        ty_message message;
+        for (size_t offset = 0; ty_packed_next(stream->messages.data, stream->messages.len, &offset, &message);)
+            ty_replay_append(&whose->replay, &message, limits->replay_bytes);
+    }
+    ty_arena_release(&arena);
+}

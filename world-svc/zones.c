@@ -1,0 +1,196 @@
+#include "world-svc/world.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <tyr/world.h>
+
+static const ty_saved_ops zone_ops;
+
+static zone *zone_of(ty_saved *saved)
+{
+    return TY_OWNER(saved, zone, saved);
+}
+
+zone *zones_find(const world *home, uint64_t number)
+{
+    zone *found;
+    HASH_FIND(hh, home->zones, &number, sizeof number, found);
+    return found;
+}
+
+uint32_t ty_zone(const ty_ctx *ctx)
+{
+    ty_saved *saved = ctx->node->saved;
+    const role *self = role_of(saved);
+    return self ? self->zone_number : saved ? (uint32_t)saved->id : 0;
+}
+
+void zones_locate(world *home, uint64_t number, ty_locate_fn done, void *data)
+{
+    char key[TY_KEY_BYTES];
+    snprintf(key, sizeof key, "zone:%" PRIu64, number);
+    ty_members_locate(home->actor->redis, key, home->actor->backend->desc->name, done, data);
+}
+
+bool zones_is_ours(const world *home, const ty_owner *owner)
+{
+    return owner->member == home->actor->backend->service.self.id && owner->thread == home->actor->loop->index;
+}
+
+/* Going out. */
+
+static void release(ty_saved *saved)
+{
+    ty_saved_release(saved);
+    free(zone_of(saved));
+}
+
+static void end(zone *ended, const ty_error *error)
+{
+    HASH_DEL(ended->world->zones, ended);
+    for (role *inside; (inside = TAILQ_FIRST(&ended->roles));) {
+        if (ended->stage == PRESENT && inside->stage == LOADING) {
+            /* The store has its take, and the answer ends it. */
+            TAILQ_REMOVE(&ended->roles, inside, in_zone);
+            inside->zone = NULL;
+        } else {
+            role_end(inside, error);
+        }
+    }
+    if (ended->saved.node)
+        ty_node_end(ended->world->actor, ended->saved.node);
+    else
+        release(&ended->saved);
+}
+
+void zone_end(zone *ended)
+{
+    end(ended, NULL);
+}
+
+static void on_lost(ty_saved *saved, ty_write_result why)
+{
+    TY_WARN("dropped %s, as the store refused it: %s", saved->key, ty_write_result_text(why));
+    zone_end(zone_of(saved));
+}
+
+static const ty_saved_ops zone_ops = {.lost = on_lost, .release = release};
+
+/* Coming in. A zone's record is made by the first take. */
+
+static void fail_to_load(zone *failed, const ty_error *error)
+{
+    ty_error told = *error;
+    if (error->status == TY_OUTCOME_UNKNOWN)
+        told.status = TY_UNAVAILABLE;
+    if (told.status != TY_UNAVAILABLE)
+        TY_ERROR("%s cannot start: %s", failed->saved.key, error->message);
+    end(failed, &told);
+}
+
+static void on_taken(const ty_write_result *result, const ty_error *failure, void *saved)
+{
+    zone *taken = zone_of(saved);
+    ty_actor *actor = taken->world->actor;
+    ty_error error = {TY_UNAVAILABLE, "the zone is changing hands"};
+    if (failure || *result != TY_WRITE_DONE || ty_saved_start(actor, saved, actor->entities.root, &error) != TY_OK) {
+        fail_to_load(taken, failure ? failure : &error);
+        return;
+    }
+    TY_INFO("runs %s on thread %u, at epoch %" PRIu64, taken->saved.key, actor->loop->index,
+            taken->saved.version.epoch);
+    taken->stage = PRESENT;
+    role *waiting;
+    TAILQ_FOREACH(waiting, &taken->roles, in_zone)
+        role_take(waiting);
+}
+
+static void on_read(const ty_stored *stored, const ty_error *failure, void *data)
+{
+    zone *loading = data;
+    ty_error error;
+    if (stored && ty_saved_load(&loading->saved, stored, &error) == TY_OK)
+        ty_saved_take(loading->world->actor, &loading->saved, NULL, 0, on_taken);
+    else
+        fail_to_load(loading, stored ? &error : failure);
+}
+
+void zones_receive(world *home, role *coming)
+{
+    zone *place = zones_find(home, coming->zone_number);
+    if (!place) {
+        place = TY_NEW(zone);
+        place->world = home;
+        TAILQ_INIT(&place->roles);
+        ty_saved_init(&place->saved, &zone_ops, &home->actor->registry->kinds[KIND_ZONE], coming->zone_number);
+        HASH_ADD(hh, home->zones, saved.id, sizeof place->saved.id, place);
+        ty_store_read(home->actor->store, place->saved.key, false, on_read, place);
+    }
+    coming->zone = place;
+    TAILQ_INSERT_TAIL(&place->roles, coming, in_zone);
+    if (place->stage == PRESENT)
+        role_take(coming);
+}
+
+/* After a lease has ended. Epochs keep the store safe meanwhile; this keeps a zone from running twice. */
+
+typedef struct doubt {
+    world *world;
+    uint64_t number;
+} doubt;
+
+static void on_verified(const ty_owner *owner, const ty_error *error, void *data)
+{
+    doubt *asked = data;
+    zone *doubted = zones_find(asked->world, asked->number);
+    if (!error && doubted && doubted->stage == PRESENT && !zones_is_ours(asked->world, owner)) {
+        TY_WARN("dropped %s, which has been dealt to another", doubted->saved.key);
+        zone_end(doubted);
+    }
+    free(asked);
+}
+
+void zones_verify(ty_actor *actor)
+{
+    world *home = actor->data;
+    for (zone *each = home->zones; each; each = each->hh.next)
+        zones_locate(home, each->saved.id, on_verified, ty_heap_copy(&(doubt){home, each->saved.id}, sizeof(doubt)));
+}
+
+/* The drain. Streams are saved last, when nothing can be added to them any more. */
+
+static bool is_at_rest(ty_saved *saved, stage at, ty_actor *actor)
+{
+    saved->frozen = true;
+    return at == PRESENT && !ty_commits_held_for(&actor->commits, saved);
+}
+
+bool zones_hand_over(ty_actor *actor)
+{
+    world *home = actor->data;
+    bool at_rest = true, clean = true;
+    for (role *each = home->roles; each; each = each->hh.next) {
+        at_rest &= is_at_rest(&each->saved, each->stage, actor);
+        clean &= ty_saved_is_clean(&each->saved);
+    }
+    for (zone *each = home->zones; each; each = each->hh.next) {
+        at_rest &= is_at_rest(&each->saved, each->stage, actor);
+        clean &= ty_saved_is_clean(&each->saved);
+    }
+    if (at_rest && !home->handing_over) {
+        home->handing_over = true;
+        for (role *each = home->roles; each; each = each->hh.next)
+            ty_commits_save_now(actor, &each->saved);
+        for (zone *each = home->zones; each; each = each->hh.next)
+            ty_commits_save_now(actor, &each->saved);
+        return false;
+    }
+    if (!at_rest || !clean)
+        return false;
+    while (home->zones)
+        zone_end(home->zones);
+    return true;
+}
