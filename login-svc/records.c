@@ -22,10 +22,9 @@ static ty_record *create(ty_ctx *ctx, char *key, const ProtobufCMessageDescripto
     return &made->shown;
 }
 
-/* The prefix keeps a module's keys apart from the entities'. */
 ty_record *ty_record_of(ty_ctx *ctx, const char *key, const ProtobufCMessageDescriptor *type)
 {
-    return create(ctx, ty_format(ctx, "login:%s", key), type);
+    return create(ctx, ty_format(ctx, TY_LOGIN_RECORDS "%s", key), type);
 }
 
 ty_record *ty_role_record(ty_ctx *ctx, uint64_t role, const char *name)

@@ -1,4 +1,4 @@
-/* Command-line arguments of the commands that play as a client. */
+/* Command-line arguments that several commands share. */
 #ifndef TY_TOOLS_ARGUMENTS_H
 #define TY_TOOLS_ARGUMENTS_H
 

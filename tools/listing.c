@@ -37,6 +37,8 @@ static ty_status decode(ty_listing *listing, const json_t *root, const char *pat
     const json_t *entries = json_object_get(root, "processes");
     if (json_array_size(entries) == 0)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s lists no processes", path);
+    const char *store = json_string_value(json_object_get(root, "store"));
+    listing->store = store ? ty_heap_text(store) : NULL;
     listing->count = json_array_size(entries);
     listing->processes = ty_heap_zeroed(listing->count, sizeof *listing->processes);
     for (size_t i = 0; i < listing->count; i++) {
@@ -78,6 +80,7 @@ ty_status ty_listing_read(ty_listing *listing, const char *dir, ty_error *error)
 void ty_listing_release(ty_listing *listing)
 {
     free(listing->processes);
+    free(listing->store);
     *listing = (ty_listing){0};
 }
 
@@ -95,7 +98,7 @@ ty_status ty_listing_write(const ty_listing *listing, const char *dir, ty_error 
     json_t *entries = json_array();
     for (size_t i = 0; i < listing->count; i++)
         json_array_append_new(entries, encode_process(&listing->processes[i]));
-    json_t *root = json_pack("{s:o}", "processes", entries);
+    json_t *root = json_pack("{s:o, s:s*}", "processes", entries, "store", listing->store);
     char *path = ty_heap_format("%s/" TY_LISTING_FILE, dir);
     char *draft = ty_heap_format("%s.new", path);
     ty_status status = TY_OK;

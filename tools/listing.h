@@ -31,6 +31,7 @@ typedef struct ty_listed_process {
 typedef struct ty_listing {
     ty_listed_process *processes;
     size_t count;
+    char *store; /* its URL, or NULL */
 } ty_listing;
 
 /* TY_NOT_FOUND if no cluster is ready in `dir`. After a failure `listing` is empty. */

@@ -15,6 +15,7 @@ static const command commands[] = {
     {"up", ty_command_up, "run a cluster and a private Redis on this machine"},
     {"call", ty_command_call, "send messages as JSON, and print what comes back"},
     {"bot", ty_command_bot, "play as many scripted players, and check every reply"},
+    {"ledger", ty_command_ledger, "show the history of items, or check it against what is held"},
     {"help", ty_command_help, "show this list, or the options of one command"},
 };
 

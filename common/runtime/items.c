@@ -91,6 +91,7 @@ static ty_status change(ty_ctx *ctx, uint32_t item, uint64_t count, bool gives)
     entry.amount = gives ? (int64_t)count : -(int64_t)count;
     entry.balance = gives ? held + count : held - count;
     entry.reason = (char *)(ctx->blame.request ? ctx->blame.request : ctx->blame.module);
+    entry.counterpart = (char *)ctx->blame.module;
     append_entry(&holdings->ledger, &entry);
     holdings->ledger_entries++;
     set(holdings, (ty_stack){item, entry.balance});

@@ -16,6 +16,12 @@ void ty_settings_destroy(ty_settings *settings);
  * `cluster.secret_file`, is relative to the file's folder, and has been made to work from the current one. */
 const Settings__Settings *ty_settings_values(const ty_settings *settings);
 
+/* The URL of the store. */
+static inline const char *ty_settings_store(const Settings__Settings *values)
+{
+    return *values->cluster->store ? values->cluster->store : values->cluster->redis;
+}
+
 /* Binds the section `modules.NAME` to a module's own type, which lives as long as `settings`. An absent section gives
  * the defaults. NULL on failure. With no `type`, fails if the section has any key, and otherwise returns `settings`.
  * It changes `settings`, so no other thread may be in it or in ty_settings_refuse. */

@@ -3,7 +3,7 @@
 local prefix, op = KEYS[1], ARGV[1]
 
 if op == 'scan' then
-  return redis.call('SCAN', ARGV[3], 'MATCH', prefix .. 'record:' .. ARGV[2] .. '*', 'COUNT', 1000)
+  return redis.call('SCAN', ARGV[2], 'MATCH', prefix .. 'record:*', 'COUNT', 1000)
 end
 
 local key = ARGV[2]

@@ -141,12 +141,10 @@ static void on_scanned(const redisReply *reply, const ty_error *error, void *dat
     free(keys);
 }
 
-void ty_store_scan(ty_store *store, const char *prefix, uint64_t cursor, ty_scan_fn done, void *data)
+void ty_store_scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data)
 {
-    TY_ASSERT(!strpbrk(prefix, "*?[\\"));
     ty_args args = {0};
     ty_args_text(&args, "scan");
-    ty_args_text(&args, prefix);
     ty_args_number(&args, cursor);
     ty_redis_run_take(store->redis, read_script, &args, on_scanned,
                       ty_heap_copy(&(scanning){done, data}, sizeof(scanning)));

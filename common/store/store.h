@@ -14,6 +14,9 @@ enum {
     TY_STORE_FORMAT = 1,
 };
 
+/* The start of the keys of the login modules' records. Every other key is an entity's: KIND:ID. */
+#define TY_LOGIN_RECORDS "login:"
+
 typedef struct ty_store ty_store;
 
 /* Zeroed, it is the version of a record that does not exist. */
@@ -97,8 +100,8 @@ void ty_store_read(ty_store *store, const char *key, bool with_ledger, ty_read_f
  */
 void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_commit_fn done, void *data);
 
-/* Lists some of the keys that start with `prefix`. Begin with cursor 0, and go on until it comes back as 0. A key may
+/* Lists some of the keys. Begin with cursor 0, and go on until it comes back as 0. A key may
  * be listed twice. */
-void ty_store_scan(ty_store *store, const char *prefix, uint64_t cursor, ty_scan_fn done, void *data);
+void ty_store_scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data);
 
 #endif

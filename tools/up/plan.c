@@ -136,13 +136,14 @@ static void set_what_all_share(ty_plan *plan, ty_words *environment)
 }
 
 /* Reads the settings as the child will, so that a mistake is reported once, and before anything runs. */
-static ty_status set_time_limits(const ty_plan *plan, ty_child *child, ty_error *error)
+static ty_status read_settings(ty_plan *plan, ty_child *child, ty_error *error)
 {
     ty_settings *settings = ty_settings_create(plan->options->config, child->environment.words, error);
     if (!settings)
         return error->status = TY_INVALID_ARGUMENT;
     child->start_limit_ms = plan->options->debug ? 0 : START_LIMIT_MS;
     child->stop_limit_ms += ty_settings_values(settings)->cluster->drain_ms;
+    plan->store = ty_arena_format(&plan->arena, "%s", ty_settings_store(ty_settings_values(settings)));
     ty_settings_destroy(settings);
     return TY_OK;
 }
@@ -165,7 +166,7 @@ static ty_status add_service(ty_plan *plan, const service *kind, uint32_t index,
             ty_listing_port(&child->listed, port->name));
     }
     child->probe = ty_probe_service(ty_listing_port(&child->listed, "admin"));
-    return set_time_limits(plan, child, error);
+    return read_settings(plan, child, error);
 }
 
 static ty_status add_services(ty_plan *plan, const service *kind, uint32_t count, ty_error *error)

@@ -19,6 +19,7 @@ typedef struct ty_plan {
     const ty_up_options *options;
     ty_child *children; /* in the order of the listing, then the bots */
     size_t count;
+    const char *store; /* its URL */
     ty_arena arena;
 } ty_plan;
 

@@ -197,6 +197,7 @@ static void read_signals(supervisor *self)
 static void write_listing(supervisor *self)
 {
     ty_listing listing = {.processes = ty_heap_zeroed(self->plan->count, sizeof *listing.processes)};
+    listing.store = ty_heap_text(self->plan->store);
     for (const ty_child *child = self->children; child < self->end; child++) {
         if (child->stage != TY_STAGE_BOTS)
             listing.processes[listing.count++] = child->listed;

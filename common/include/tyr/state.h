@@ -26,7 +26,8 @@ typedef struct ty_stack {
 TY_API const ty_stack *ty_items(const ty_ctx *ctx, size_t *count);
 TY_API uint64_t ty_items_count(const ty_ctx *ctx, uint32_t item);
 
-/* Each change enters the ledger, with the name of the request, or else of the module, as its reason. A refusal changes
+/* Each change enters the ledger, with the name of the request, or else of the module, as its reason, and the
+ * module as its counterpart. A refusal changes
  * nothing: INVALID_ARGUMENT for item 0, FAILED_PRECONDITION for too few, OUT_OF_RANGE past INT64_MAX. */
 TY_API ty_status ty_items_give(ty_ctx *ctx, uint32_t item, uint64_t count);
 TY_API ty_status ty_items_take(ty_ctx *ctx, uint32_t item, uint64_t count);
