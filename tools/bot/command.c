@@ -114,9 +114,10 @@ static ty_status read_options(bot_options *options, int argc, char **argv, ty_er
 
 static ty_status judge(const ty_tally *tally, ty_error *error)
 {
-    if (tally->wrong || tally->failed)
-        return ty_fail(error, TY_ABORTED, "%" PRIu64 " replies were wrong, and %u of %u bots could not play to the end",
-                       tally->wrong, tally->failed, tally->bots);
+    if (tally->wrong)
+        return ty_fail(error, TY_ABORTED, "%" PRIu64 " checks went wrong", tally->wrong);
+    if (tally->failed)
+        return ty_fail(error, TY_ABORTED, "%u of %u bots could not play to the end", tally->failed, tally->bots);
     if (!tally->played && tally->trouble.status != TY_OK)
         return ty_fail(error, TY_UNAVAILABLE, "no bot could play: %s", tally->trouble.message);
     return TY_OK;
