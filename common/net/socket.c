@@ -69,6 +69,8 @@ static void on_readable(evutil_socket_t fd, short what, void *data)
     ty_socket *socket = data;
     uint8_t *bytes = socket->loop->read_buffer;
     ssize_t size = recv(fd, bytes, socket->ops->read_bytes, 0);
+    if (size == 0 && socket->offer.queue && !socket->held)
+        return; /* what came before the end is offered first; the end stays readable */
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         ty_socket_close(socket, size == 0 ? EPIPE : errno);
     if (size <= 0 || socket->state != TY_SOCKET_OPEN)

@@ -1,0 +1,115 @@
+#include "base/memory.h"
+#include "net/socket.h"
+#include "tests/suite.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    POSTERS = 3,
+    LETTERS = 20000,
+    STREAM_BYTES = 1 << 20,
+};
+
+typedef struct letter {
+    ty_mail mail;
+    int poster, number;
+} letter;
+
+static ty_loop *loop;
+static int next_number[POSTERS], delivered, out_of_order;
+
+static void open_letter(ty_mail *mail)
+{
+    letter *opened = TY_OWNER(mail, letter, mail);
+    out_of_order += opened->number != next_number[opened->poster]++;
+    if (++delivered == POSTERS * LETTERS)
+        ty_loop_stop(loop);
+    free(opened);
+}
+
+static void *post_letters(void *poster)
+{
+    for (int number = 0; number < LETTERS; number++)
+        ty_loop_post(loop, ty_heap_copy(&(letter){{.deliver = open_letter}, *(int *)poster, number}, sizeof(letter)));
+    return NULL;
+}
+
+START_TEST(mail_from_many_threads_arrives_once_and_in_order)
+{
+    loop = ty_loop_create(0);
+    pthread_t threads[POSTERS];
+    int posters[POSTERS];
+    for (int i = 0; i < POSTERS; i++) {
+        posters[i] = i;
+        pthread_create(&threads[i], NULL, post_letters, &posters[i]);
+    }
+    ty_loop_run(loop);
+    for (int i = 0; i < POSTERS; i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_int_eq(out_of_order, 0);
+    ck_assert_uint_eq(ty_loop_backlog(loop), 0);
+    ty_loop_destroy(loop);
+}
+
+static size_t received_bytes, wrong_bytes, largest_offer;
+static int open_sockets;
+
+/* Takes a little in each turn, as a gateway does with a client that floods it. */
+static size_t take_some(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
+{
+    largest_offer = TY_MAX(largest_offer, size_bytes);
+    size_t taken = TY_MIN(size_bytes, 5000);
+    for (size_t i = 0; i < taken; i++)
+        wrong_bytes += bytes[i] != received_bytes++ % 251;
+    if (taken < size_bytes)
+        ty_socket_release(socket);
+    return taken;
+}
+
+static void count_close(ty_socket *socket)
+{
+    (void)socket;
+    if (--open_sockets == 0)
+        ty_loop_stop(loop);
+}
+
+START_TEST(a_finished_socket_delivers_its_whole_queue_to_a_slow_reader)
+{
+    static const ty_socket_ops ops = {.read_bytes = 16384, .received = take_some, .closed = count_close};
+    loop = ty_loop_create(0);
+    int fds[2];
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
+    ty_socket writer, reader;
+    ty_socket_open(&writer, loop, fds[0], &ops);
+    ty_socket_open(&reader, loop, fds[1], &ops);
+    open_sockets = 2;
+    uint8_t *bytes = ty_buf_extend(ty_socket_queue(&writer), STREAM_BYTES);
+    for (size_t i = 0; i < STREAM_BYTES; i++)
+        bytes[i] = i % 251;
+
+    ty_socket_finish(&writer);
+    ty_loop_run(loop);
+
+    ck_assert_uint_eq(received_bytes, STREAM_BYTES);
+    ck_assert_uint_eq(wrong_bytes, 0);
+    ck_assert_uint_le(largest_offer, 3 * ops.read_bytes);
+    ty_loop_destroy(loop);
+}
+
+START_TEST(an_origin_is_an_ipv4_address_or_an_ipv6_network)
+{
+    static const char *const cases[][2] = {
+        {"192.0.2.7", "192.0.2.7"}, {"::ffff:192.0.2.7", "192.0.2.7"}, {"2001:db8:1:2:3:4:5:6", "2001:db8:1:2::"}};
+    ty_address address;
+    for (size_t i = 0; i < TY_COUNT(cases); i++) {
+        ck_assert(ty_address_parse(cases[i][0], 80, &address));
+        ty_address_text origin = ty_address_origin(&address);
+        ck_assert_str_eq(origin.text, cases[i][1]);
+    }
+    ck_assert(!ty_address_parse("example.com", 80, &address));
+}
+
+TY_SUITE("net", &mail_from_many_threads_arrives_once_and_in_order,
+         &a_finished_socket_delivers_its_whole_queue_to_a_slow_reader,
+         &an_origin_is_an_ipv4_address_or_an_ipv6_network);
