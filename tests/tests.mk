@@ -12,3 +12,16 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_MAIN) $(COMMON) $(MESSAGES)
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS) ## run the unit tests
 	@set -e; for test in $^; do $$test; done
+
+INTEGRATION_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/integration/*_test.c))
+INTEGRATION_RUNS := $(INTEGRATION_TESTS:$(BUILD)/tests/integration/%_test=test-integration-%)
+HARNESS := $(call objects,$(filter-out %_test.c,$(wildcard tests/integration/*.c)) tools/listing.c)
+
+$(INTEGRATION_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(HARNESS) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
+	$(call say,LINK) $(LINK) $^ $(LIBS) $(CHECK_LIBS) -o $@
+
+# Programs run side by side, so each prints all it has to say at its end.
+.PHONY: test-integration $(INTEGRATION_RUNS)
+test-integration: $(INTEGRATION_RUNS) ## run the integration tests; test-integration-NAME runs one program
+$(INTEGRATION_RUNS): test-integration-%: $(BUILD)/tests/integration/%_test all $(TEST_MODULES)
+	@$< >$<.out 2>&1; status=$$?; cat $<.out; exit $$status
