@@ -39,10 +39,15 @@ TEST_MODULE_DIRS := $(wildcard tests/modules/*)
 PROTO_DIRS := proto $(MODULE_DIRS) $(TEST_MODULE_DIRS) tests/unit
 PROTOS := $(notdir $(wildcard $(PROTO_DIRS:%=%/*.proto)))
 GENERATED := $(PROTOS:%.proto=$(GEN)/%.pb-c.h) $(patsubst %,$(GEN)/%.h,$(wildcard common/*/*.lua *-svc/*.lua))
+GENERATED += $(GEN)/backtrace.h
 vpath %.proto $(PROTO_DIRS)
 
 $(GEN)/%.pb-c.c $(GEN)/%.pb-c.h: %.proto
 	$(call say,PROTO) protoc-c $(PROTO_DIRS:%=-I%) --c_out=$(GEN) $<
+
+# gcc ships libbacktrace, with its header where clang does not look.
+$(GEN)/backtrace.h:
+	$(call say,LN) ln -sf "$$(gcc -print-file-name=include/backtrace.h)" $@
 
 $(GEN)/%.lua.h: %.lua
 	$(call say,LUA) sed -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $< >$@

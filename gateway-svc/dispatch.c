@@ -168,7 +168,7 @@ void dispatch_request(client *from, const ty_message *message)
         client_kick(from, SESSION__KICKED__REASON__NOT_LOGGED_IN, "log in before sending this message");
     } else if (!to->name || to->access == LINK__OPCODE__ACCESS__PUSH) {
         client_refuse(from, &request, TY_UNIMPLEMENTED, "no service answers opcode %u", request.opcode);
-    } else if (request.opcode < TY_COUNT(own_types)) {
+    } else if (request.opcode <= ROLE__OP__LEAVE) {
         on_own(from, &request, own_types[request.opcode]);
     } else if (!request.number) {
         client_refuse(from, &request, TY_INVALID_ARGUMENT, "%s needs the NUMBERED flag, and a number from 1", to->name);

@@ -33,7 +33,7 @@ static void forget_idle(ty_alarm *alarm)
     HASH_ITER(hh, all->table, each, next) {
         if (each->connections || each->paid_until_us > now_us)
             continue;
-        HASH_DEL(all->table, each);
+        HASH_DEL(all->table, each); /* NOLINT(clang-analyzer-unix.Malloc): it loses track of uthash's head */
         free(each);
     }
     pthread_mutex_unlock(&all->lock);

@@ -95,8 +95,8 @@ static void admit(seat *next)
  * replies belong to the stream before it. The old seat goes at once, so that the wait ends. */
 void seats_serve(role *wanted)
 {
-    seat *next;
-    while (wanted->stage == PRESENT && (next = TAILQ_FIRST(&wanted->queue))) {
+    for (seat *next = TAILQ_FIRST(&wanted->queue), *later; next && wanted->stage == PRESENT; next = later) {
+        later = TAILQ_NEXT(next, in_queue);
         if (next->claim.user != wanted->saved.user) {
             seat_fail(next, &(ty_error){TY_NOT_FOUND, "the account has no such role"});
         } else if (next->claim.session < wanted->session || next->claim.attachment < wanted->attachment) {

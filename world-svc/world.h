@@ -92,42 +92,42 @@ void seats_answer(ty_request *request, const ty_message *reply);
 void seats_close_gallery(ty_peer *peer);
 
 /* Admits the role's waiting seats, if it is ready for them. */
-void seats_serve(role *role);
+void seats_serve(role *wanted);
 
 /* These end a seat, and tell its gateway why. */
-void seat_fail(seat *seat, const ty_error *error);
-void seat_redirect(seat *seat, const ty_owner *owner);
-void seat_dismiss(seat *seat);
+void seat_fail(seat *failed, const ty_error *error);
+void seat_redirect(seat *sent, const ty_owner *owner);
+void seat_dismiss(seat *gone);
 
 /* roles.c */
-void roles_init(world *world);
+void roles_init(world *home);
 
 /* The role, which starts loading if it is not here. */
-role *roles_get(world *world, uint64_t id);
+role *roles_get(world *home, uint64_t id);
 
 /* The role that a persistent entity is, or NULL. */
 role *role_of(ty_saved *saved);
 
 /* Its zone is here: the role may be taken. */
-void role_take(role *role);
-void role_set_away(role *role, bool away);
+void role_take(role *wanted);
+void role_set_away(role *whose, bool away);
 
 /* Saves it, and then ends it. */
-void role_leave(role *role);
+void role_leave(role *leaving);
 
 /* Ends it unsaved. Its waiting seats fail with `error` or, without one, ask for the role again. */
-void role_end(role *role, const ty_error *error);
+void role_end(role *ended, const ty_error *error);
 
 /* zones.c */
-zone *zones_find(const world *world, uint64_t number);
+zone *zones_find(const world *home, uint64_t number);
 
 /* Puts a loading role into its zone, which has been dealt to this thread. role_take or role_end follows. */
-void zones_receive(world *world, role *role);
-void zones_locate(world *world, uint64_t number, ty_locate_fn done, void *data);
-bool zones_is_ours(const world *world, const ty_owner *owner);
+void zones_receive(world *home, role *coming);
+void zones_locate(world *home, uint64_t number, ty_locate_fn done, void *data);
+bool zones_is_ours(const world *home, const ty_owner *owner);
 
 /* Ends a zone that is present, and its roles, unsaved. */
-void zone_end(zone *zone);
+void zone_end(zone *ended);
 
 /* Ends those that have been dealt to another thread. */
 void zones_verify(ty_actor *actor);
@@ -136,14 +136,14 @@ bool zones_hand_over(ty_actor *actor);
 /* stream.c */
 
 /* Sends a seat that has been admitted what it lacks of the stream, or opens a new one. */
-void stream_begin(role *role, const Link__Attach *claim);
-void stream_close(role *role);
+void stream_begin(role *whose, const Link__Attach *claim);
+void stream_close(role *whose);
 
 /* Sends a reply, behind any commit that the role awaits. */
-void stream_reply(role *role, const ty_message *reply);
+void stream_reply(role *to, const ty_message *reply);
 
 /* A stream goes with its role to the next owner, in the record. */
-void stream_save(const role *role, ty_draft *draft);
-void stream_load(role *role, const ty_bytes *part);
+void stream_save(const role *whose, ty_draft *draft);
+void stream_load(role *whose, const ty_bytes *part);
 
 #endif

@@ -190,7 +190,8 @@ bool zones_hand_over(ty_actor *actor)
     }
     if (!at_rest || !clean)
         return false;
-    while (home->zones)
-        zone_end(home->zones);
+    zone *each, *next;
+    HASH_ITER(hh, home->zones, each, next)
+        zone_end(each);
     return true;
 }

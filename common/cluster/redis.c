@@ -130,7 +130,8 @@ static void lose(ty_redis *redis, const char *why)
     if (!redis->complained && !redis->desc.quiet)
         TY_WARN("Redis at %s port %d is away: %s", redis->host, redis->port, why);
     redis->complained = true;
-    ty_alarm_set(&redis->retry, TY_MIN(FIRST_RETRY_MS * (uint64_t)++redis->attempts, LONGEST_RETRY_MS));
+    redis->attempts++;
+    ty_alarm_set(&redis->retry, TY_MIN(FIRST_RETRY_MS * (uint64_t)redis->attempts, LONGEST_RETRY_MS));
 }
 
 static void drop(ty_redis *redis, const char *why)

@@ -45,15 +45,15 @@ void ty_args_bytes(ty_args *args, const void *bytes, size_t size_bytes);
 void ty_args_text(ty_args *args, const char *text);
 void ty_args_number(ty_args *args, uint64_t number);
 
-/* Appends the whole command that runs `script`, for a caller that writes to the descriptor itself. */
-void ty_args_write_eval(const ty_args *args, const char *script, ty_buf *out);
+/* Appends the whole command that runs the script `source`, for a caller that writes to the descriptor itself. */
+void ty_args_write_eval(const ty_args *args, const char *source, ty_buf *out);
 
 /* Exactly one of `reply` and `error` is set. The error is TY_UNAVAILABLE if the command was not sent or was refused,
  * and TY_OUTCOME_UNKNOWN if the connection was lost. It runs once, and never inside the call that asked for it. */
 typedef void (*ty_redis_fn)(const redisReply *reply, const ty_error *error, void *data);
 
-/* These release `args`. Commands run in the order sent. `done` may be NULL. `script` is a constant. */
-void ty_redis_run_take(ty_redis *redis, const char *script, ty_args *args, ty_redis_fn done, void *data);
+/* These release `args`. Commands run in the order sent. `done` may be NULL. `source` is a constant. */
+void ty_redis_run_take(ty_redis *redis, const char *source, ty_args *args, ty_redis_fn done, void *data);
 void ty_redis_command_take(ty_redis *redis, ty_args *args, ty_redis_fn done, void *data);
 
 /* From `ready`, on a connection that is used for nothing else. `heard` gets an empty text once it is subscribed. */

@@ -47,7 +47,7 @@ struct ty_socket {
 void ty_socket_open(ty_socket *socket, ty_loop *loop, int fd, const ty_socket_ops *ops);
 
 /* Bytes may be queued at once. A failure comes as `closed`. */
-void ty_socket_connect(ty_socket *socket, ty_loop *loop, const ty_address *address, const ty_socket_ops *ops);
+void ty_socket_connect(ty_socket *connection, ty_loop *loop, const ty_address *address, const ty_socket_ops *ops);
 
 /* The queue, to append to. */
 static inline ty_buf *ty_socket_queue(ty_socket *socket)

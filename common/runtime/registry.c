@@ -15,7 +15,7 @@ enum {
     FIRST_GAME_MODULE = 256,
 };
 
-#define EACH_ITEM(item, list) for (ty_list item = (list); item && *item; item++)
+#define EACH_ITEM(item, list) for (ty_list item = (list); (item) && *(item); (item)++)
 
 static void add(ty_entries *entries, const ty_module *module, const void *item)
 {

@@ -28,7 +28,7 @@ typedef struct ty_entries {
 } ty_entries;
 
 #define TY_EACH(entry, entries) \
-    for (const ty_entry *entry = (entries).at; entry && entry < (entries).at + (entries).count; entry++)
+    for (const ty_entry *(entry) = (entries).at; (entry) && (entry) < (entries).at + (entries).count; (entry)++)
 
 /* A kind of persistent entity. */
 typedef struct ty_kind {

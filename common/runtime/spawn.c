@@ -71,7 +71,7 @@ static ty_status spawn_singleton(ty_backend *backend, size_t index, unsigned *tu
     bool on_each_thread = type->component->scope == TY_SCOPE_THREAD;
     for (unsigned i = 0; i < (on_each_thread ? backend->settings.threads : 1); i++) {
         ty_actor *actor = actor_at(backend, on_each_thread ? i : (*turn)++);
-        ty_error problem;
+        ty_error problem = {TY_OK};
         ty_entity entity = spawn(actor, type, with, &problem);
         if (!entity) {
             ty_fail(&problem, problem.status, "%s did not start: %s", type->component->name, problem.message);

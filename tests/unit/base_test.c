@@ -80,7 +80,7 @@ static void *count_things(void *unused)
 START_TEST(a_metric_sums_all_threads)
 {
     pthread_t other;
-    pthread_create(&other, NULL, count_things, NULL);
+    ck_assert_int_eq(pthread_create(&other, NULL, count_things, NULL), 0);
     count_things(NULL);
     pthread_join(other, NULL);
     ty_buf report = {0};

@@ -42,7 +42,7 @@ START_TEST(mail_from_many_threads_arrives_once_and_in_order)
     int posters[POSTERS];
     for (int i = 0; i < POSTERS; i++) {
         posters[i] = i;
-        pthread_create(&threads[i], NULL, post_letters, &posters[i]);
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, post_letters, &posters[i]), 0);
     }
     ty_loop_run(loop);
     for (int i = 0; i < POSTERS; i++)
