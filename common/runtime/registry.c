@@ -165,8 +165,9 @@ static ty_status add_declarations(ty_registry *registry, const ty_module *module
 static ty_status check_identity(const ty_registry *registry, const ty_module *module, const char *name, ty_error *error)
 {
     if (module->version != TY_MODULE_VERSION || module->size_bytes != sizeof *module)
-        return ty_fail(error, TY_FAILED_PRECONDITION, "it was built for module version %u, and this server has %d",
-                       module->version, TY_MODULE_VERSION);
+        return ty_fail(error, TY_FAILED_PRECONDITION,
+                       "it was built for module version %u (%u bytes), and this server has version %d (%zu bytes)",
+                       module->version, module->size_bytes, TY_MODULE_VERSION, sizeof *module);
     if (!module->name || strcmp(module->name, name) != 0)
         return ty_fail(error, TY_INVALID_ARGUMENT, "it calls itself \"%s\"", module->name ? module->name : "");
     if (module->id < STORAGE__PART__FIRST_MODULE)

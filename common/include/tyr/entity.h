@@ -43,7 +43,7 @@ typedef struct ty_component {
     size_t size_bytes;
     ty_scope scope;
     ty_status (*awake)(ty_ctx *ctx, void *self, const ty_params *params); /* zeroed from the pool. May refuse */
-    void (*initialize)(ty_ctx *ctx, void *self);                  /* when the callback that added it has returned */
+    void (*initialize)(ty_ctx *ctx, void *self);                  /* at the end of the loop's turn that added it */
     void (*update)(ty_ctx *ctx, void *self, uint32_t elapsed_ms); /* at each tick */
     const void *const *messages;                                  /* a TY_LIST of TY_RECEIVER */
     void (*dispose)(ty_ctx *ctx, void *self);                     /* before it goes back to the pool */
@@ -60,7 +60,8 @@ TY_API void *ty_component_find(const ty_ctx *ctx, ty_entity entity, const ty_com
 TY_API void ty_component_remove(ty_ctx *ctx, ty_entity entity, const ty_component *type);
 
 /* Asks for a new entity with the component of that name, on the next thread in turn. NOT_FOUND for an unknown name,
- * INVALID_ARGUMENT for a singleton. To hear back from it, pass a handle among the integers. */
+ * INVALID_ARGUMENT for a singleton, INTERNAL while such entities are quarantined for their faults. To hear back from
+ * it, pass a handle among the integers. */
 TY_API ty_status ty_spawn(ty_ctx *ctx, const char *component, const ty_params *params);
 
 /* The entity of a singleton component: this thread's, or the process's. 0 if there is none of that name. */

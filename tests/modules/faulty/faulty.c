@@ -71,6 +71,17 @@ static void update(ty_ctx *ctx, void *self, uint32_t elapsed_ms)
 
 static const ty_component jinx_type = {.name = "faulty.Jinx", .update = update};
 
+static void stray(ty_ctx *ctx, void *self, uint32_t elapsed_ms)
+{
+    (void)ctx;
+    (void)self;
+    (void)elapsed_ms;
+    misbehave(FAULTY__FAULT__BAD_POINTER);
+}
+
+/* For an entity that belongs to no role. */
+static const ty_component stray_type = {.name = "faulty.Stray", .update = stray};
+
 static void fire(ty_ctx *ctx, uint64_t fault)
 {
     (void)ctx;
@@ -91,4 +102,4 @@ TY_MODULE(.name = "faulty", .id = FAULTY__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(FAULTY__OP__CRASH, on_crash, faulty__crash, faulty__done),
                               TY_HANDLER(FAULTY__OP__CURSE, on_curse, faulty__curse, faulty__done, .durable = true)),
           .states = TY_LIST(TY_STATE(.saved = &faulty__curse__descriptor, .load = load)),
-          .components = TY_LIST(&jinx_type));
+          .components = TY_LIST(&jinx_type, &stray_type));
