@@ -124,13 +124,16 @@ static void attach(ty_peer *peer, const Link__Control *control)
     }
     if (of_peer->seats[index])
         destroy(of_peer->seats[index]);
-    if (peer->actor->draining) {
-        ty_link_send_failure(peer->link, control->channel, control->ticket, &(ty_error){TY_UNAVAILABLE, "draining"});
+    world *home = peer->actor->data;
+    if (peer->actor->draining || home->doubts) {
+        ty_error busy;
+        ty_fail(&busy, TY_UNAVAILABLE, "%s", peer->actor->draining ? "draining" : "the world is checking its zones");
+        ty_link_send_failure(peer->link, control->channel, control->ticket, &busy);
         return;
     }
     seat *added = of_peer->seats[index] = TY_NEW(seat);
     *added = (seat){.peer = peer, .channel = control->channel, .ticket = control->ticket, .claim = *control->attach};
-    added->role = roles_get(peer->actor->data, added->claim.role);
+    added->role = roles_get(home, added->claim.role);
     TAILQ_INSERT_TAIL(&added->role->queue, added, in_queue);
     seats_serve(added->role);
 }

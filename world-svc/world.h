@@ -28,6 +28,7 @@ typedef struct world {
     zone *zones;
     TAILQ_HEAD(, role) away; /* present roles with no seat, by the time they give up on a resume */
     ty_alarm away_deadline;
+    unsigned doubts;   /* zones of which it is not known whether they outlasted a lease that ended */
     bool handing_over; /* the last save of a drain has begun */
 } world;
 

@@ -7,6 +7,10 @@
 #include <stdio.h>
 #include <tyr/world.h>
 
+enum {
+    VERIFY_RETRY_MS = 50,
+};
+
 static const ty_saved_ops zone_ops;
 
 static zone *zone_of(ty_saved *saved)
@@ -135,29 +139,70 @@ void zones_receive(world *home, role *coming)
         role_take(coming);
 }
 
-/* After a lease has ended. Epochs keep the store safe meanwhile; this keeps a zone from running twice. */
+/* After a lease has ended. Epochs keep the store safe meanwhile; this keeps a zone from running twice, and players from
+ * being served what another owner has changed since. A zone stays only if it is still dealt to this thread, and nobody
+ * has taken it in between. Until each is known, nobody is admitted. */
 
 typedef struct doubt {
+    ty_alarm ask;
     world *world;
     uint64_t number;
 } doubt;
 
-static void on_verified(const ty_owner *owner, const ty_error *error, void *data)
+static zone *doubted_zone(const doubt *asked)
 {
-    doubt *asked = data;
-    zone *doubted = zones_find(asked->world, asked->number);
-    if (!error && doubted && doubted->stage == PRESENT && !zones_is_ours(asked->world, owner)) {
+    zone *found = zones_find(asked->world, asked->number);
+    return found && found->stage == PRESENT ? found : NULL;
+}
+
+static void settle(doubt *asked, bool keep)
+{
+    zone *doubted = doubted_zone(asked);
+    if (doubted && !keep) {
         TY_WARN("dropped %s, which has been dealt to another", doubted->saved.key);
         zone_end(doubted);
     }
+    asked->world->doubts--;
     free(asked);
+}
+
+static void on_record_verified(const ty_stored *stored, const ty_error *error, void *data)
+{
+    doubt *asked = data;
+    const zone *doubted = doubted_zone(asked);
+    if (doubted && error && error->status == TY_UNAVAILABLE)
+        ty_alarm_set(&asked->ask, VERIFY_RETRY_MS);
+    else
+        settle(asked, doubted && stored && stored->version.epoch <= doubted->saved.version.epoch);
+}
+
+static void on_owner_verified(const ty_owner *owner, const ty_error *error, void *data)
+{
+    doubt *asked = data;
+    const zone *doubted = doubted_zone(asked);
+    if (doubted && error)
+        ty_alarm_set(&asked->ask, VERIFY_RETRY_MS);
+    else if (doubted && zones_is_ours(asked->world, owner))
+        ty_store_read(asked->world->actor->store, doubted->saved.key, false, on_record_verified, asked);
+    else
+        settle(asked, false);
+}
+
+static void verify(ty_alarm *alarm)
+{
+    doubt *asked = TY_OWNER(alarm, doubt, ask);
+    zones_locate(asked->world, asked->number, on_owner_verified, asked);
 }
 
 void zones_verify(ty_actor *actor)
 {
     world *home = actor->data;
-    for (zone *each = home->zones; each; each = each->hh.next)
-        zones_locate(home, each->saved.id, on_verified, ty_heap_copy(&(doubt){home, each->saved.id}, sizeof(doubt)));
+    for (zone *each = home->zones; each; each = each->hh.next) {
+        doubt *asked = ty_heap_copy(&(doubt){.world = home, .number = each->saved.id}, sizeof *asked);
+        home->doubts++;
+        ty_alarm_init(&asked->ask, actor->loop, verify);
+        verify(&asked->ask);
+    }
 }
 
 /* The drain. Streams are saved last, when nothing can be added to them any more. */
