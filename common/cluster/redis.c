@@ -45,6 +45,7 @@ struct ty_redis {
     ty_chore refuse_unsent;
     script scripts[SCRIPTS];
     void (*heard)(const char *text, void *data);
+    struct event *lent; /* watches a connection that hiredis no longer reads */
 };
 
 /* Arguments, in Redis's own encoding. */
@@ -124,6 +125,9 @@ static void lose(ty_redis *redis, const char *why)
 {
     redis->context = NULL;
     redis->ready = false;
+    if (redis->lent)
+        event_free(redis->lent);
+    redis->lent = NULL;
     memset(redis->scripts, 0, sizeof redis->scripts);
     if (redis->ending)
         return;
@@ -337,6 +341,24 @@ bool ty_redis_is_ready(const ty_redis *redis)
 int ty_redis_descriptor(const ty_redis *redis)
 {
     return redis->ready ? redis->context->c.fd : -1;
+}
+
+static void on_lent_readable(evutil_socket_t fd, short what, void *redis)
+{
+    (void)what;
+    if (recv(fd, &(char){0}, 1, MSG_PEEK) <= 0)
+        drop(redis, "it closed the connection");
+}
+
+/* hiredis aborts on a reply that it has not asked for. */
+int ty_redis_lend(ty_redis *redis)
+{
+    redisAsyncContext *context = redis->context;
+    context->ev.delRead(context->ev.data);
+    redis->lent = event_new(redis->loop->base, context->c.fd, EV_READ, on_lent_readable, redis);
+    TY_ASSERT(redis->lent);
+    event_add(redis->lent, NULL);
+    return context->c.fd;
 }
 
 /* Commands. */

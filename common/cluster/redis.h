@@ -35,6 +35,10 @@ bool ty_redis_is_ready(const ty_redis *redis);
 int ty_redis_descriptor(const ty_redis *redis);
 void ty_redis_reconnect(ty_redis *redis);
 
+/* From `ready`, on a connection that is used for nothing else: its descriptor, for one command whose reply the caller
+ * reads itself, on any thread. Until then it still reconnects, and `ready` runs again. */
+int ty_redis_lend(ty_redis *redis);
+
 /* The arguments of a command. Zeroed, there are none. */
 typedef struct ty_args {
     ty_buf encoded;

@@ -130,7 +130,7 @@ static void relisted(ty_loop *loop)
 
 static void offer_fault_descriptor(void *backend)
 {
-    ty_fault_set_descriptor(ty_redis_descriptor(((ty_backend *)backend)->fault_redis));
+    ty_fault_set_descriptor(ty_redis_lend(((ty_backend *)backend)->fault_redis));
 }
 
 static void reconnected(ty_loop *loop)

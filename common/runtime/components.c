@@ -1,6 +1,7 @@
 #include "runtime/entities.h"
 
 #include "base/memory.h"
+#include "runtime/quarantine.h"
 #include "runtime/step.h"
 
 static const ty_component *type_of(const ty_instance *instance)
@@ -35,6 +36,10 @@ ty_status ty_components_attach(ty_ctx *ctx, ty_node *node, const ty_entry *type,
     const ty_component *component = type->component;
     if (*link_to(node, component))
         return ty_refuse(ctx, TY_ALREADY_EXISTS, "the entity already has a %s", component->name);
+    if (!node->saved && !node->label && node->parent) {
+        TY_TRY(ty_quarantine_check_entity(component->name, ctx->actor->limits->faults, &ctx->error));
+        node->label = component->name;
+    }
     ty_pool *pool = &ctx->actor->entities.pools[type - ctx->actor->registry->components.at];
     size_t size = sizeof(ty_instance) + component->size_bytes;
     ty_instance *instance = pool->free ? pool->free : ty_arena_alloc(&pool->memory, size);

@@ -13,6 +13,7 @@ ty_node *ty_node_create(ty_actor *actor, ty_node *parent)
     node->parent = parent;
     if (parent) {
         node->saved = parent->saved;
+        node->label = parent->label;
         LIST_INSERT_HEAD(&parent->children, node, in_parent);
     }
     return node;

@@ -18,7 +18,8 @@ typedef struct ty_node {
     ty_entity handle;
     uint32_t serial;
     bool pinned, ended;
-    ty_saved *saved; /* itself, or its nearest ancestor, that is persistent; or NULL */
+    ty_saved *saved;   /* itself, or its nearest ancestor, that is persistent; or NULL */
+    const char *label; /* without one, what a fault is blamed on: its first component's name, or an ancestor's */
     struct ty_node *parent;
     LIST_HEAD(, ty_node) children;
     LIST_ENTRY(ty_node) in_parent;

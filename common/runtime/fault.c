@@ -104,6 +104,7 @@ static void on_fault(int number)
     else
         TY_ERROR("fault: SIG%s: %s", sigabbrev_np(number), who);
     backtrace_full(symbols, 1, log_frame, ignore_trace_error, &(int){0});
+    signal(number, SIG_DFL);
     raise(number);
 }
 
@@ -111,16 +112,21 @@ void ty_fault_install(void)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     symbols = backtrace_create_state(NULL, 0, ignore_trace_error, NULL);
-    struct sigaction action = {.sa_handler = on_fault, .sa_flags = (int)(SA_ONSTACK | SA_RESETHAND)};
+    struct sigaction action = {.sa_handler = on_fault, .sa_flags = SA_ONSTACK};
+    sigaddset(&action.sa_mask, SIGABRT); /* the watchdog must not cut the report of another fault short */
     for (size_t i = 0; i < TY_COUNT(faults); i++)
         sigaction(faults[i], &action, NULL);
 }
 
-void ty_fault_enter_thread(unsigned index)
+void ty_fault_watch_thread(unsigned index)
 {
     watched[index].thread = pthread_self();
     atomic_store(&watched[index].pulse, 2);
     ty_fault_pulse = &watched[index].pulse;
+}
+
+void ty_fault_enter_thread(void)
+{
     /* A stack overflow needs another stack to be reported on. A sanitizer may have set one. */
     stack_t current;
     if (sigaltstack(NULL, &current) == 0 && (current.ss_flags & SS_DISABLE)) {

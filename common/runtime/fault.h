@@ -32,9 +32,12 @@ void ty_blame_format(const ty_blame *blame, char *text, size_t size_bytes);
 
 void ty_fault_install(void);
 
-/* Each loop's thread calls these first and last. */
-void ty_fault_enter_thread(unsigned index);
+/* Each thread that runs a module's code calls these first and last. */
+void ty_fault_enter_thread(void);
 void ty_fault_leave_thread(void);
+
+/* Has the watchdog look at the calling thread, which runs the loop `index`. */
+void ty_fault_watch_thread(unsigned index);
 
 /* Starts a thread that aborts a loop's thread when one callback has run for `hang_ms`. */
 void ty_fault_watch(uint32_t hang_ms);

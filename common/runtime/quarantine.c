@@ -32,6 +32,8 @@ void ty_quarantine_learn(const ty_fault_list *faults)
 
 static ty_status check(const ty_blame *blame, unsigned limit, ty_error *error)
 {
+    if (!atomic_load_explicit(&known_count, memory_order_relaxed))
+        return TY_OK;
     unsigned faults = 0;
     bool was_the_cause = false;
     pthread_mutex_lock(&lock);
@@ -39,7 +41,7 @@ static ty_status check(const ty_blame *blame, unsigned limit, ty_error *error)
         const ty_fault_record *record = &known[i];
         if (le32toh(record->opcode) != blame->opcode)
             continue;
-        bool same_entity = blame->entity && strncmp(record->entity, blame->entity, TY_KEY_BYTES) == 0;
+        bool same_entity = blame->entity && strncmp(record->entity, blame->entity, TY_KEY_BYTES - 1) == 0;
         faults += blame->opcode || same_entity;
         was_the_cause |= blame->opcode && same_entity && le64toh(record->session) == blame->session &&
                          le32toh(record->number) == blame->number;
@@ -56,7 +58,7 @@ static ty_status check(const ty_blame *blame, unsigned limit, ty_error *error)
 
 ty_status ty_quarantine_check_request(const ty_blame *request, unsigned limit, ty_error *error)
 {
-    return atomic_load_explicit(&known_count, memory_order_relaxed) ? check(request, limit, error) : TY_OK;
+    return check(request, limit, error);
 }
 
 ty_status ty_quarantine_check_entity(const char *key, unsigned limit, ty_error *error)

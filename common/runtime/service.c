@@ -227,7 +227,8 @@ static ty_status start(ty_service *service, ty_error *error)
 
 static void *run_loop(void *loop)
 {
-    ty_fault_enter_thread(((ty_loop *)loop)->index);
+    ty_fault_enter_thread();
+    ty_fault_watch_thread(((ty_loop *)loop)->index);
     ty_loop_run(loop);
     ty_fault_leave_thread();
     return NULL;

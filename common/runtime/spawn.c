@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "runtime/post.h"
+#include "runtime/quarantine.h"
 #include "runtime/step.h"
 #include "wire/body.h"
 
@@ -11,6 +12,7 @@
 static ty_entity spawn(ty_actor *actor, const ty_entry *type, const Settings__Spawn *with, ty_error *error)
 {
     ty_node *node = ty_node_create(actor, actor->entities.root);
+    node->label = type->component->name;
     node->pinned = type->component->scope != TY_SCOPE_ENTITY;
     ty_params params = {with->integers, with->n_integers, (const char *const *)with->strings, with->n_strings};
     ty_ctx ctx;
@@ -129,6 +131,7 @@ ty_status ty_spawn(ty_ctx *ctx, const char *component, const ty_params *params)
         return ty_refuse(ctx, TY_NOT_FOUND, "no loaded module has a component \"%s\"", component);
     if (type->component->scope != TY_SCOPE_ENTITY)
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "%s is a singleton", component);
+    TY_TRY(ty_quarantine_check_entity(component, actor->limits->faults, &ctx->error));
     Settings__Spawn with = SETTINGS__SPAWN__INIT;
     with.component = (char *)component;
     if (params) {

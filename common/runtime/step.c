@@ -13,8 +13,8 @@ void ty_step_begin(ty_ctx *ctx, ty_node *node)
     ctx->node = node;
     ctx->saved = saved && !saved->node->ended ? saved : NULL;
     ctx->error.status = TY_OK;
+    ctx->blame.entity = saved ? saved->key : node->label;
     if (saved) {
-        ctx->blame.entity = saved->key;
         ctx->blame.user = saved->user;
         ctx->blame.role = saved->user ? saved->id : 0;
     }

@@ -14,6 +14,7 @@ struct ty_workers {
 static void *work(void *data)
 {
     ty_workers *workers = data;
+    ty_fault_enter_thread();
     for (;;) {
         pthread_mutex_lock(&workers->lock);
         while (STAILQ_EMPTY(&workers->queue))

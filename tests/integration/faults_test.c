@@ -1,0 +1,192 @@
+/* A module that crashes or hangs takes down one world, and not the next. */
+#include "tests/integration/game.h"
+
+#define SHORT_HANG "TYR_LIMITS__HANG_MS=1000"
+#define ONE_FAULT "TYR_LIMITS__FAULTS=1"
+
+enum {
+    CRASH_ITEM = 9,
+};
+
+static size_t faults(const ty_cluster *cluster)
+{
+    return ty_cluster_logged(cluster, ": fault: ");
+}
+
+static ty_answer crash(ty_player *player, const char *fault)
+{
+    return ty_player_call(player, "faulty.Crash", "{'fault': '%s'}", fault);
+}
+
+static void assert_blamed(const ty_cluster *cluster, const ty_player *player, const char *cause, const char *where,
+                          const char *function)
+{
+    const char *line = ty_test_format("fault: %s: user=%" PRIu64 " role=%" PRIu64 " module=faulty %s", cause,
+                                      player->user, player->role, where);
+    ty_game_assert_log_order(cluster, TY_LIST(line, ty_test_format(" %s (", function), "faulty.c:"));
+}
+
+/* The zone runs on the thread of that number. */
+static void crash_a_request(const char *body, const char *cause, const char *function, int thread, const char *setting)
+{
+    ty_cluster *cluster = TY_GAME(.crashes = true, .settings = TY_LIST(setting));
+    ty_cluster_redis(cluster, "HSET tyr:cluster turn %d", thread);
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+    TY_EXPECT_OK(ty_player_call(ann, "notes.Seal", "{'text': 'safe'}"));
+
+    ty_answer answer = ty_player_call(ann, "faulty.Crash", "%s", body);
+
+    TY_EXPECT(answer, TY_INTERNAL);
+    TY_ASSERT_CONTAINS(answer.text, "is not run again");
+    assert_blamed(cluster, ann, cause, "opcode=61300 (faulty.Crash)", function);
+    ck_assert_uint_eq(ty_game_count(ann, CRASH_ITEM), 0);
+    ck_assert_str_eq(ty_game_lines(ann), "safe");
+    TY_EXPECT_OK(crash(bob, "HARMLESS"));
+    ck_assert_uint_eq(faults(cluster), 1);
+    ck_assert_uint_eq(ty_cluster_logged(cluster, "Assertion"), 0);
+}
+
+START_TEST(a_bad_pointer_in_a_handler_is_logged_and_not_run_again)
+{
+    crash_a_request("{'fault': 'BAD_POINTER'}", "SIGSEGV", "misbehave", 0, NULL);
+}
+END_TEST
+
+START_TEST(an_abort_in_a_handler_is_logged_and_not_run_again)
+{
+    crash_a_request("{'fault': 'ABORT'}", "SIGABRT", "misbehave", 1, NULL);
+}
+END_TEST
+
+START_TEST(a_stack_overflow_in_a_handler_is_logged_and_not_run_again)
+{
+    crash_a_request("{'fault': 'STACK_OVERFLOW'}", "SIGSEGV", "recurse", 1, NULL);
+}
+END_TEST
+
+START_TEST(a_stack_overflow_on_a_worker_is_logged_and_not_run_again)
+{
+    crash_a_request("{'fault': 'STACK_OVERFLOW', 'onAWorker': true}", "SIGSEGV", "recurse", 0, NULL);
+}
+END_TEST
+
+START_TEST(an_endless_loop_in_a_handler_is_logged_and_not_run_again)
+{
+    crash_a_request("{'fault': 'ENDLESS_LOOP'}", "no return within limits.hang_ms (1000)", "misbehave", 1, SHORT_HANG);
+}
+END_TEST
+
+START_TEST(an_opcode_that_keeps_faulting_is_quarantined_for_everyone)
+{
+    ty_cluster *cluster = TY_GAME(.crashes = true, .worlds = 2);
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+
+    for (int i = 0; i < 5; i++)
+        TY_EXPECT(crash(ann, "BAD_POINTER"), TY_INTERNAL);
+
+    ty_answer refused = crash(bob, "HARMLESS");
+    TY_EXPECT(refused, TY_INTERNAL);
+    ck_assert_str_eq(refused.text, "faulty.Crash is quarantined after 2 faults");
+    ck_assert_uint_eq(faults(cluster), 2);
+    TY_EXPECT_OK(ty_player_call(ann, "shop.Buy", "{'item': 2, 'count': 1}"));
+}
+END_TEST
+
+/* From her next load on, Ann faults. Her Enter is under way when this returns. */
+static void curse(ty_player *ann, const char *fault, const char *place)
+{
+    TY_EXPECT_OK(ty_player_call(ann, "faulty.Curse", "{'fault': '%s', 'place': '%s'}", fault, place));
+    ty_game_leave(ann);
+    ty_player_send(ann, "role.Enter", "{'role': '%" PRIu64 "'}", ann->role);
+}
+
+static void crash_a_role(const char *fault, const char *place, const char *cause, const char *function, size_t limit,
+                         const char *setting)
+{
+    ty_cluster *cluster = TY_GAME(.crashes = true, .worlds = 2,
+                                  .settings = TY_LIST(ty_test_format("TYR_LIMITS__FAULTS=%zu", limit), setting));
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+    const char *key = ty_test_format("role:%" PRIu64, ann->role);
+
+    curse(ann, fault, place);
+
+    ty_game_await_log(cluster, ty_test_format("%s is quarantined after %zu faults", key, limit));
+    assert_blamed(cluster, ann, cause, ty_test_format("entity=%s", key), function);
+    TY_EXPECT(ty_game_enter(ty_game_return(cluster, ann)), TY_INTERNAL);
+    TY_EXPECT_OK(ty_player_call(bob, "shop.Buy", "{'item': 2, 'count': 1}"));
+    ck_assert_uint_eq(faults(cluster), limit);
+}
+
+START_TEST(a_role_that_keeps_crashing_in_load_is_quarantined)
+{
+    crash_a_role("BAD_POINTER", "LOAD", "SIGSEGV", "misbehave", 2, NULL);
+}
+END_TEST
+
+START_TEST(a_role_that_aborts_in_update_is_quarantined)
+{
+    crash_a_role("ABORT", "UPDATE", "SIGABRT", "misbehave", 1, NULL);
+}
+END_TEST
+
+START_TEST(a_role_that_overflows_the_stack_in_a_timer_is_quarantined)
+{
+    crash_a_role("STACK_OVERFLOW", "TIMER", "SIGSEGV", "recurse", 1, NULL);
+}
+END_TEST
+
+START_TEST(a_role_that_hangs_in_update_is_quarantined)
+{
+    crash_a_role("ENDLESS_LOOP", "UPDATE", "no return within limits.hang_ms (1000)", "misbehave", 1, SHORT_HANG);
+}
+END_TEST
+
+START_TEST(a_spawned_entity_that_faults_is_quarantined_by_its_component)
+{
+    static const char spawn[] = "{'component': 'faulty.Stray', 'names': ['']}";
+    ty_cluster *cluster = TY_GAME(.crashes = true, .settings = TY_LIST(ONE_FAULT));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+
+    ty_player_send(ann, "crowd.Spawn", spawn);
+    TY_AWAIT(ann->back);
+
+    ty_answer refused = ty_player_call(ann, "crowd.Spawn", spawn);
+    TY_EXPECT(refused, TY_INTERNAL);
+    TY_ASSERT_CONTAINS(refused.text, "faulty.Stray is quarantined");
+    TY_ASSERT_CONTAINS(ty_cluster_log(cluster), "module=faulty entity=faulty.Stray");
+}
+END_TEST
+
+START_TEST(the_quarantine_of_an_opcode_ends)
+{
+    ty_cluster *cluster =
+        TY_GAME(.crashes = true, .worlds = 2, .settings = TY_LIST(ONE_FAULT, "TYR_LIMITS__QUARANTINE_MS=1500"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+
+    TY_EXPECT(crash(ann, "ABORT"), TY_INTERNAL);
+
+    TY_AWAIT(crash(ann, "HARMLESS").status == TY_OK);
+}
+END_TEST
+
+START_TEST(the_quarantine_of_a_role_ends)
+{
+    ty_cluster *cluster =
+        TY_GAME(.crashes = true, .worlds = 2, .settings = TY_LIST(ONE_FAULT, "TYR_LIMITS__QUARANTINE_MS=1500"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    curse(ann, "ABORT", "LOAD");
+    TY_EXPECT(ty_player_reply(ann, ann->request_count - 1), TY_INTERNAL);
+    size_t before = faults(cluster);
+
+    TY_AWAIT(ty_game_enter(ann).status == TY_INTERNAL && faults(cluster) > before);
+}
+END_TEST
+
+TY_SUITE("faults", &a_bad_pointer_in_a_handler_is_logged_and_not_run_again,
+         &an_abort_in_a_handler_is_logged_and_not_run_again, &a_stack_overflow_in_a_handler_is_logged_and_not_run_again,
+         &a_stack_overflow_on_a_worker_is_logged_and_not_run_again,
+         &an_endless_loop_in_a_handler_is_logged_and_not_run_again,
+         &an_opcode_that_keeps_faulting_is_quarantined_for_everyone, &a_role_that_keeps_crashing_in_load_is_quarantined,
+         &a_role_that_aborts_in_update_is_quarantined, &a_role_that_overflows_the_stack_in_a_timer_is_quarantined,
+         &a_role_that_hangs_in_update_is_quarantined, &a_spawned_entity_that_faults_is_quarantined_by_its_component,
+         &the_quarantine_of_an_opcode_ends, &the_quarantine_of_a_role_ends);
