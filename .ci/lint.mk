@@ -3,14 +3,18 @@
 LINTED_DIRS := $(wildcard .ci client common deploy docs examples tests tools *-svc)
 C_FILES := $(shell find $(LINTED_DIRS) -name '*.[ch]')
 SCRIPTS := .ci/run $(shell find $(LINTED_DIRS) -name '*.sh')
-TIDY_FLAGS = $(DEFINES) $(INCLUDES) -Iworld-svc/modules -Ilogin-svc/modules $(CPPFLAGS)
+TIDY_FLAGS = $(DEFINES) $(INCLUDES) -Iworld-svc/modules -Ilogin-svc/modules $(CPPFLAGS) -isystem $(LINT)/include
 LINT := $(BUILD)/lint
 
 $(LINT)/%.format: % .clang-format
 	@mkdir -p $(@D) && clang-format --dry-run --Werror $< && touch $@
 
+# This one is among gcc's own headers, and clang cannot use the others there.
+$(LINT)/include/backtrace.h:
+	@mkdir -p $(@D) && ln -sf "$$(gcc -print-file-name=include/backtrace.h)" $@
+
 # The object file stands for every header that the source includes.
-$(LINT)/%.c.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
+$(LINT)/%.c.tidy: %.c $(BUILD)/obj/%.o .clang-tidy | $(LINT)/include/backtrace.h
 	$(call say,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics && touch $@
 
 $(LINT)/%.shellcheck: %
