@@ -68,6 +68,8 @@ static void lose(backend *lost)
         client *each = clients->slots[i].object;
         if (each && each->socket.state == TY_SOCKET_OPEN)
             errands_lose_backend(each, lost);
+        else if (each && each->world == lost)
+            each->world = NULL; /* it is let go at the end of the turn, when `lost` may have been freed */
     }
 }
 

@@ -104,7 +104,7 @@ void seats_serve(role *wanted)
         } else {
             wanted->attachment = next->claim.attachment;
             if (wanted->seat)
-                seat_dismiss(wanted->seat);
+                seat_dismiss(wanted->seat); /* NOLINT(clang-analyzer-unix.Malloc): ending a seat clears this */
             if (ty_commits_held_for(&wanted->world->actor->commits, &wanted->saved))
                 return;
             admit(next);
