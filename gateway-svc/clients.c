@@ -14,7 +14,9 @@ enum {
     PARK_MS = 10,
     DRAIN_CHECK_MS = 5,
     TOUCHES_IN_SWEEP = 2000,
-    FRAME = 1000, /* of allowance */
+    FRAME = 1000, /* of a client's `spent` */
+    BYTES_IN_A_FRAME = 1024,
+    FRAMES_IN_AN_ERRAND = 5,
     BURST_MS = 2000,
 };
 
@@ -191,9 +193,24 @@ static bool is_too_fast(client *from, uint64_t now_ms)
     uint64_t rate = from->shard->limits->messages_per_second;
     if (!rate)
         return false;
-    from->allowance = TY_MIN(from->allowance + TY_MIN(now_ms - from->allowed_ms, BURST_MS) * rate, BURST_MS * rate);
+    uint64_t earned = TY_MIN(now_ms - from->allowed_ms, UINT32_MAX) * rate;
+    from->spent -= TY_MIN(from->spent, earned);
     from->allowed_ms = now_ms;
-    return from->allowance < FRAME;
+    return from->spent + FRAME > BURST_MS * rate;
+}
+
+/* In frames. A small compressed one may be much work, and an errand is work for Redis. */
+static uint32_t cost_of(const client *from, const ty_message *message)
+{
+    return 1 + message->size_bytes / BYTES_IN_A_FRAME + (from->errand ? FRAMES_IN_AN_ERRAND - 1 : 0);
+}
+
+/* Those with requests on the link wait first; one that asks for little is slowed only when the link is half full. */
+static bool crowds_its_link(const client *from)
+{
+    const ty_link *link = from->streaming ? from->world->link : NULL;
+    return link && ty_link_is_congested(link) &&
+           (from->unanswered || ty_buf_size(&link->socket.out) > link->config->queue_bytes / 2);
 }
 
 /* Whether the next frame must wait. Whatever ends the cause wakes the client. */
@@ -206,7 +223,7 @@ static bool must_wait(client *from, uint64_t now_ms)
         return true;
     }
     bool too_fast = is_too_fast(from, now_ms);
-    if (!too_fast && !(from->streaming && ty_link_is_congested(from->world->link)))
+    if (!too_fast && !crowds_its_link(from))
         return false;
     ty_metric_add(&fast_senders, too_fast);
     park(from);
@@ -227,8 +244,8 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     const Settings__Limits *limits = from->shard->limits;
     uint64_t now_ms = from->heard_ms = ty_loop_now_ms(socket->loop);
     ty_frame_input input = {bytes, size_bytes};
-    for (uint32_t frames = 0; input.size_bytes && socket->state == TY_SOCKET_OPEN; frames++) {
-        if (frames == limits->frames_per_turn) {
+    for (uint32_t frames = 0; input.size_bytes && socket->state == TY_SOCKET_OPEN;) {
+        if (frames >= limits->frames_per_turn) {
             ty_metric_add(&full_turns, 1);
             ty_socket_release(socket);
             break;
@@ -243,11 +260,13 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
         ty_frame_result result = ty_frame_read(&from->reader, &input, &message, &error);
         if (result == TY_FRAME_INCOMPLETE)
             break;
-        from->allowance -= TY_MIN(from->allowance, FRAME);
         if (result == TY_FRAME_MESSAGE)
             dispatch_request(from, &message);
         else if (result == TY_FRAME_BROKEN)
             refuse_frame(from, &error);
+        uint32_t cost = result == TY_FRAME_MESSAGE ? cost_of(from, &message) : 1;
+        frames += cost;
+        from->spent += cost * (uint64_t)FRAME;
     }
     ty_frame_reader_settle(&from->reader);
     return size_bytes - input.size_bytes;
@@ -350,7 +369,6 @@ static void arrive(ty_mail *mail)
     added->origin = came->origin;
     added->channel = ty_slots_add(&home->clients, added);
     added->heard_ms = ty_loop_now_ms(home->loop);
-    added->allowed_ms = added->heard_ms - BURST_MS;
     added->deadline_ms = added->heard_ms + home->limits->login_ms;
     ty_metric_add(&connections, 1);
     free(came);

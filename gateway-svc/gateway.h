@@ -56,7 +56,7 @@ typedef struct client {
     uint8_t compressions;
     uint32_t unanswered, unanswered_bytes;
     uint32_t largest_queued_bytes;
-    uint64_t allowance, allowed_ms; /* thousandths of a frame that it may send, as of then */
+    uint64_t spent, allowed_ms; /* thousandths of a frame that time had not paid for by then */
     uint64_t heard_ms;
     uint64_t deadline_ms; /* to log in or choose a role; 0 while it plays */
     errand *errand;
