@@ -180,7 +180,7 @@ void dispatch_request(client *from, const ty_message *message)
 }
 
 /* A reply does not say how large its request was, so it takes an even share of the bytes with it. */
-static void count_reply(client *to)
+void dispatch_count_reply(client *to)
 {
     if (!to->unanswered)
         return;
@@ -198,7 +198,7 @@ void dispatch_delivery(backend *from, const ty_envelope *envelope)
             continue;
         client_send(to, &envelope->message);
         if (envelope->message.flags & TY_FLAG_NUMBERED)
-            count_reply(to);
+            dispatch_count_reply(to);
     }
     ty_metric_add(&delivered, envelope->count);
 }

@@ -209,6 +209,9 @@ static void on_attach_failed(errand *asking, const Link__Failed *failed)
         forget_role(whose); /* the session was interrupted in the middle of an Enter that failed */
         complete(asking);
     } else {
+        /* The role cannot be loaded. A later Resume tries it again; meanwhile the client may choose another. */
+        whose->session.role = 0;
+        whose->resuming = false;
         fail(asking, (ty_status)failed->status, failed->message);
     }
 }
@@ -234,6 +237,7 @@ static void on_directory(ty_standing standing, const ty_session *session, const 
         fail(waiting, TY_UNAVAILABLE, error->message);
     } else if (standing != TY_SESSION_CURRENT && opcode == SESSION__OP__RESUME) {
         whose->resuming = false;
+        session_adopt(whose, &(ty_session){0});
         fail(waiting, TY_UNAUTHENTICATED, "the token has ended; log in again");
     } else if (standing != TY_SESSION_CURRENT) {
         session_lose(whose, standing);
@@ -379,9 +383,13 @@ static void on_answer(errand *asked, const Link__Control *control)
 void errands_control(backend *from, const Link__Control *control)
 {
     client *whose = clients_find(from->shard, control->channel);
+    bool plays_there = whose && whose->streaming && whose->world == from;
     if (control->kind_case == LINK__CONTROL__KIND_DROPPED) {
-        if (whose && whose->streaming && whose->world == from)
+        if (plays_there)
             errands_lose_backend(whose, from);
+    } else if (control->kind_case == LINK__CONTROL__KIND_MERGED) {
+        if (plays_there)
+            dispatch_count_reply(whose);
     } else if (whose && whose->errand && whose->errand->ticket == control->ticket) {
         on_answer(whose->errand, control);
     } else if (control->kind_case == LINK__CONTROL__KIND_REPLY && control->reply->grant) {

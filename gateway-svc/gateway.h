@@ -127,6 +127,9 @@ void client_kick(client *whom, Session__Kicked__Reason reason, const char *text)
 void dispatch_request(client *from, const ty_message *message);
 void dispatch_delivery(backend *from, const ty_envelope *envelope);
 
+/* One of its requests to the world needs no more waiting for. */
+void dispatch_count_reply(client *to);
+
 /* errands.c. A client has one errand at most. Each of the first four starts one, and sees that it is answered. */
 void errand_call(client *from, const ty_message *request);
 void errand_resume(client *from, const ty_message *request, const Session__Resume *resume);

@@ -30,7 +30,7 @@ static void start_choosing(client *whose)
 void session_adopt(client *whose, const ty_session *session)
 {
     ty_metric_add(&sessions, (session->user != 0) - (whose->session.user != 0));
-    if (!whose->session.user)
+    if (session->user && !whose->session.user)
         start_choosing(whose);
     whose->session = *session;
     touch_later(whose);

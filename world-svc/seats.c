@@ -186,8 +186,11 @@ static bool is_still_open(const role *asker, uint32_t number)
 static void answer_repeat(role *asker, const ty_message *request, bool durable)
 {
     ty_metric_add(&repeats, 1);
-    if (is_still_open(asker, request->number))
+    if (is_still_open(asker, request->number)) {
+        TY_LINK_TELL(asker->seat->peer->link, asker->seat->channel, 0, MERGED, merged,
+                     &(Link__Signal)LINK__SIGNAL__INIT);
         return;
+    }
     ty_message reply;
     ty_outcome outcome = durable ? ty_outcomes_find(&asker->outcomes, request, &reply) : TY_OUTCOME_FORGOTTEN;
     if (outcome == TY_OUTCOME_FOUND) {
