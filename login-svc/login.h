@@ -11,8 +11,13 @@ typedef struct login_call {
     uint64_t peer, gateway, channel;
     uint32_t ticket;
     const char *address;
-    Link__Grant grant; /* its `session` is 0 until one is open */
+    Link__Grant grant;     /* its `session` is 0 until one is open */
+    ty_throttle *attempts; /* those that it has been counted on */
+    size_t attempt_count;
 } login_call;
+
+/* Takes back the attempts of a request that failed through no fault of the client's. */
+void throttles_refund(ty_ctx *ctx);
 
 /* Ends a session that reached nobody, if it was opened, and erases the records that were written only for it. */
 void grants_abandon(ty_actor *actor, const Link__Grant *grant);

@@ -17,6 +17,8 @@ static void answer(ty_request *request, const ty_message *reply)
         grants_abandon(request->ctx.actor, &call->grant);
         call->grant = (Link__Grant)LINK__GRANT__INIT;
     }
+    if (reply->flags & TY_FLAG_ERROR)
+        throttles_refund(&request->ctx);
     if (peer)
         send_reply(peer->link, call, reply);
 }

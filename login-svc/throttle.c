@@ -38,12 +38,16 @@ static void on_counted(const redisReply *reply, const ty_error *failure, void *r
         ty_metric_add(&throttled, 1);
         ty_fail(&error, TY_RESOURCE_EXHAUSTED, "too many failed attempts; wait %" PRIu64 " s", (wait_ms + 999) / 1000);
     }
+    if (failure || wait_ms)
+        call_of(&((ty_request *)request)->ctx)->attempt_count = 0;
     ty_request_resume(request, failure || wait_ms ? &error : NULL);
 }
 
 ty_status ty_throttle_attempt(ty_ctx *ctx, const ty_throttle *throttles, size_t count, ty_step next, void *data)
 {
     TY_TRY(ty_request_wait(ctx, next, data));
+    call_of(ctx)->attempts = ty_arena_copy(&ctx->arena, throttles, count * sizeof *throttles);
+    call_of(ctx)->attempt_count = count;
     run(ctx, "attempt", throttles, count, on_counted);
     return TY_PENDING;
 }
@@ -51,4 +55,13 @@ ty_status ty_throttle_attempt(ty_ctx *ctx, const ty_throttle *throttles, size_t 
 void ty_throttle_clear(ty_ctx *ctx, const ty_throttle *throttles, size_t count)
 {
     run(ctx, "clear", throttles, count, NULL);
+}
+
+void throttles_refund(ty_ctx *ctx)
+{
+    const login_call *call = call_of(ctx);
+    ty_status status = ctx->error.status;
+    if (call->attempt_count &&
+        (status == TY_RESOURCE_EXHAUSTED || status == TY_UNAVAILABLE || status == TY_OUTCOME_UNKNOWN))
+        run(ctx, "refund", call->attempts, call->attempt_count, NULL);
 }

@@ -7,10 +7,15 @@ local now_ms, wait_ms = time[1] * 1000 + math.floor(time[2] / 1000), 0
 
 for at = 2, #ARGV, 3 do
   local key = KEYS[1] .. 'throttle:' .. ARGV[at]
-  if ARGV[1] == 'clear' then redis.call('DEL', key) end
+  if ARGV[1] == 'clear' then
+    redis.call('DEL', key)
+  elseif ARGV[1] == 'refund' and redis.call('EXISTS', key) == 1 then
+    redis.call('HINCRBY', key, 'attempts', -1)
+    redis.call('HDEL', key, 'open_at')
+  end
   wait_ms = math.max(wait_ms, (redis.call('HGET', key, 'open_at') or 0) - now_ms)
 end
-if ARGV[1] == 'clear' or wait_ms > 0 then return wait_ms end
+if ARGV[1] ~= 'attempt' or wait_ms > 0 then return wait_ms end
 
 for at = 2, #ARGV, 3 do
   local key, longest_s = KEYS[1] .. 'throttle:' .. ARGV[at], tonumber(ARGV[at + 2])

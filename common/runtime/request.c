@@ -219,7 +219,10 @@ typedef struct errand {
 
 static void come_back(ty_mail *mail)
 {
-    ty_request_resume(TY_OWNER(mail, errand, job.done)->request, NULL);
+    static const ty_error busy = {TY_RESOURCE_EXHAUSTED, "the server is busy: the job waited too long for a worker"};
+    const errand *sent = TY_OWNER(mail, errand, job.done);
+    ty_metric_add(&unqueued_jobs, sent->job.skipped);
+    ty_request_resume(sent->request, sent->job.skipped ? &busy : NULL);
 }
 
 ty_status ty_work(ty_ctx *ctx, void (*job)(void *data), ty_step next, void *data)
@@ -229,6 +232,8 @@ ty_status ty_work(ty_ctx *ctx, void (*job)(void *data), ty_step next, void *data
     sent->request = ctx->request;
     sent->job =
         (ty_job){.run = job, .data = data, .blame = ctx->blame, .loop = ctx->actor->loop, .done.deliver = come_back};
+    /* In a storm, workers would otherwise spend all their time on requests that are about to time out. */
+    sent->job.start_by_ms = ty_loop_now_ms(ctx->actor->loop) + ctx->actor->limits->request_ms / 2;
     if (ctx->blame.entity)
         sent->job.blame.entity = ty_format(ctx, "%s", ctx->blame.entity);
     if (ty_workers_submit(ctx->actor->backend->workers, &sent->job))

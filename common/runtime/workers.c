@@ -25,7 +25,9 @@ static void *work(void *data)
         pthread_mutex_unlock(&workers->lock);
 
         ty_fault_blame(&job->blame);
-        job->run(job->data);
+        job->skipped = ty_clock_ms() > job->start_by_ms;
+        if (!job->skipped)
+            job->run(job->data);
         ty_fault_blame(NULL);
         ty_loop_post(job->loop, &job->done);
     }

@@ -9,6 +9,8 @@ typedef struct ty_job {
     void (*run)(void *data);
     void *data;
     ty_blame blame;
+    uint64_t start_by_ms; /* after this it is not run, and comes back as `skipped` */
+    bool skipped;
     ty_loop *loop; /* to which `done` is posted afterwards */
     ty_mail done;
     STAILQ_ENTRY(ty_job) in_queue;

@@ -79,7 +79,7 @@ typedef ty_status (*ty_step)(ty_ctx *ctx, void *data);
 TY_API ty_status ty_sleep(ty_ctx *ctx, uint32_t duration_ms, ty_step next, void *data);
 
 /* Runs `job` on a worker thread, where it may be slow, but may call nothing of Tyr's and touch only `data`. Refuses
- * with RESOURCE_EXHAUSTED when `limits.queued_jobs` are waiting. */
+ * with RESOURCE_EXHAUSTED when `limits.queued_jobs` are waiting, or when it has waited half of `limits.request_ms`. */
 TY_API ty_status ty_work(ty_ctx *ctx, void (*job)(void *data), ty_step next, void *data);
 
 #endif

@@ -61,7 +61,8 @@ typedef struct ty_throttle {
     uint32_t longest_wait_s;
 } ty_throttle;
 
-/* Counts an attempt on each throttle, or counts none and refuses with RESOURCE_EXHAUSTED, saying how long to wait. */
+/* Counts an attempt on each throttle, or counts none and refuses with RESOURCE_EXHAUSTED, saying how long to wait.
+ * It is taken back if the request then fails because the server is busy or away. The keys must last until then. */
 TY_API ty_status ty_throttle_attempt(ty_ctx *ctx, const ty_throttle *throttles, size_t count, ty_step next, void *data);
 
 /* Forgets the attempts, after one has succeeded. Does not wait. */
