@@ -4,6 +4,7 @@
 --   token       its hash                     session     the attachment that it began with
 --   attachment  grows with each login and resume; it is a time, so it keeps growing if Redis loses its data
 --   gateway, channel   the connection that has it       idle, role
+--   renewed     the hash of the token that it was renewed from, or empty
 --   left_role, left_stream, left_count   where the last Leave ended a stream
 local prefix, key = KEYS[1], KEYS[1] .. 'session:' .. ARGV[2]
 local GONE, MOVED, CURRENT = 0, 1, 2
@@ -31,12 +32,12 @@ local ops = {}
 
 function ops.open(gateway, channel, ttl_s, token, idle, renewed)
   if renewed ~= '' then
-    local old = redis.call('HMGET', key, 'token', 'idle')
-    if old[1] ~= renewed then return {GONE} end
+    local old = redis.call('HMGET', key, 'token', 'idle', 'renewed')
+    if (old[1] or old[3]) ~= renewed then return {GONE} end
     idle = old[2]
   end
   local session = attach(gateway, channel, ttl_s, true)
-  redis.call('HSET', key, 'token', token, 'session', session, 'idle', idle)
+  redis.call('HSET', key, 'token', token, 'session', session, 'idle', idle, 'renewed', renewed)
   return {CURRENT, session, session, idle}
 end
 
@@ -61,8 +62,10 @@ function ops.update(session, attachment, ttl_s, ...)
   return {answer}
 end
 
+-- The new token reached nobody. If it came from a Renew, the client has only the old one, and may renew that again.
 function ops.abandon(session)
-  if standing(session, session) == CURRENT then redis.call('DEL', key) end
+  if standing(session, session) ~= CURRENT then return {GONE} end
+  if redis.call('HGET', key, 'renewed') == '' then redis.call('DEL', key) else redis.call('HDEL', key, 'token') end
   return {GONE}
 end
 
