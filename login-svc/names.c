@@ -25,7 +25,7 @@ char *ty_name_key(ty_ctx *ctx, const char *name)
 
 static bool is_well_formed(const char *name)
 {
-    int letters = 0, marks = 0;
+    int characters = 0, letters = 0, marks = 0;
     utf8proc_int32_t character;
     for (const utf8proc_uint8_t *at = (const utf8proc_uint8_t *)name; *at;) {
         at += utf8proc_iterate(at, -1, &character);
@@ -34,12 +34,14 @@ static bool is_well_formed(const char *name)
         bool is_mark = category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC;
         bool is_letter =
             (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO) || category == UTF8PROC_CATEGORY_ND;
+        characters++;
         letters += is_letter;
         marks = is_mark ? marks + 1 : 0;
         if (property->ignorable || !(is_letter || is_mark) || !letters || marks > MARKS_ON_A_LETTER)
             return false;
     }
-    return letters >= FEWEST_LETTERS && letters <= MOST_LETTERS;
+    /* Marks count towards the least, since many scripts write their vowels so, but not towards the most. */
+    return characters >= FEWEST_LETTERS && letters <= MOST_LETTERS;
 }
 
 ty_status ty_name_check(ty_ctx *ctx, const char *name, char **shown)
