@@ -17,7 +17,7 @@ static ty_backend *backend_of(ty_service *service)
 
 static void announce_drain(ty_peer *peer)
 {
-    if (peer->actor->handed_over)
+    if (peer->actor->stage == TY_ACTOR_HANDED_OVER)
         ty_socket_finish(&peer->link->socket);
     else
         TY_LINK_TELL(peer->link, 0, 0, DRAINING, draining, &(Link__Signal)LINK__SIGNAL__INIT);
@@ -67,8 +67,9 @@ static void on_accepted(int fd, const ty_address *peer, void *service)
     ty_link_accept(&((ty_service *)service)->links, fd);
 }
 
-/* The drain: gateways stop sending, requests end, entities are saved, and then the links close. A closed link is what
- * makes clients resume, so by then everything that they will ask the next owner for is in the store. */
+/* The drain: gateways stop sending, requests end, what they sent to other entities arrives, entities are saved, and
+ * then the links close. A closed link is what makes clients resume, so by then everything that they will ask the next
+ * owner for is in the store. */
 
 static void announce_drain_to_all(ty_actor *actor)
 {
@@ -84,18 +85,36 @@ static bool is_quiet(const ty_actor *actor)
         if (peer && !peer->knows_of_drain)
             return false;
     }
-    return TAILQ_EMPTY(&actor->open_requests);
+    return TAILQ_EMPTY(&actor->open_requests) && !ty_commits_hold_effects(&actor->commits);
+}
+
+static void begin_hand_over(ty_loop *loop)
+{
+    ((ty_actor *)loop->data)->stage = TY_ACTOR_HANDING_OVER;
+}
+
+/* The last actor to fall quiet tells all, through their mailboxes, and so behind every letter of a request. */
+static void fall_quiet(ty_actor *actor)
+{
+    ty_backend *backend = actor->backend;
+    actor->stage = TY_ACTOR_QUIET;
+    if (atomic_fetch_add(&backend->quiet_actors, 1) + 1 < backend->settings.threads)
+        return;
+    for (unsigned i = 0; i < backend->settings.threads; i++)
+        ty_loop_call(backend->service.loops[i], begin_hand_over);
 }
 
 static void check_drain(ty_alarm *alarm)
 {
     ty_actor *actor = TY_OWNER(alarm, ty_actor, drain_check);
     bool (*hand_over)(ty_actor *) = actor->backend->desc->hand_over;
-    if (!actor->handed_over && is_quiet(actor) && (!hand_over || hand_over(actor))) {
-        actor->handed_over = true;
+    if (actor->stage == TY_ACTOR_BUSY && is_quiet(actor))
+        fall_quiet(actor);
+    if (actor->stage == TY_ACTOR_HANDING_OVER && is_quiet(actor) && (!hand_over || hand_over(actor))) {
+        actor->stage = TY_ACTOR_HANDED_OVER;
         announce_drain_to_all(actor);
     }
-    if (!actor->handed_over || actor->peers.count) {
+    if (actor->stage != TY_ACTOR_HANDED_OVER || actor->peers.count) {
         ty_alarm_set(alarm, DRAIN_CHECK_MS);
         return;
     }

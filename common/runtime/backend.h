@@ -52,6 +52,14 @@ typedef struct ty_backend_desc {
     bool (*hand_over)(ty_actor *actor);
 } ty_backend_desc;
 
+/* How far a drain has come. */
+typedef enum ty_actor_stage {
+    TY_ACTOR_BUSY,
+    TY_ACTOR_QUIET, /* its requests are over, and it waits for the other actors' */
+    TY_ACTOR_HANDING_OVER,
+    TY_ACTOR_HANDED_OVER,
+} ty_actor_stage;
+
 struct ty_actor {
     ty_backend *backend;
     const ty_registry *registry;
@@ -67,7 +75,8 @@ struct ty_actor {
     TAILQ_HEAD(, ty_request) open_requests; /* waiting and unanswered, oldest first */
     ty_alarm request_deadline;
     unsigned next_spawn_thread;
-    bool draining, handed_over;
+    bool draining;
+    ty_actor_stage stage;
     ty_alarm drain_check;
 };
 
@@ -80,6 +89,7 @@ struct ty_backend {
     ty_port *link_port;
     ty_redis *fault_redis;
     ty_entity *process_singletons; /* by component */
+    atomic_uint quiet_actors;
 };
 
 int ty_backend_main(const ty_backend_desc *desc, int argc, char **argv);

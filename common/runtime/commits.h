@@ -45,6 +45,11 @@ static inline bool ty_saved_is_clean(const ty_saved *saved)
     return !saved->queue && !saved->in_flight;
 }
 
+static inline bool ty_commits_hold_effects(const ty_commits *commits)
+{
+    return ty_buf_size(&commits->held[0]) || ty_buf_size(&commits->held[1]);
+}
+
 /* Where the entity's effects must wait, or NULL if they need not. */
 static inline ty_buf *ty_commits_held_for(ty_commits *commits, const ty_saved *saved)
 {

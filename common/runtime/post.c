@@ -15,7 +15,7 @@ static void deliver(ty_mail *mail)
 {
     ty_letter *letter = TY_OWNER(mail, ty_letter, mail);
     ty_actor *actor = letter->loop->data;
-    if (!actor->handed_over)
+    if (actor->stage != TY_ACTOR_HANDED_OVER)
         letter->open(actor, letter);
     free(letter);
 }

@@ -192,6 +192,22 @@ START_TEST(a_role_that_cannot_be_saved_does_not_sink_its_group_commit)
 }
 END_TEST
 
+START_TEST(a_drain_delivers_the_messages_that_waited_for_a_commit)
+{
+    scene at = stop_a_commit(TY_RELAY_AFTER, NULL);
+    ty_cluster_signal(at.cluster, "world-1", SIGTERM);
+    ty_game_add(at.cluster, "world-2", NULL);
+
+    ty_relay_release(at.relay);
+
+    assert_sealed_once(&at);
+    TY_EXPECT_OK(ty_player_call(at.bob, "notes.Pin", "{'text': 'next'}"));
+    ck_assert_str_eq(ty_game_join(ty_player_push(at.bob, "notes.Board", 0).body, "pins"), marked);
+    ck_assert_str_eq(ty_game_join(ty_player_push(at.bob, "notes.Board", 1).body, "pins"),
+                     ty_test_format("%s next", marked));
+}
+END_TEST
+
 TY_SUITE("commits", &nothing_that_follows_from_a_durable_request_is_seen_before_its_commit,
          &a_new_connection_sees_nothing_of_a_commit_in_doubt, &a_world_killed_before_a_commit_applies_the_request_once,
          &a_world_killed_inside_a_commit_applies_the_request_once,
@@ -201,4 +217,5 @@ TY_SUITE("commits", &nothing_that_follows_from_a_durable_request_is_seen_before_
          &a_connection_cut_after_a_commit_applies_the_request_once,
          &a_commit_that_is_never_answered_times_out_and_is_sent_again,
          &the_commit_of_a_world_that_froze_and_was_replaced_changes_nothing,
-         &a_role_that_cannot_be_saved_does_not_sink_its_group_commit);
+         &a_role_that_cannot_be_saved_does_not_sink_its_group_commit,
+         &a_drain_delivers_the_messages_that_waited_for_a_commit);

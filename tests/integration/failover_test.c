@@ -254,6 +254,15 @@ static void keep_busy(crowd *all)
     }
 }
 
+/* The lines of others may pass while a role is between two worlds, and so in no zone. */
+static size_t own_lines_heard(const ty_player *player)
+{
+    size_t count = 0;
+    for (const ty_answer *push = player->pushes; push < player->pushes + player->push_count; push++)
+        count += strcmp(push->name, "chat.Said") == 0 && ty_json_number(push->body, "role") == player->role;
+    return count;
+}
+
 START_TEST(a_rolling_restart_of_every_process_loses_no_request_and_no_change)
 {
     ty_cluster *cluster = TY_GAME(.gateways = 2, .logins = 2, .worlds = 2,
@@ -270,19 +279,16 @@ START_TEST(a_rolling_restart_of_every_process_loses_no_request_and_no_change)
         TY_AWAIT((keep_busy(&all), ty_cluster_pid(cluster, *name) != old));
     }
 
-    uint64_t said = 0;
-    for (size_t i = 0; i <= BUSY_PLAYERS; i++) {
+    for (size_t i = 0; i <= BUSY_PLAYERS; i++)
         for (size_t ticket = 0; ticket < all.players[i]->request_count; ticket++)
             TY_EXPECT_OK(ty_player_reply(all.players[i], ticket));
-        said += i < BUSY_PLAYERS ? all.rounds[i] : 0;
-    }
     for (size_t i = 0; i < BUSY_PLAYERS; i++) {
         ty_player *player = all.players[i];
         json_t *saved = TY_EXPECT_OK(ty_player_call(player, "notes.Read", "{}"));
         ck_assert_uint_eq(ty_json_number(saved, "steps"), all.rounds[i]);
         ck_assert_uint_eq(json_array_size(ty_json_at(saved, "lines")), all.rounds[i]);
         ck_assert_uint_eq(ty_game_count(player, TY_POTION), all.rounds[i]);
-        ck_assert_uint_eq(ty_player_seen(player, "chat.Said"), said);
+        ck_assert_uint_eq(own_lines_heard(player), all.rounds[i]);
         ck_assert_uint_eq(player->opened, 1);
         ck_assert_uint_ge(player->interrupted, 2);
     }
