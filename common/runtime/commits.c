@@ -111,6 +111,7 @@ static void on_answer(const ty_write_result *results, const ty_error *error, voi
 static void send_commit(ty_alarm *retry)
 {
     ty_actor *actor = TY_OWNER(retry, ty_actor, commits.retry);
+    ty_fault_halt_if_any();
     ty_store_commit(actor->store, actor->commits.writes, actor->commits.count, on_answer, actor);
 }
 

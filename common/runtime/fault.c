@@ -25,6 +25,7 @@ enum {
 
 _Thread_local const ty_blame *volatile ty_fault_blamed;
 _Thread_local atomic_uint *ty_fault_pulse;
+atomic_bool ty_fault_happened;
 
 static _Thread_local void *handler_stack;
 
@@ -86,13 +87,18 @@ static void ignore_trace_error(void *data, const char *message, int number)
     (void)number;
 }
 
+void ty_fault_halt(void)
+{
+    for (;;)
+        pause();
+}
+
 /* Logging is not safe in a handler, so it comes after the record, and under an alarm that ends the process anyway. */
 static void on_fault(int number)
 {
-    static atomic_flag first = ATOMIC_FLAG_INIT;
+    if (atomic_exchange(&ty_fault_happened, true))
+        ty_fault_halt();
     alarm(LAST_WORDS_S);
-    while (atomic_flag_test_and_set(&first))
-        pause();
     const ty_blame *blame = ty_fault_blamed;
     char who[256] = "outside any module";
     if (blame) {

@@ -48,6 +48,16 @@ void ty_fault_set_descriptor(int fd);
 
 extern _Thread_local const ty_blame *volatile ty_fault_blamed;
 extern _Thread_local atomic_uint *ty_fault_pulse; /* odd while a callback runs */
+extern atomic_bool ty_fault_happened;
+
+_Noreturn void ty_fault_halt(void);
+
+/* While another thread reports a fault, never returns. For places where the caller holds no lock. */
+static inline void ty_fault_halt_if_any(void)
+{
+    if (atomic_load_explicit(&ty_fault_happened, memory_order_relaxed))
+        ty_fault_halt();
+}
 
 /* Brackets a module's code: first with its blame, then with NULL. */
 static inline void ty_fault_blame(const ty_blame *blame)

@@ -9,6 +9,7 @@ void ty_ctx_init(ty_ctx *ctx, ty_actor *actor, const ty_module *module)
 
 void ty_step_begin(ty_ctx *ctx, ty_node *node)
 {
+    ty_fault_halt_if_any();
     ty_saved *saved = node->saved;
     ctx->node = node;
     ctx->saved = saved && !saved->node->ended ? saved : NULL;

@@ -1,5 +1,6 @@
 /* A module that crashes or hangs takes down one world, and not the next. */
 #include "tests/integration/game.h"
+#include "tests/integration/relay.h"
 
 #define SHORT_HANG "TYR_LIMITS__HANG_MS=1000"
 #define ONE_FAULT "TYR_LIMITS__FAULTS=1"
@@ -182,6 +183,28 @@ START_TEST(the_quarantine_of_a_role_ends)
 }
 END_TEST
 
+/* The relay keeps the world waiting for Redis to confirm the record of its fault. */
+START_TEST(after_a_fault_the_other_threads_save_nothing)
+{
+    ty_cluster *cluster = TY_GAME(.crashes = true, .worlds = TY_NONE);
+    uint16_t redis = ty_cluster_port(cluster, "redis", "redis");
+    ty_relay *relay = ty_relay_create(redis);
+    ty_game_add(
+        cluster, "world-1",
+        TY_LIST(ty_relay_setting(relay, "REDIS"), ty_test_format("TYR_CLUSTER__STORE=redis://127.0.0.1:%u", redis)));
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+    ty_game_add(cluster, "world-2", NULL);
+    ty_relay_set_trap(relay, "role:", TY_RELAY_AFTER);
+
+    ty_player_send(ann, "faulty.Crash", "{'fault': 'BAD_POINTER', 'onAWorker': true}");
+    TY_AWAIT(ty_relay_has_caught(relay) || faults(cluster));
+    TY_EXPECT_OK(ty_player_call(bob, "shop.Buy", "{'item': 2, 'count': 1}"));
+
+    ck_assert_uint_eq(bob->opened, 2);
+    ck_assert_int_eq(ty_cluster_metric(cluster, "world-2", "tyr_repeated_requests_total"), 0);
+}
+END_TEST
+
 TY_SUITE("faults", &a_bad_pointer_in_a_handler_is_logged_and_not_run_again,
          &an_abort_in_a_handler_is_logged_and_not_run_again, &a_stack_overflow_in_a_handler_is_logged_and_not_run_again,
          &a_stack_overflow_on_a_worker_is_logged_and_not_run_again,
@@ -189,4 +212,5 @@ TY_SUITE("faults", &a_bad_pointer_in_a_handler_is_logged_and_not_run_again,
          &an_opcode_that_keeps_faulting_is_quarantined_for_everyone, &a_role_that_keeps_crashing_in_load_is_quarantined,
          &a_role_that_aborts_in_update_is_quarantined, &a_role_that_overflows_the_stack_in_a_timer_is_quarantined,
          &a_role_that_hangs_in_update_is_quarantined, &a_spawned_entity_that_faults_is_quarantined_by_its_component,
-         &the_quarantine_of_an_opcode_ends, &the_quarantine_of_a_role_ends);
+         &the_quarantine_of_an_opcode_ends, &the_quarantine_of_a_role_ends,
+         &after_a_fault_the_other_threads_save_nothing);
