@@ -31,6 +31,22 @@ static void give_back(ty_instance *instance)
     instance->pool->free = instance;
 }
 
+/* It runs inside its caller's step, which can change the saved state of only one entity. */
+static ty_status awake(ty_ctx *ctx, ty_instance *instance, const ty_params *params)
+{
+    ty_node *caller = ctx->node;
+    ty_saved *saved = ctx->saved;
+    const char *calling_module = ctx->blame.module;
+    ctx->node = instance->node;
+    ctx->saved = instance->node->saved == saved ? saved : NULL;
+    ctx->blame.module = instance->pool->type->module->name;
+    ty_status status = type_of(instance)->awake(ctx, instance->self, params);
+    ctx->node = caller;
+    ctx->saved = saved;
+    ctx->blame.module = calling_module;
+    return status;
+}
+
 ty_status ty_components_attach(ty_ctx *ctx, ty_node *node, const ty_entry *type, const ty_params *params)
 {
     const ty_component *component = type->component;
@@ -48,16 +64,7 @@ ty_status ty_components_attach(ty_ctx *ctx, ty_node *node, const ty_entry *type,
     instance->pool = pool;
     instance->node = node;
 
-    ty_status status = TY_OK;
-    if (component->awake) {
-        ty_node *caller = ctx->node;
-        const char *calling_module = ctx->blame.module;
-        ctx->node = node;
-        ctx->blame.module = type->module->name;
-        status = component->awake(ctx, instance->self, params ? params : &(ty_params){0});
-        ctx->node = caller;
-        ctx->blame.module = calling_module;
-    }
+    ty_status status = component->awake ? awake(ctx, instance, params ? params : &(ty_params){0}) : TY_OK;
     if (status != TY_OK) {
         give_back(instance);
         return status;

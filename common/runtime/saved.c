@@ -155,10 +155,12 @@ void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, t
 
 static ty_open_state *open_state(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
 {
+    if (!ctx->saved)
+        return NULL;
     for (ty_open_state *open = ctx->open_states; open; open = open->next)
         if (open->message->descriptor == type)
             return open;
-    for (size_t i = 0; ctx->saved && i < ctx->saved->kind->states.count; i++) {
+    for (size_t i = 0; i < ctx->saved->kind->states.count; i++) {
         if (ctx->saved->kind->states.at[i].state->saved != type)
             continue;
         const ty_packed_state *state = &ctx->saved->states[i];

@@ -244,6 +244,18 @@ START_TEST(a_timer_ends_with_its_entity)
 }
 END_TEST
 
+START_TEST(an_awake_on_another_entity_cannot_touch_the_state_of_its_caller)
+{
+    ty_player *ann = ty_player_join(TY_GAME(), "Ann");
+    uint64_t zone = ty_json_number(find(ann, 0), "parent");
+
+    TY_EXPECT(ty_player_call(ann, "crowd.Adopt", "{'name': 'Midas', 'parent': '%" PRIu64 "'}", zone), TY_INTERNAL);
+    adopt(ann, "Midas", 0);
+
+    ck_assert_uint_eq(ty_game_count(ann, TY_GOLD), TY_START_GOLD + 1);
+}
+END_TEST
+
 TY_SUITE("entities", &a_component_goes_through_every_system_in_order,
          &a_component_comes_back_from_its_pool_zeroed_and_a_stale_handle_finds_nothing,
          &an_entity_has_one_component_of_a_type_and_outlives_it, &children_end_with_their_parent,
@@ -251,4 +263,5 @@ TY_SUITE("entities", &a_component_goes_through_every_system_in_order,
          &singletons_and_listed_spawns_are_made_at_start_and_disposed_of_at_the_end,
          &spawns_are_dealt_round_robin_and_messages_cross_threads_in_order,
          &with_one_thread_the_same_code_runs_on_the_main_thread, &an_unknown_component_or_a_singleton_cannot_be_spawned,
-         &a_timer_rings_once_or_until_it_is_cancelled, &a_timer_ends_with_its_entity);
+         &a_timer_rings_once_or_until_it_is_cancelled, &a_timer_ends_with_its_entity,
+         &an_awake_on_another_entity_cannot_touch_the_state_of_its_caller);

@@ -50,7 +50,8 @@ typedef struct ty_component {
 } ty_component;
 
 /* Adds a component, and returns what its `awake` does. `params` may be NULL. NOT_FOUND for a stale entity,
- * ALREADY_EXISTS if it has one of that type, INVALID_ARGUMENT for a singleton or a type that no module lists. */
+ * ALREADY_EXISTS if it has one of that type, INVALID_ARGUMENT for a singleton or a type that no module lists. On an
+ * entity outside the caller's own role or zone, `awake` finds no saved state and no items; `initialize` does. */
 TY_API ty_status ty_component_add(ty_ctx *ctx, ty_entity entity, const ty_component *type, const ty_params *params);
 
 /* The entity's component of that type, or NULL. Valid until the running callback returns. */

@@ -8,6 +8,7 @@
 
 enum {
     ROLL_ENTRIES = 64,
+    GOLD = 1,
 };
 
 /* A walker, which has every system. */
@@ -24,6 +25,8 @@ static ty_status awake(ty_ctx *ctx, void *self, const ty_params *params)
     snprintf(own->name, sizeof own->name, "%s", params->strings[0]);
     if (strcmp(own->name, "nobody") == 0)
         return ty_refuse(ctx, TY_PERMISSION_DENIED, "a walker needs a name");
+    if (strcmp(own->name, "Midas") == 0)
+        TY_TRY(ty_items_give(ctx, GOLD, 1));
     ty_log(ctx, TY_LOG_INFO, "%s awakes on thread %u with %" PRId64, own->name, ty_thread(ctx),
            params->integer_count ? params->integers[0] : 0);
     Crowd__Enrol *enrol = ty_new(ctx, crowd__enrol);
