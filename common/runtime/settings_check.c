@@ -154,6 +154,14 @@ static ty_status check_cluster(const checking *run, const Settings__Cluster *clu
     return require(run, *cluster->secret_file, "cluster.secret_file", "must name a file");
 }
 
+/* Else one legal message would close a link for all who share it. */
+static ty_status check_link_queue(const checking *run, const Settings__Limits *limits)
+{
+    uint32_t largest = TY_MAX(TY_MAX(limits->message_bytes, limits->message_to_client_bytes), limits->replay_bytes);
+    return require(run, limits->link_queue_bytes / 2 >= largest, "limits.link_queue_bytes",
+                   "must be at least twice message_bytes, message_to_client_bytes and replay_bytes");
+}
+
 static ty_status check_process(const checking *run, const Settings__Process *process)
 {
     TY_TRY(require(run, is_name(process->name, LETTERS_AND_DIGITS "-_."), "process.name",
@@ -200,6 +208,7 @@ ty_status ty_settings_check(const ty_settings *settings, ty_error *error)
     const checking run = {settings, error};
     const Settings__Settings *values = ty_settings_values(settings);
     TY_TRY(check_ranges(&run, values));
+    TY_TRY(check_link_queue(&run, values->limits));
     TY_TRY(check_cluster(&run, values->cluster));
     TY_TRY(check_process(&run, values->process));
     TY_TRY(check_address(&run, "gateway.host", values->gateway->host, true));
