@@ -62,9 +62,8 @@ services:
     command: [tyr-gateway]
     environment:
       <<: *environment
-      # Every player comes from the proxy's address. The proxy limits the real ones.
-      TYR_LIMITS__CONNECTIONS_PER_ADDRESS: "0"
-      TYR_LIMITS__LOGINS_PER_ADDRESS_PER_MINUTE: "0"
+      # The port is not published, so only the stack's own network reaches it.
+      TYR_GATEWAY__PROXIES: "[0.0.0.0/0]"
     depends_on:
       login: {condition: service_healthy}
       world: {condition: service_healthy}
@@ -75,9 +74,6 @@ services:
     image: tyr-proxy
     build: {<<: *build, target: proxy}
     ports: ["${PUBLISH:-7000}:7000"]
-    environment:
-      CONNECTIONS_PER_ADDRESS: ${CONNECTIONS_PER_ADDRESS:-500}
-      CONNECTS_PER_ADDRESS_PER_MINUTE: ${CONNECTS_PER_ADDRESS_PER_MINUTE:-600}
     depends_on:
       gateway: {condition: service_started}
     healthcheck: {<<: *health, test: [CMD, admin-get, "7004", /readyz]}

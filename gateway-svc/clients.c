@@ -5,9 +5,6 @@
 #include "base/metrics.h"
 #include "wire/body.h"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 enum {
     READ_BYTES = 64 << 10,
     SWEEP_MS = 250,
@@ -21,8 +18,6 @@ enum {
 };
 
 TY_METRIC(connections, "tyr_gateway_connections", "", "Clients that are connected.");
-TY_REFUSALS(too_many, "connections");
-TY_REFUSALS(too_many_from_address, "connections_per_address");
 TY_REFUSALS(bad_frames, "bad_frame");
 TY_REFUSALS(large_messages, "message_bytes");
 TY_REFUSALS(late_logins, "login_ms");
@@ -127,7 +122,7 @@ void client_interrupt(client *whom, bool reconnect)
 
 void client_kick(client *whom, Session__Kicked__Reason reason, const char *text)
 {
-    TY_DEBUG("kicked a client from %s: %s", origin_address(whom->origin), text);
+    TY_DEBUG("kicked a client from %s: %s", whom->origin ? origin_address(whom->origin) : "a proxy", text);
     Session__Kicked kicked = SESSION__KICKED__INIT;
     kicked.reason = reason;
     kicked.message = (char *)text;
@@ -145,7 +140,8 @@ static void on_closed(ty_socket *socket)
     if (gone->parked)
         TAILQ_REMOVE(&home->parked, gone, in_parked);
     ty_frame_reader_release(&gone->reader);
-    origins_disconnect(home->gateway->origins, gone->origin);
+    if (gone->origin)
+        origins_disconnect(home->gateway->origins, gone->origin);
     ty_slots_remove(&home->clients, gone->channel);
     atomic_fetch_sub(&home->load, 1);
     ty_metric_add(&connections, -1);
@@ -243,7 +239,10 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     client *from = TY_OWNER(socket, client, socket);
     const Settings__Limits *limits = from->shard->limits;
     uint64_t now_ms = from->heard_ms = ty_loop_now_ms(socket->loop);
-    ty_frame_input input = {bytes, size_bytes};
+    size_t header_bytes = from->origin ? 0 : arrivals_read_proxy(from, bytes, size_bytes);
+    if (!from->origin)
+        return 0;
+    ty_frame_input input = {bytes + header_bytes, size_bytes - header_bytes};
     for (uint32_t frames = 0; input.size_bytes && socket->state == TY_SOCKET_OPEN;) {
         if (frames >= limits->frames_per_turn) {
             ty_metric_add(&full_turns, 1);
@@ -348,68 +347,16 @@ void clients_init(shard *home)
     ty_alarm_set(&home->sweep, SWEEP_MS);
 }
 
-/* Accepting. */
-
 static const ty_socket_ops socket_ops = {READ_BYTES, on_received, ty_socket_release, on_closed};
 
-typedef struct arrival {
-    ty_mail mail;
-    shard *shard;
-    origin *origin;
-    int fd;
-} arrival;
-
-static void arrive(ty_mail *mail)
+void clients_add(shard *home, int fd, origin *from)
 {
-    arrival *came = TY_OWNER(mail, arrival, mail);
-    shard *home = came->shard;
     client *added = TY_NEW(client);
-    ty_socket_open(&added->socket, home->loop, came->fd, &socket_ops);
+    ty_socket_open(&added->socket, home->loop, fd, &socket_ops);
     added->shard = home;
-    added->origin = came->origin;
+    added->origin = from;
     added->channel = ty_slots_add(&home->clients, added);
     added->heard_ms = ty_loop_now_ms(home->loop);
     added->deadline_ms = added->heard_ms + home->limits->login_ms;
     ty_metric_add(&connections, 1);
-    free(came);
-}
-
-/* At once and without lingering, so that a flood holds no descriptors. */
-static void turn_away(int fd, const char *text)
-{
-    Session__Kicked kicked = SESSION__KICKED__INIT;
-    kicked.reason = SESSION__KICKED__REASON__TOO_MANY_CONNECTIONS;
-    kicked.message = (char *)text;
-    ty_buf body = {0}, frame = {0};
-    ty_body_pack(&body, &kicked.base);
-    ty_frame_write(&frame,
-                   &(ty_message){.opcode = SESSION__OP__KICKED,
-                                 .body = ty_buf_bytes(&body),
-                                 .size_bytes = (uint32_t)ty_buf_size(&body)},
-                   0);
-    send(fd, ty_buf_bytes(&frame), ty_buf_size(&frame), MSG_NOSIGNAL);
-    close(fd);
-    ty_buf_release(&body);
-    ty_buf_release(&frame);
-}
-
-void clients_accept(int fd, const ty_address *peer, void *data)
-{
-    gateway *own = data;
-    shard *least = own->service.loops[0]->data;
-    size_t total = 0;
-    for (unsigned i = 0; i < own->service.self.threads; i++) {
-        shard *each = own->service.loops[i]->data;
-        total += each->load;
-        least = each->load < least->load ? each : least;
-    }
-    bool full = total >= own->most_connections;
-    origin *from = full ? NULL : origins_connect(own->origins, peer);
-    if (!from) {
-        ty_metric_add(full ? &too_many : &too_many_from_address, 1);
-        turn_away(fd, full ? "this gateway has limits.connections" : "this address has limits.connections_per_address");
-        return;
-    }
-    atomic_fetch_add(&least->load, 1);
-    ty_loop_post(least->loop, ty_heap_copy(&(arrival){{.deliver = arrive}, least, from, fd}, sizeof(arrival)));
 }

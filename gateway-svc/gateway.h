@@ -1,6 +1,7 @@
 /* The gateway. It holds connections, and nothing else worth keeping. Each thread is a shard with its own clients, links
  * and routes; shards share only the counts of origins.c.
  *
+ *   arrivals.c   a new socket: whether it may stay, whose it is, and which shard gets it
  *   clients.c    a connection: frames in and out, its limits, its end
  *   dispatch.c   who may send what, and where it goes
  *   errands.c    requests that hold the frames behind them: calls, Resume, Enter and Leave
@@ -28,6 +29,8 @@ typedef struct gateway {
     ty_port *port;
     origins *origins;
     size_t most_connections;
+    ty_network *proxies;
+    size_t proxy_count;
     ty_redis *takeovers;
     bool hears_takeovers;
 } gateway;
@@ -65,7 +68,7 @@ typedef struct client {
     uint32_t entity, last_ticket;
     uint64_t touch_ms;
     ty_takeover takeover;
-    origin *origin;
+    origin *origin; /* NULL until its proxy has said */
     TAILQ_ENTRY(client) in_parked;
 } client;
 
@@ -96,11 +99,17 @@ struct shard {
     ty_alarm unpark, sweep, drain_check;
 };
 
-/* clients.c */
-void clients_init(shard *home);
+/* arrivals.c */
 
 /* On the main thread: refuses the socket, or hands it to the shard with the least load. */
-void clients_accept(int fd, const ty_address *peer, void *data);
+void arrivals_accept(int fd, const ty_address *peer, void *data);
+
+/* Reads a proxy's header, and so sets the client's origin or kicks it. Returns how many bytes that took. */
+size_t arrivals_read_proxy(client *from, const uint8_t *bytes, size_t size_bytes);
+
+/* clients.c */
+void clients_init(shard *home);
+void clients_add(shard *home, int fd, origin *from);
 void clients_drain(ty_loop *loop);
 
 /* NULL once it is closing. */

@@ -2,13 +2,23 @@
 
 #include "base/memory.h"
 
+#include <stdio.h>
 #include <sys/resource.h>
 
 static ty_status configure(ty_service *service, ty_error *error)
 {
-    (void)error;
-    service->admin_port = service->values->gateway->admin_port;
-    service->self.threads = service->values->gateway->threads;
+    gateway *own = TY_OWNER(service, gateway, service);
+    const Settings__Gateway *settings = service->values->gateway;
+    own->proxies = ty_heap_zeroed(settings->n_proxies, sizeof *own->proxies);
+    for (; own->proxy_count < settings->n_proxies; own->proxy_count++) {
+        char key[64];
+        snprintf(key, sizeof key, "gateway.proxies.%zu", own->proxy_count);
+        if (!ty_network_parse(settings->proxies[own->proxy_count], &own->proxies[own->proxy_count]))
+            return ty_settings_refuse(service->settings, key, "must be an IP address, or a network such as 10.0.0.0/8",
+                                      error);
+    }
+    service->admin_port = settings->admin_port;
+    service->self.threads = settings->threads;
     return TY_OK;
 }
 
@@ -26,7 +36,7 @@ static ty_status start(ty_service *service, ty_error *error)
     gateway *own = TY_OWNER(service, gateway, service);
     const Settings__Settings *values = service->values;
     own->port = ty_port_create(
-        service->loops[0], &(ty_port_desc){values->gateway->host, values->gateway->port, clients_accept, own}, error);
+        service->loops[0], &(ty_port_desc){values->gateway->host, values->gateway->port, arrivals_accept, own}, error);
     if (!own->port)
         return error->status;
     own->origins = origins_create(service->loops[0], values->limits);

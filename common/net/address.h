@@ -25,4 +25,13 @@ ty_address_text ty_address_format(const ty_address *address);
 /* What one subscriber controls: an IPv4 address, or the /64 of an IPv6 one. */
 ty_address_text ty_address_origin(const ty_address *address);
 
+typedef struct ty_network {
+    struct in6_addr prefix; /* an IPv4 one is mapped */
+    unsigned bits;
+} ty_network;
+
+/* "ADDRESS" or "ADDRESS/BITS". */
+bool ty_network_parse(const char *text, ty_network *network);
+bool ty_network_contains(const ty_network *network, const ty_address *address);
+
 #endif
