@@ -1,0 +1,17 @@
+# Faults at random, under players who keep books. See docs/chaos.md.
+
+CHAOS_PROGRAM := $(BUILD)/chaos/tyr-chaos
+
+$(CHAOS_PROGRAM): $(call objects,tests/chaos/*.c tools/arguments.c tools/listing.c tools/bot/histogram.c) \
+                  $(CLIENT_LIB) $(COMMON) $(MESSAGES)
+	$(call say,LINK) $(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/chaos/tyr.yaml: tests/chaos/tyr.yaml
+	$(call say,COPY) cp $< $@
+
+.PHONY: chaos chaos-mutants
+chaos: all $(CHAOS_PROGRAM) $(BUILD)/chaos/tyr.yaml ## kill, freeze and drain processes while bots buy; SEED=… FAULTS=…
+	@$(CHAOS_PROGRAM) $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS))
+
+chaos-mutants: ## show that chaos fails without the epoch check, and without the duplicate check
+	+@tests/chaos/mutants.sh

@@ -1,0 +1,220 @@
+#include "tests/chaos/cluster.h"
+
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/install.h"
+#include "base/log.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define BOTS "16"
+
+enum {
+    LOOK_AGAIN_US = 2000,
+    LINE_BYTES = 8192,
+};
+
+/* There is one cluster, which a failure anywhere must be able to stop. */
+static struct {
+    char *tyr, *dir;
+    FILE *log_reader;
+    int log, console; /* standard error is the log, but for a failure */
+    pid_t up, bots;
+    ty_buf allowed_ends; /* in the words of `tyr up`, one to a line */
+} cluster = {.console = STDERR_FILENO};
+
+static void stop_child(pid_t child, int signal_number)
+{
+    if (child && kill(child, signal_number) == 0)
+        waitpid(child, NULL, 0);
+}
+
+void ty_chaos_fail(const char *format, ...)
+{
+    ty_error error;
+    va_list arguments;
+    va_start(arguments, format);
+    ty_fail_va(&error, TY_ABORTED, format, arguments);
+    va_end(arguments);
+    dprintf(cluster.console, "chaos: FAILED: %s\n", error.message);
+    stop_child(cluster.bots, SIGKILL);
+    stop_child(cluster.up, SIGTERM);
+    if (cluster.log_reader)
+        dprintf(cluster.console, "chaos: the data and the log are kept in %s\n", cluster.dir);
+    exit(EXIT_FAILURE);
+}
+
+static pid_t spawn(const char *const *argv, int output, int errors)
+{
+    fflush(stdout);
+    pid_t child = fork();
+    if (child < 0)
+        ty_chaos_fail("fork: %s", strerror(errno));
+    if (child)
+        return child;
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(output, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
+    execvp(argv[0], (char *const *)argv);
+    dprintf(cluster.console, "chaos: cannot run %s: %s\n", argv[0], strerror(errno));
+    _exit(EXIT_FAILURE);
+}
+
+/* Sets `*child` to 0 once it has ended. */
+static bool ends_well(pid_t *child, const char *name)
+{
+    int status;
+    for (uint64_t start_ms = ty_clock_ms(); waitpid(*child, &status, WNOHANG) <= 0; usleep(LOOK_AGAIN_US)) {
+        if (ty_clock_ms() - start_ms > TY_CHAOS_PATIENCE_MS)
+            ty_chaos_fail("%s does not end", name);
+    }
+    *child = 0;
+    return status == 0;
+}
+
+static void judge_line(const char *line)
+{
+    const char *process = strstr(line, "(pid "), *end = strstr(line, "; starting it again");
+    const ty_buf *allowed = &cluster.allowed_ends;
+    if (process && end && !memmem(ty_buf_bytes(allowed), ty_buf_size(allowed), process, (size_t)(end + 1 - process)))
+        ty_chaos_fail("a process ended as it was not told to: %s", line);
+    if (strstr(line, "tyr bot: "))
+        ty_chaos_fail("%s", line);
+}
+
+static void read_log(void)
+{
+    char line[LINE_BYTES];
+    for (clearerr(cluster.log_reader); fgets(line, sizeof line, cluster.log_reader);) {
+        size_t length = strcspn(line, "\n");
+        if (feof(cluster.log_reader)) { /* the rest is being written */
+            fseek(cluster.log_reader, -(long)length, SEEK_CUR);
+            return;
+        }
+        line[length] = '\0';
+        judge_line(line);
+    }
+}
+
+static void expect_running(pid_t *child, const char *name)
+{
+    if (!*child || waitpid(*child, NULL, WNOHANG) == 0)
+        return;
+    *child = 0;
+    ty_chaos_fail("%s has ended", name);
+}
+
+void ty_cluster_watch(void)
+{
+    read_log();
+    expect_running(&cluster.up, "tyr up");
+    expect_running(&cluster.bots, "tyr bot");
+}
+
+static void open_folder(void)
+{
+    /* Beside the build, as /tmp may be in memory, where a sync takes no time. */
+    cluster.dir = ty_install_path("chaos/run-XXXXXX");
+    if (!mkdtemp(cluster.dir))
+        ty_chaos_fail("cannot make %s: %s", cluster.dir, strerror(errno));
+    char *path = ty_heap_format("%s/log", cluster.dir);
+    cluster.log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    cluster.log_reader = fopen(path, "re");
+    if (cluster.log < 0 || !cluster.log_reader)
+        ty_chaos_fail("cannot write %s: %s", path, strerror(errno));
+    free(path);
+    cluster.console = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(cluster.log, STDERR_FILENO);
+    ty_log_configure("chaos", TY_LOG_INFO);
+}
+
+static void wait_until_listed(void)
+{
+    ty_listing listing;
+    ty_error error;
+    /* `tyr up` has a limit of its own for this. */
+    for (; ty_listing_read(&listing, cluster.dir, &error) != TY_OK; usleep(LOOK_AGAIN_US))
+        ty_cluster_watch();
+    ty_listing_release(&listing);
+}
+
+void ty_cluster_start(uint32_t seed)
+{
+    open_folder();
+    cluster.tyr = ty_install_path("bin/tyr");
+    char *settings = ty_install_path("chaos/tyr.yaml");
+    char *each = ty_heap_format("%d", TY_CHAOS_EACH), *seed_text = ty_heap_format("%u", seed);
+    cluster.up = spawn((const char *[]){cluster.tyr, "up", "--dir", cluster.dir, "--config", settings, "--port", "0",
+                                        "--gateways", each, "--logins", each, "--worlds", each, NULL},
+                       cluster.log, cluster.log);
+    wait_until_listed();
+    cluster.bots = spawn((const char *[]){cluster.tyr, "bot", "--dir", cluster.dir, "--scenario", "books", "--count",
+                                          BOTS, "--seed", seed_text, "--quiet", NULL},
+                         STDOUT_FILENO, cluster.log);
+    free(settings);
+    free(each);
+    free(seed_text);
+}
+
+static void verify_ledger(int output)
+{
+    pid_t verifier =
+        spawn((const char *[]){cluster.tyr, "ledger", "verify", "--dir", cluster.dir, NULL}, output, cluster.console);
+    if (!ends_well(&verifier, "tyr ledger verify"))
+        ty_chaos_fail("tyr ledger verify did not pass");
+}
+
+void ty_cluster_verify_ledger(void)
+{
+    verify_ledger(cluster.log);
+}
+
+static void finish_child(pid_t *child, const char *name)
+{
+    kill(*child, SIGTERM);
+    bool passed = ends_well(child, name);
+    read_log();
+    if (!passed)
+        ty_chaos_fail("%s failed as it stopped", name);
+}
+
+void ty_cluster_finish(void)
+{
+    finish_child(&cluster.bots, "tyr bot");
+    verify_ledger(STDOUT_FILENO);
+    finish_child(&cluster.up, "tyr up");
+    dup2(cluster.console, STDERR_FILENO);
+    waitpid(spawn((const char *[]){"rm", "-r", cluster.dir, NULL}, STDOUT_FILENO, STDERR_FILENO), NULL, 0);
+}
+
+ty_listed_process ty_cluster_process(const char *kind, size_t index)
+{
+    ty_listing listing;
+    ty_error error;
+    if (ty_listing_read(&listing, cluster.dir, &error) != TY_OK)
+        ty_chaos_fail("%s", error.message);
+    const ty_listed_process *found = ty_listing_find(&listing, kind, index);
+    TY_ASSERT(found);
+    ty_listed_process process = *found;
+    ty_listing_release(&listing);
+    return process;
+}
+
+void ty_cluster_signal(const ty_listed_process *process, int signal_number)
+{
+    if (signal_number == SIGKILL)
+        ty_buf_printf(&cluster.allowed_ends, "(pid %d) was ended by signal %d (%s);\n", process->pid, SIGKILL,
+                      strsignal(SIGKILL));
+    else if (signal_number == SIGTERM)
+        ty_buf_printf(&cluster.allowed_ends, "(pid %d) exited with status 0;\n", process->pid);
+    TY_INFO("SIG%s to %s (pid %d)", sigabbrev_np(signal_number), process->name, process->pid);
+    if (kill(process->pid, signal_number) != 0)
+        ty_chaos_fail("cannot signal %s (pid %d): %s", process->name, process->pid, strerror(errno));
+}

@@ -1,0 +1,33 @@
+/* The cluster under test and its bots: a `tyr up` and a `tyr bot`, which share one folder and one log. */
+#ifndef TY_CHAOS_CLUSTER_H
+#define TY_CHAOS_CLUSTER_H
+
+#include "tools/listing.h"
+
+#include <stdbool.h>
+
+enum {
+    TY_CHAOS_EACH = 2,            /* gateways, logins and worlds */
+    TY_CHAOS_PATIENCE_MS = 60000, /* what takes longer has not recovered */
+};
+
+/* Stops the bots and the cluster, keeps their folder, and ends the program. */
+_Noreturn void ty_chaos_fail(const char *format, ...) TY_PRINTF(1, 2);
+
+/* Returns when every process is ready. The bots join by themselves. */
+void ty_cluster_start(uint32_t seed);
+
+/* Lets the bots audit their bags, verifies the ledger, stops everything, and removes the folder. */
+void ty_cluster_finish(void);
+
+/* Fails if a bot has complained, or if a process has ended otherwise than it was told to. */
+void ty_cluster_watch(void);
+void ty_cluster_verify_ledger(void);
+
+/* As listed now: a process that has ended, until its successor is ready. */
+ty_listed_process ty_cluster_process(const char *kind, size_t index);
+
+/* Notes it in the log. After SIGKILL the process may die of that, and after SIGTERM it may exit with status 0. */
+void ty_cluster_signal(const ty_listed_process *process, int signal_number);
+
+#endif
