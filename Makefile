@@ -26,7 +26,7 @@ COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
 WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lm
-LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -lsodium -ldl -lbacktrace
+LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -lsodium -ldl -lbacktrace -lcsv -llua5.4
 
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@';) mkdir -p $(@D);
@@ -101,8 +101,12 @@ $(MODULES) $(TEST_MODULES):
 $(BUILD)/share/tyr/tyr.yaml: deploy/tyr.yaml
 	$(call say,COPY) cp $< $@
 
+TABLES := $(patsubst world-svc/%,$(BUILD)/share/tyr/%,$(wildcard world-svc/tables/*))
+$(TABLES): $(BUILD)/share/tyr/%: world-svc/%
+	$(call say,COPY) cp $< $@
+
 .PHONY: all clean help
-all: $(SERVICES) $(MODULES) $(BUILD)/share/tyr/tyr.yaml ## build the programs, the modules and the client library
+all: $(SERVICES) $(MODULES) $(TABLES) $(BUILD)/share/tyr/tyr.yaml ## build the programs, the modules and the client library
 
 clean: ## remove what was built
 	rm -rf $(BUILD)

@@ -11,6 +11,7 @@ int ty_command_bot(int argc, char **argv);
 int ty_command_call(int argc, char **argv);
 int ty_command_help(int argc, char **argv);
 int ty_command_ledger(int argc, char **argv);
+int ty_command_tables(int argc, char **argv);
 int ty_command_up(int argc, char **argv);
 
 #endif

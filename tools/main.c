@@ -16,6 +16,7 @@ static const command commands[] = {
     {"call", ty_command_call, "send messages as JSON, and print what comes back"},
     {"bot", ty_command_bot, "play as many scripted players, and check every reply"},
     {"ledger", ty_command_ledger, "show the history of items, or check it against what is held"},
+    {"tables", ty_command_tables, "check the design tables, or print one as JSON"},
     {"help", ty_command_help, "show this list, or the options of one command"},
 };
 

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "runtime/request.h"
 #include "runtime/spawn.h"
+#include "runtime/tables.h"
+#include "runtime/tables_report.h"
 
 enum {
     DRAIN_CHECK_MS = 2,
@@ -166,6 +168,9 @@ static ty_status configure(ty_service *service, ty_error *error)
     backend->registry = (ty_registry){.service = desc->name, .kinds = desc->kinds, .kind_count = desc->kind_count};
     TY_TRY(ty_registry_load(&backend->registry, service->settings, backend->settings.modules,
                             backend->settings.module_count, error));
+    backend->tables = ty_tables_create(&(ty_tables_desc){&backend->registry, service->values->tables}, error);
+    if (!backend->tables)
+        return error->status;
     service->admin_port = backend->settings.admin_port;
     service->self.threads = backend->settings.threads;
     service->self.opcodes = backend->registry.opcodes;
@@ -228,6 +233,8 @@ int ty_backend_main(const ty_backend_desc *desc, int argc, char **argv)
                                       .drain = drain,
                                       .relisted = relisted,
                                       .reconnected = reconnected};
+    if (argc > 1 && strcmp(argv[1], TY_TABLES_REPORT_OPTION) == 0)
+        return ty_tables_report(desc, argc - 2, argv + 2);
     backend.desc = desc;
     service.name = desc->name;
     return ty_service_main(&backend.service, &service, argc, argv);

@@ -85,6 +85,7 @@ struct ty_backend {
     const ty_backend_desc *desc;
     ty_backend_settings settings;
     ty_registry registry;
+    struct ty_tables *tables;
     ty_workers *workers;
     ty_port *link_port;
     ty_redis *fault_redis;

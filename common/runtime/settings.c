@@ -173,6 +173,8 @@ static ty_status load(ty_settings *settings, char *const *environment, ty_error 
     TY_TRY(check_module_sections(settings, error));
     Settings__Settings *values = settings->values;
     resolve_path(settings, "cluster", "secret_file", &values->cluster->secret_file);
+    if (*values->tables->folder)
+        resolve_path(settings, "tables", "folder", &values->tables->folder);
     for (size_t i = 0; i < values->process->n_module_path; i++)
         resolve_path(settings, "process", "module_path", &values->process->module_path[i]);
     return TY_OK;

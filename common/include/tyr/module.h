@@ -136,6 +136,7 @@ typedef struct ty_module {
     ty_list components; /* addresses of ty_component */
     const ProtobufCMessageDescriptor *settings;
     ty_settings_check_fn check_settings;
+    ty_list tables; /* see tyr/table.h */
 } ty_module;
 
 #define TY_MODULE(...)                                  \

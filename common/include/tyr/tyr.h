@@ -7,6 +7,7 @@
 #include <tyr/login.h>
 #include <tyr/module.h>
 #include <tyr/state.h>
+#include <tyr/table.h>
 #include <tyr/world.h>
 
 #endif

@@ -52,4 +52,5 @@ static bool check_settings(const Shop__Settings *settings, ty_settings_problem *
 
 TY_MODULE(.name = "shop", .id = SHOP__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(SHOP__OP__BUY, on_buy, shop__buy, shop__bought, .durable = true)),
+          .tables = TY_LIST(TY_TABLE("items", shop__item, .required = TY_LIST("name", "price"))),
           .settings = &shop__settings__descriptor, .check_settings = TY_SETTINGS_CHECK(check_settings, shop__settings));

@@ -1,0 +1,54 @@
+#include "tests/integration/player.h"
+
+#define GAME "login: {modules: [account, role]}\nworld: {modules: [bag, shop]}\n"
+
+static void expect_failure(ty_outcome outcome, int status, const char *message)
+{
+    ck_assert_int_eq(outcome.status, status);
+    ck_assert_str_eq(outcome.out, "");
+    TY_ASSERT_CONTAINS(outcome.err, message);
+}
+
+START_TEST(dump_prints_a_file_or_the_demo_as_json_lines)
+{
+    ty_test_write("new.txt", "Price\tName\tID\n15\t\xb3\xa4\t7\n");
+    ty_outcome dumped = TY_RUN("tyr", "tables", "dump", "--table", "items", "--encoding", "GBK", "new.txt");
+    ck_assert_str_eq(dumped.out, "{\"id\":7,\"name\":\"长\",\"price\":15}\n");
+    ck_assert_int_eq(dumped.status, 0);
+    TY_ASSERT_CONTAINS(TY_RUN("tyr", "tables", "dump", "--table", "items").out, "{\"id\":1,\"name\":\"Gold\"}\n");
+}
+END_TEST
+
+START_TEST(check_counts_the_rows_and_names_the_columns_that_are_not_read)
+{
+    ty_test_write("tyr.yaml", GAME "tables: {folder: .}\nmodules: {shop: {currency: 1}}\n");
+    ty_test_write("items.csv", "id,name,price,notes\n1,Gold,0,\n");
+    ty_outcome checked = TY_RUN("tyr", "tables", "check");
+    ck_assert_str_eq(checked.out, "./items.csv: 1 row for module shop, which does not read \"notes\"\n");
+    ck_assert_int_eq(checked.status, 0);
+}
+END_TEST
+
+START_TEST(a_bad_table_fails_the_command_and_the_start)
+{
+    const char *config = ty_test_write("game.yaml", GAME "tables: {folder: .}\nmodules: {shop: {currency: 1}}\n");
+    ty_test_write("items.csv", "id,name,price\n1,Gold,cheap\n");
+    const char *place = "items.csv: row 2, column price: ";
+    expect_failure(TY_RUN("tyr", "tables", "check", "--config", config), 1, place);
+    expect_failure(TY_RUN("tyr", "tables", "check", "--table", "items", "items.csv"), 1, place);
+    expect_failure(TY_RUN("tyr-world", "--check", "--config", config), 2, place);
+}
+END_TEST
+
+START_TEST(wrong_arguments_say_what_is_missing)
+{
+    expect_failure(TY_RUN("tyr", "tables"), 2, "either check or dump");
+    expect_failure(TY_RUN("tyr", "tables", "dump", "items.csv"), 2, "say which table");
+    expect_failure(TY_RUN("tyr", "tables", "dump", "--table", "pets"), 2, "declares the table pets");
+    expect_failure(TY_RUN("tyr", "tables", "dump", "--table", "items", "gone.csv"), 1, "cannot read gone.csv");
+}
+END_TEST
+
+TY_SUITE("tables", &dump_prints_a_file_or_the_demo_as_json_lines,
+         &check_counts_the_rows_and_names_the_columns_that_are_not_read, &a_bad_table_fails_the_command_and_the_start,
+         &wrong_arguments_say_what_is_missing);
