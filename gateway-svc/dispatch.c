@@ -131,7 +131,9 @@ static void forward(client *from, const ty_message *request)
         ty_link_send(from->world->link, &from->channel, 1, request);
         from->unanswered++;
         from->unanswered_bytes += request->size_bytes;
-    } else if (!is_interrupted(from)) {
+    } else if (!from->session.role && request->number < from->session.since) {
+        client_refuse(from, request, TY_REPLY_LOST, "this number is from before the role was left");
+    } else if (!from->session.role) {
         client_refuse(from, request, TY_FAILED_PRECONDITION, "enter the world with role.Enter first");
     }
 }

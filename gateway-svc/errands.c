@@ -80,8 +80,8 @@ static void succeed(errand *done, const ProtobufCMessage *reply, uint16_t flags)
 static void forget_role(client *whose)
 {
     ty_directory_call call = sessions_call(whose, NULL, NULL);
-    ty_sessions_set_role(&call, &whose->session, 0);
     whose->session.role = 0;
+    ty_sessions_set_role(&call, &whose->session);
 }
 
 /* Leave is never refused for a fault: the client resumes, and sends it again. */
@@ -173,6 +173,7 @@ static void attach_at(errand *asking, backend *world)
     attach->session = whose->session.id;
     attach->attachment = whose->session.attachment;
     attach->role = whose->session.role;
+    attach->since = whose->session.since;
     attach->json = whose->json;
     whose->world = world;
     TY_LINK_TELL(world->link, whose->channel, new_ticket(asking), ATTACH, attach, attach);
@@ -300,7 +301,8 @@ void errand_enter(client *from, const ty_message *request, uint64_t role)
 {
     ty_directory_call call = ask_directory(begin(from, request, 0));
     from->session.role = role;
-    ty_sessions_set_role(&call, &from->session, role);
+    from->session.since = request->number;
+    ty_sessions_set_role(&call, &from->session);
 }
 
 void errand_leave(client *from, const ty_message *request)
@@ -317,6 +319,7 @@ static void on_left(errand *leaving, const Link__Position *end)
     whose->world = NULL;
     session_detach(whose, false);
     ty_directory_call call = ask_directory(leaving);
+    whose->session.since = leaving->request.number;
     ty_sessions_leave_role(&call, &whose->session, end->stream, end->count + 1);
 }
 

@@ -2,7 +2,10 @@
 
 #include "base/memory.h"
 #include "base/metrics.h"
+#include "runtime/quarantine.h"
 #include "wire/body.h"
+
+#include <limits.h>
 
 TY_METRIC(repeats, "tyr_repeated_requests_total", "", "Resent requests that were answered without running them.");
 TY_REFUSALS(stalled_requests, "store_away");
@@ -49,7 +52,9 @@ void seat_dismiss(seat *gone)
     Link__Position position = LINK__POSITION__INIT;
     position.stream = its->stream;
     position.count = its->replay.sent;
-    if (gone->wants_to_leave && its->stage == LEAVING && ty_saved_is_clean(&its->saved))
+    bool is_settled = ty_saved_is_clean(&its->saved) && LIST_EMPTY(&its->saved.open_requests) &&
+                      !ty_commits_held_for(&its->world->actor->commits, &its->saved);
+    if (gone->wants_to_leave && is_settled)
         TY_LINK_TELL(gone->peer->link, gone->channel, gone->ticket, LEFT, left, &position);
     else
         TY_LINK_TELL(gone->peer->link, gone->channel, gone->ticket, DROPPED, dropped,
@@ -79,6 +84,7 @@ static void admit(seat *next)
         ty_outcomes_release(&its->outcomes);
         stream_close(its);
     }
+    ty_outcomes_admit(&its->outcomes, next->claim.since);
     TAILQ_REMOVE(&its->queue, next, in_queue);
     next->admitted = true;
     its->seat = next;
@@ -191,12 +197,17 @@ static void answer_repeat(role *asker, const ty_message *request, bool durable)
                      &(Link__Signal)LINK__SIGNAL__INIT);
         return;
     }
+    ty_blame resent = {
+        .session = asker->session, .number = request->number, .opcode = request->opcode, .entity = asker->saved.key};
+    ty_error crash;
     ty_message reply;
     ty_outcome outcome = durable ? ty_outcomes_find(&asker->outcomes, request, &reply) : TY_OUTCOME_FORGOTTEN;
     if (outcome == TY_OUTCOME_FOUND) {
         reply.sender = asker->saved.node->serial;
         stream_reply(asker, &reply);
-    } else if (outcome == TY_OUTCOME_NEVER_RAN) {
+    } else if (ty_quarantine_check_request(&resent, UINT_MAX, &crash) != TY_OK) {
+        refuse(asker, request, crash.status, crash.message); /* in a later step, after its number was saved */
+    } else if (outcome == TY_OUTCOME_NEVER_RAN && request->number > asker->seat->claim.since) {
         refuse(asker, request, TY_UNAVAILABLE, "this request was not applied; send it again under a new number");
     } else {
         refuse(asker, request, TY_REPLY_LOST, "this number has been used, and its reply is gone");

@@ -42,6 +42,7 @@ static void on_answer(const redisReply *reply, const ty_error *error, void *data
         session.attachment = ty_reply_number(ty_reply_at(reply, 2));
         session.may_idle = ty_reply_number(ty_reply_at(reply, 3)) != 0;
         session.role = ty_reply_number(ty_reply_at(reply, 4));
+        session.since = (uint32_t)ty_reply_number(ty_reply_at(reply, 5));
     }
     if (asked.done)
         asked.done(standing, &session, error, asked.data);
@@ -134,14 +135,19 @@ void ty_sessions_touch(const ty_directory_call *call, const ty_session *session)
     update(call, session, NULL, 0);
 }
 
-void ty_sessions_set_role(const ty_directory_call *call, const ty_session *session, uint64_t role)
+void ty_sessions_set_role(const ty_directory_call *call, const ty_session *session)
 {
-    update(call, session, &(field){"role", role}, 1);
+    field fields[] = {{"role", session->role}, {"since", session->since}};
+    update(call, session, fields, TY_COUNT(fields));
 }
 
 void ty_sessions_leave_role(const ty_directory_call *call, const ty_session *session, uint64_t stream, uint32_t count)
 {
-    field fields[] = {{"role", 0}, {"left_role", session->role}, {"left_stream", stream}, {"left_count", count}};
+    field fields[] = {{"role", 0},
+                      {"since", session->since},
+                      {"left_role", session->role},
+                      {"left_stream", stream},
+                      {"left_count", count}};
     update(call, session, fields, TY_COUNT(fields));
 }
 

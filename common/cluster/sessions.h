@@ -15,6 +15,7 @@ typedef struct ty_session {
     uint64_t attachment; /* grows with each login and resume of the account */
     uint64_t role;
     bool may_idle;
+    uint32_t since; /* the number of its latest Enter or Leave: lower ones may have been for another role */
 } ty_session;
 
 typedef enum ty_standing {
@@ -46,9 +47,9 @@ void ty_sessions_resume(const ty_directory_call *call, const char *token, uint64
 /* Ends a session whose token reached nobody. */
 void ty_sessions_abandon(const ty_directory_call *call, const ty_session *session);
 
-/* These keep the token alive, and do nothing to a session that is not current. */
+/* These keep the token alive, and do nothing to a session that is not current. The second stores `role` and `since`. */
 void ty_sessions_touch(const ty_directory_call *call, const ty_session *session);
-void ty_sessions_set_role(const ty_directory_call *call, const ty_session *session, uint64_t role);
+void ty_sessions_set_role(const ty_directory_call *call, const ty_session *session);
 
 /* The session has left its role; `count` is that of the stream with the reply to Leave in it. */
 void ty_sessions_leave_role(const ty_directory_call *call, const ty_session *session, uint64_t stream, uint32_t count);

@@ -5,6 +5,7 @@
 --   attachment  grows with each login and resume; it is a time, so it keeps growing if Redis loses its data
 --   gateway, channel   the connection that has it       idle, role
 --   renewed     the hash of the token that it was renewed from, or empty
+--   since       the number of the latest Enter or Leave
 --   left_role, left_stream, left_count   where the last Leave ended a stream
 local prefix, key = KEYS[1], KEYS[1] .. 'session:' .. ARGV[2]
 local GONE, MOVED, CURRENT = 0, 1, 2
@@ -43,14 +44,14 @@ end
 
 -- A client that has not seen the end of the stream that it left goes back in, to get its outcomes and leave again.
 function ops.resume(gateway, channel, ttl_s, token, stream, received)
-  local now = redis.call('HMGET', key, 'token', 'session', 'idle', 'role', 'left_role', 'left_stream', 'left_count')
+  local now = redis.call('HMGET', key, 'token', 'session', 'idle', 'role', 'left_role', 'left_stream', 'left_count', 'since')
   if now[1] ~= token then return {GONE} end
   local role = now[4] or '0'
   if role == '0' and now[6] == stream and now[7] ~= received then
     role = now[5]
     redis.call('HSET', key, 'role', role)
   end
-  return {CURRENT, now[2], attach(gateway, channel, ttl_s, false), now[3], role}
+  return {CURRENT, now[2], attach(gateway, channel, ttl_s, false), now[3], role, now[8] or 0}
 end
 
 function ops.update(session, attachment, ttl_s, ...)
