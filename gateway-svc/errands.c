@@ -32,6 +32,7 @@ struct errand {
     backend *callee;
     Link__Attach attach;
     unsigned retries, redirects;
+    bool told_directory;
     ty_error last_problem;
     ty_alarm retry, deadline;
     uint8_t body[];
@@ -84,19 +85,21 @@ static void forget_role(client *whose)
     ty_sessions_set_role(&call, &whose->session);
 }
 
-/* Leave is never refused for a fault: the client resumes, and sends it again. */
+/* Where the directory may disagree with a refusal, there is none: the client resumes, and sends the request again. */
 static void fail(errand *failed, ty_status status, const char *text)
 {
     client *whose = failed->client;
     uint16_t opcode = failed->request.opcode;
+    bool in_doubt = opcode == ROLE__OP__LEAVE ||
+                    (opcode == ROLE__OP__ENTER && failed->told_directory && !ty_redis_is_ready(whose->shard->redis));
     if (!is_call(failed))
         session_detach(whose, false);
-    if (opcode == ROLE__OP__ENTER)
-        forget_role(whose);
-    if (opcode == ROLE__OP__LEAVE) {
+    if (in_doubt) {
         whose->resuming = true;
         client_interrupt(whose, false);
     } else {
+        if (opcode == ROLE__OP__ENTER)
+            forget_role(whose);
         client_refuse(whose, &failed->request, status, "%s", text);
     }
     finish(failed);
@@ -299,7 +302,9 @@ void errand_resume(client *from, const ty_message *request, const Session__Resum
 /* The directory hears first, so that a client that has seen the role's stream open is always resumed into it. */
 void errand_enter(client *from, const ty_message *request, uint64_t role)
 {
-    ty_directory_call call = ask_directory(begin(from, request, 0));
+    errand *asking = begin(from, request, 0);
+    asking->told_directory = ty_redis_is_ready(from->shard->redis);
+    ty_directory_call call = ask_directory(asking);
     from->session.role = role;
     from->session.since = request->number;
     ty_sessions_set_role(&call, &from->session);
