@@ -210,7 +210,6 @@ ty_status ty_saved_check_edits(ty_ctx *ctx)
         open->size_bytes = open->edited ? protobuf_c_message_get_packed_size(open->message) : 0;
         if (open->size_bytes <= ctx->actor->limits->state_bytes)
             continue;
-        open->edited = false;
         ty_metric_add(&large_states, 1);
         status = ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s would have %zu bytes, past limits.state_bytes",
                            open->message->descriptor->name, open->size_bytes);

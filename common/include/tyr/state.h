@@ -8,7 +8,8 @@
  *
  * ty_edit gives the same message for changing, and has it saved. Point its fields at any memory that lasts until the
  * callback returns (ty_alloc, the request, a literal): Tyr then takes a copy, and frees nothing of yours. Fields that
- * this build does not know are kept. Past `limits.state_bytes` the edit is dropped, and the request refused. */
+ * this build does not know are kept. Past `limits.state_bytes` the request is refused, and all that the callback
+ * changed is undone. */
 #define ty_read(ctx, message) ((const TY_TYPE(message) *)ty_read_of(ctx, &message##__descriptor))
 #define ty_edit(ctx, message) ((TY_TYPE(message) *)ty_edit_of(ctx, &message##__descriptor))
 TY_API const void *ty_read_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type);
