@@ -189,6 +189,7 @@ static void create_actor(ty_backend *backend, ty_loop *loop)
     actor->redis = ty_service_redis(&backend->service, loop, NULL, NULL);
     actor->store = ty_store_create(loop, &(ty_store_desc){.url = ty_settings_store(values),
                                                           .timeout_ms = values->cluster->timeout_ms,
+                                                          .overfills = backend->desc->kind_count > 0,
                                                           .reports = loop->index == 0});
     actor->next_spawn_thread = loop->index;
     ty_alarm_init(&actor->drain_check, loop, check_drain);

@@ -56,7 +56,7 @@ void ty_commits_await(ty_actor *actor, ty_saved *saved)
 
 bool ty_commits_are_stalled(const ty_actor *actor)
 {
-    return actor->commits.failing || !ty_store_is_ready(actor->store);
+    return actor->commits.failing || !ty_store_is_ready(actor->store) || ty_store_is_full(actor->store);
 }
 
 static ty_saved *find(const ty_actor *actor, ty_entity entity)

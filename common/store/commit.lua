@@ -1,10 +1,10 @@
-#!lua
 -- record:KEY         hash: `version` -> "format:epoch:stamp", and each part under its number
 -- ledger:KEY         string: the entries since balances were last carried forward
 -- ledger-before:KEY  string: the stretch before that
 --
--- A script is not rolled back, so a set is checked whole before any of it is written. The first line makes a full
--- Redis refuse the script before it starts. Each write is these arguments, and then `count` more for its parts:
+-- A script is not rolled back, so a set is checked whole before any of it is written. redis_store.c adds the
+-- first line, which says whether a full Redis runs it.
+-- Each write is these arguments, and then `count` more for its parts:
 local KEY, MARKS, EXPECTED, NEXT, GUARD, GUARD_EPOCH, LEDGER, CARRIED, COUNT, PARTS = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
 local DONE, STALE, GUARD_STALE, DAMAGED, REPEATED = 0, 1, 2, 3, 4
 local SLICE = 1000 -- unpack() has a limit

@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "cluster/redis.h"
 
@@ -10,19 +11,59 @@
 enum {
     SLICE_WRITES = 500,
     SLICE_BYTES = 4 << 20,
+    ROOM_CHECK_MS = 100,
 };
 
 static const char read_script[] =
 #include "common/store/read.lua.h"
     ;
 
-static const char commit_script[] =
+/* With a first line that lacks the flag, a full Redis refuses a script before it starts, and so never half of it. */
+static const char commit_script[] = "#!lua\n"
 #include "common/store/commit.lua.h"
+    ;
+
+static const char overfill_script[] = "#!lua flags=allow-oom\n"
+#include "common/store/commit.lua.h" /* NOLINT(readability-duplicate-include) */
     ;
 
 struct ty_store {
     ty_redis *redis;
+    bool overfills, full;
+    ty_alarm room_check;
 };
+
+static void on_room_checked(const redisReply *reply, const ty_error *error, void *data)
+{
+    (void)error;
+    ty_store *store = data;
+    store->full = !reply;
+    if (store->full)
+        ty_alarm_set(&store->room_check, ROOM_CHECK_MS);
+    else
+        TY_INFO("the store has room again");
+}
+
+/* With a commit of nothing. */
+static void check_room(ty_alarm *alarm)
+{
+    ty_store *store = TY_OWNER(alarm, ty_store, room_check);
+    ty_redis_run_take(store->redis, commit_script, &(ty_args){0}, on_room_checked, store);
+}
+
+static void note_if_full(ty_store *store, const ty_error *error)
+{
+    if (store->full || !strstr(error->message, ": OOM "))
+        return;
+    TY_WARN("the store is full, so durable requests and new accounts are refused");
+    store->full = true;
+    ty_alarm_set(&store->room_check, ROOM_CHECK_MS);
+}
+
+bool ty_store_is_full(const ty_store *store)
+{
+    return store->full;
+}
 
 static void check_durability(void *store)
 {
@@ -32,6 +73,8 @@ static void check_durability(void *store)
 ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc)
 {
     ty_store *store = TY_NEW(ty_store);
+    store->overfills = desc->overfills;
+    ty_alarm_init(&store->room_check, loop, check_room);
     store->redis = ty_redis_create(loop, &(ty_redis_desc){.url = desc->url,
                                                           .timeout_ms = desc->timeout_ms,
                                                           .quiet = !desc->reports,
@@ -42,8 +85,8 @@ ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc)
 
 void ty_store_destroy(ty_store *store)
 {
-    if (store)
-        ty_redis_destroy(store->redis);
+    ty_redis_destroy(store->redis);
+    ty_alarm_cancel(&store->room_check);
     free(store);
 }
 
@@ -153,6 +196,7 @@ void ty_store_scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data
 /* Writing. */
 
 typedef struct committing {
+    ty_store *store;
     ty_commit_fn done;
     void *data;
     size_t slices_left, count, answered;
@@ -165,8 +209,10 @@ static void on_slice(const redisReply *reply, const ty_error *error, void *data)
 {
     committing *commit = data;
     commit->may_have_written |= reply || error->status != TY_UNAVAILABLE;
-    if (error)
+    if (error) {
         commit->error = *error;
+        note_if_full(commit->store, error);
+    }
     for (size_t i = 0; reply && i < reply->elements && commit->answered < commit->count; i++)
         commit->results[commit->answered++] = (ty_write_result)ty_reply_number(reply->element[i]);
     if (--commit->slices_left)
@@ -207,6 +253,7 @@ void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_c
 {
     TY_ASSERT(count > 0);
     committing *commit = ty_heap_zeroed(1, sizeof *commit + count * sizeof *commit->results);
+    commit->store = store;
     commit->done = done;
     commit->data = data;
     commit->count = count;
@@ -218,6 +265,7 @@ void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_c
         while (at < count &&
                (writes[at].joins_previous || (at - first < SLICE_WRITES && ty_buf_size(&args.encoded) < SLICE_BYTES)));
         commit->slices_left++;
-        ty_redis_run_take(store->redis, commit_script, &args, on_slice, commit);
+        ty_redis_run_take(store->redis, store->full && store->overfills ? overfill_script : commit_script, &args,
+                          on_slice, commit);
     }
 }

@@ -69,7 +69,8 @@ typedef enum ty_write_result {
 typedef struct ty_store_desc {
     const char *url;
     uint32_t timeout_ms;
-    bool reports; /* logs outages, and settings that lose data: one connection of a process does */
+    bool overfills; /* once it has found the store full, it writes all the same, so that what is in memory gets saved */
+    bool reports;   /* logs outages, and settings that lose data: one connection of a process does */
 } ty_store_desc;
 
 ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc);
@@ -77,6 +78,9 @@ ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc);
 /* Every call that is under way ends first, with an error. */
 void ty_store_destroy(ty_store *store);
 bool ty_store_is_ready(const ty_store *store);
+
+/* From a commit that was refused for want of room, until there is some. */
+bool ty_store_is_full(const ty_store *store);
 
 /* The same epoch, and a new stamp. */
 ty_version ty_version_after(ty_version version);

@@ -114,18 +114,19 @@ START_TEST(a_full_redis_refuses_cleanly_and_recovers)
     ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
 
     ty_cluster_redis(cluster, "CONFIG SET maxmemory 1");
-    size_t first = ty_player_send(ann, "shop.Buy", "{'item': 2, 'count': 1}");
-    ty_game_await_log(cluster, "durable requests are refused: Redis says: OOM");
+    TY_EXPECT_OK(buy(ann)); /* the one that finds it full has been applied, and so is saved */
+    ty_game_await_log(cluster, "the store is full");
 
     TY_EXPECT(buy(bob), TY_UNAVAILABLE);
     TY_EXPECT(ty_player_call(ty_player_connect(cluster, NULL), "account.Guest", "{}"), TY_UNAVAILABLE);
     ty_cluster_replace(cluster, "gateway-1", SIGKILL);
     ck_assert_int_eq(say(bob), TY_OK);
-    ck_assert(!ty_player_is_answered(ann, first));
+    ty_cluster_replace(cluster, "world-1", SIGKILL);
+    ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 1);
+    TY_EXPECT(buy(ann), TY_UNAVAILABLE);
 
     ty_cluster_redis(cluster, "CONFIG SET maxmemory 0");
-    TY_EXPECT_OK(ty_player_reply(ann, first));
-    TY_EXPECT_OK(buy(bob));
+    buy_at_last(bob);
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 1);
     ck_assert_uint_eq(ty_game_count(bob, TY_POTION), 1);
     ty_game_verify_ledger(cluster);
