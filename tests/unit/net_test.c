@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "net/socket.h"
 #include "tests/suite.h"
+#include "wire/proxy.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -110,6 +111,64 @@ START_TEST(an_origin_is_an_ipv4_address_or_an_ipv6_network)
     ck_assert(!ty_address_parse("example.com", 80, &address));
 }
 
-TY_SUITE("net", &mail_from_many_threads_arrives_once_and_in_order,
+static bool contains(const char *network_text, const char *host)
+{
+    ty_network network;
+    ty_address address;
+    ck_assert(ty_network_parse(network_text, &network) && ty_address_parse(host, 0, &address));
+    return ty_network_contains(&network, &address);
+}
+
+START_TEST(a_network_holds_the_addresses_of_its_prefix)
+{
+    ck_assert(contains("172.16.0.0/12", "172.31.255.255") && !contains("172.16.0.0/12", "172.32.0.0"));
+    ck_assert(contains("192.0.2.7", "::ffff:192.0.2.7") && !contains("192.0.2.7", "192.0.2.6"));
+    ck_assert(contains("0.0.0.0/0", "198.51.100.1") && !contains("0.0.0.0/0", "2001:db8::1"));
+    ck_assert(contains("2001:db8::/33", "2001:db8:7fff::") && !contains("2001:db8::/33", "2001:db8:8000::"));
+    static const char *const bad[] = {"", "10.0.0.0/", "10.0.0.0/33", "10.0.0.0/-1", "10.0.0.0/8x", "::/129", "proxy"};
+    for (size_t i = 0; i < TY_COUNT(bad); i++)
+        ck_assert_msg(!ty_network_parse(bad[i], &(ty_network){0}), "%s", bad[i]);
+}
+
+#define SIGNATURE "\r\n\r\n\0\r\nQUIT\n"
+#define HEADER(text, source)           \
+    {                                  \
+        text, sizeof(text) - 1, source \
+    }
+
+START_TEST(a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused)
+{
+    static const struct {
+        const char *bytes;
+        size_t size_bytes;
+        const char *source; /* NULL if it is broken */
+    } headers[] = {
+        HEADER("PROXY TCP4 192.0.2.1 192.0.2.2 1 2\r\n", "192.0.2.1"),
+        HEADER("PROXY TCP6 2001:db8::1 ::1 1 2\r\n", "2001:db8::1"),
+        HEADER("PROXY UNKNOWN\r\n", ""),
+        HEADER(SIGNATURE "\x21\x11\0\x0f\xc0\0\2\1\xc0\0\2\2\0\1\0\2\4\0\0", "192.0.2.1"),
+        HEADER(SIGNATURE "\x20\0\0\0", ""),
+        HEADER("PROXY TCP4 2001:db8::1 ::1 1 2\r\n", NULL),
+        HEADER("PROXY TCP4 192.0.2.1\r\n", NULL),
+        HEADER(SIGNATURE "\x21\x21\0\x0c", NULL),
+        HEADER(SIGNATURE "\x21\x11\xff\xff", NULL),
+        HEADER(SIGNATURE "\x31\x11\0\x0c", NULL),
+        HEADER("T", NULL),
+    };
+    for (size_t i = 0; i < TY_COUNT(headers); i++) {
+        const uint8_t *bytes = (const uint8_t *)headers[i].bytes;
+        ty_proxy_header read;
+        for (size_t cut = 0; cut < headers[i].size_bytes; cut++)
+            ck_assert_int_eq(ty_proxy_read(bytes, cut, &read), TY_PROXY_INCOMPLETE);
+        ty_proxy_result result = ty_proxy_read(bytes, headers[i].size_bytes + 1, &read);
+        ck_assert_msg(result == (headers[i].source ? TY_PROXY_WHOLE : TY_PROXY_BROKEN), "header %zu", i);
+        if (headers[i].source)
+            ck_assert(read.size_bytes == headers[i].size_bytes && strcmp(read.source, headers[i].source) == 0);
+    }
+}
+
+TY_SUITE("net", &a_network_holds_the_addresses_of_its_prefix,
+         &a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused,
+         &mail_from_many_threads_arrives_once_and_in_order,
          &a_finished_socket_delivers_its_whole_queue_to_a_slow_reader,
          &an_origin_is_an_ipv4_address_or_an_ipv6_network);
