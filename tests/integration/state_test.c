@@ -223,11 +223,12 @@ START_TEST(an_edit_past_state_bytes_is_refused_and_dropped)
     ty_player *ann = ty_player_join(cluster, "Ann");
     write_line(ann, "small");
 
-    ty_answer refused = ty_player_call(ann, "notes.Write", "{'text': '%s'}", ty_test_repeat("x", 10000));
+    ty_answer refused = ty_player_call(ann, "notes.Write", "{'text': '%s', 'seal': true}", ty_test_repeat("x", 10000));
 
     TY_EXPECT(refused, TY_RESOURCE_EXHAUSTED);
     TY_ASSERT_CONTAINS(refused.text, "limits.state_bytes");
     ck_assert_str_eq(ty_game_lines(ann), "small");
+    ck_assert_uint_eq(ty_game_count(ann, TY_SEAL), 0);
     ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "state_bytes"), 1);
     write_line(ann, ty_test_repeat("x", 9900));
 }

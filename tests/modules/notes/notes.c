@@ -141,7 +141,7 @@ static ty_status begin(ty_ctx *ctx, deed wanted)
 
 static ty_status on_write(ty_ctx *ctx, const Notes__Write *write, Notes__State *reply)
 {
-    return begin(ctx, (deed){write->text, write->refuse, false, write->gate, reply});
+    return begin(ctx, (deed){write->text, write->refuse, write->seal, write->gate, reply});
 }
 
 static ty_status on_seal(ty_ctx *ctx, const Notes__Seal *seal, Notes__State *reply)
