@@ -208,6 +208,14 @@ static ty_status settle_mark(const sheet *own, const mark_use *use, const mark_u
                           use->doubtful_text);
 }
 
+/* A column that is formatted with decimals saves 12 as 12.0 or 12,00. Three zeros may be a thousand, and stay. */
+static void drop_zero_fraction(char *text)
+{
+    char *digits = text + (*text == '-' || *text == '+'), *mark = digits + strspn(digits, DIGITS);
+    if (mark > digits && (*mark == '.' || *mark == ',') && (strcmp(mark + 1, "0") == 0 || strcmp(mark + 1, "00") == 0))
+        *mark = '\0';
+}
+
 /* Rows. */
 
 static ty_status add_text(sheet *own, const ProtobufCFieldDescriptor *field, ty_value *parent, char *text)
@@ -217,6 +225,8 @@ static ty_status add_text(sheet *own, const ProtobufCFieldDescriptor *field, ty_
         return ty_rows_refuse(own->rows, own->row, field->name, own->error, "\"%.64s\" is not a number", text);
     if (is_real)
         read_decimal_mark(own, field, text);
+    else if (field->type != PROTOBUF_C_TYPE_STRING && field->type != PROTOBUF_C_TYPE_BYTES)
+        drop_zero_fraction(text);
     ty_value_add(&own->scratch, parent, parent->kind == TY_VALUE_MAP ? field->name : NULL, TY_VALUE_TEXT)->text = text;
     return TY_OK;
 }
