@@ -17,12 +17,13 @@ enum {
     BASE_TIME_MS = 1000,
     FILE_BYTES_PER_MS = 1024,
     INSTRUCTIONS_PER_CHECK = 100, /* few, because one of them may copy a long string */
+    SOURCE_BYTES_PER_CHECK = 1024,
     MAX_NESTING = 32,
 };
 
 typedef struct script {
     ty_rows *rows;
-    const char *text;
+    const char *text; /* what the compiler has not had yet */
     ty_error *error;
     ty_status status;
     size_t limit_bytes, lua_bytes;
@@ -70,6 +71,17 @@ static void check_time(lua_State *lua, lua_Debug *where)
     lua_getinfo(lua, "l", where);
     lua_pushfstring(lua, ":%d: still runs after its limit of %d ms", where->currentline, (int)own->limit_ms);
     lua_error(lua);
+}
+
+/* No hook runs in the compiler, and a long chain of `or` or `elseif` costs it quadratic time. */
+static const char *feed_compiler(lua_State *lua, void *data, size_t *size_bytes)
+{
+    script *own = data;
+    if (spent_ms() > own->deadline_ms)
+        luaL_error(lua, "still compiles after its limit of %d ms", (int)own->limit_ms);
+    *size_bytes = strnlen(own->text, SOURCE_BYTES_PER_CHECK);
+    own->text += *size_bytes;
+    return own->text - *size_bytes;
 }
 
 /* Else `kind = WEAPON`, without its quotes, would silently be nil. */
@@ -249,10 +261,10 @@ static int run(lua_State *lua)
     lua_pushcfunction(lua, refuse_undefined);
     lua_setfield(lua, -2, "__index");
     lua_setmetatable(lua, -2);
-    /* With no name, Lua's messages start with ":LINE:", and the path is not cut short. */
-    if (luaL_loadbufferx(lua, own->text, strlen(own->text), "=", "t") != LUA_OK)
-        return lua_error(lua);
     own->deadline_ms = spent_ms() + own->limit_ms;
+    /* With no name, Lua's messages start with ":LINE:", and the path is not cut short. */
+    if (lua_load(lua, feed_compiler, own, "=", "t") != LUA_OK)
+        return lua_error(lua);
     lua_sethook(lua, check_time, LUA_MASKCOUNT, INSTRUCTIONS_PER_CHECK);
     lua_call(lua, 0, 1);
     own->status = read_rows(lua, own);

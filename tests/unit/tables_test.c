@@ -270,6 +270,12 @@ START_TEST(lua_has_no_library_and_loads_no_compiled_code)
 START_TEST(lua_is_bounded_in_time)
 {
     expect_refused(load_text("items.lua", "\nwhile true do end"), "items.lua:2: still runs after its limit of 1000 ms");
+    ty_buf text = {0};
+    ty_buf_printf(&text, "local a return ");
+    for (unsigned i = 0; i < 200000; i++)
+        ty_buf_printf(&text, "a or ");
+    expect_refused(load_text("items.lua", (char *)ty_buf_bytes(&text)), "items.lua: still compiles after its limit");
+    ty_buf_release(&text);
 }
 
 START_TEST(lua_is_bounded_in_memory)
