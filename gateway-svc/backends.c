@@ -86,6 +86,7 @@ static void on_closed(ty_link *link)
     if (speaks(to) && !to->complained && !to->draining)
         TY_WARN("%s %s: %s", to->open ? "lost the link to" : "cannot link to", to->member->name, ty_link_problem(link));
     to->complained = to->tried = true;
+    to->refused = link->problem.status == TY_UNAUTHENTICATED || link->problem.status == TY_UNIMPLEMENTED;
     to->link = NULL;
     lose(to);
     ty_alarm_set(&to->redial, TY_MIN(REDIAL_STEP_MS * (uint64_t)to->failures, LONGEST_REDIAL_MS));
@@ -202,13 +203,18 @@ void backends_update(ty_service *service, Link__Member *const *members, size_t c
     }
 }
 
-bool backends_are_tried(const shard *home)
+/* One backend that refuses is that one's mistake. If none accepts, it is this gateway's, and it can serve nobody. */
+const char *backends_unready(const shard *home)
 {
+    bool refused = false, accepted = false;
     const backend *each;
-    TAILQ_FOREACH(each, &home->backends, in_shard)
+    TAILQ_FOREACH(each, &home->backends, in_shard) {
         if (!each->tried)
-            return false;
-    return true;
+            return "linking to the backends";
+        refused |= each->refused;
+        accepted |= each->open;
+    }
+    return refused && !accepted ? "the backends have another cluster secret or link version" : NULL;
 }
 
 /* Choosing. */

@@ -43,6 +43,7 @@ typedef struct backend {
     unsigned thread;
     ty_link *link; /* NULL between attempts */
     bool open, draining, tried, complained;
+    bool refused; /* the last attempt ended over the secret or the version */
     bool suspect; /* it closed its link, so a failure to reach it again means that it is dead */
     unsigned failures;
     ty_alarm redial;
@@ -56,6 +57,7 @@ typedef struct client {
     backend *world;   /* where its role is, or is being asked for */
     bool streaming;   /* what `world` sends is for the client */
     bool json, greeted, resuming, parked;
+    bool doubted; /* a takeover of its session, or of the one that it is about to get, may have gone unheard */
     uint8_t compressions;
     uint32_t unanswered, unanswered_bytes;
     uint32_t largest_queued_bytes;
@@ -178,7 +180,9 @@ void session_lose(client *whose, ty_standing standing);
 /* backends.c */
 extern const ty_link_ops backends_link_ops;
 void backends_update(ty_service *service, Link__Member *const *members, size_t count);
-bool backends_are_tried(const shard *home);
+
+/* Why a gateway that has just started should not take clients yet, or NULL. */
+const char *backends_unready(const shard *home);
 
 /* Each gives one that takes new work, or NULL: the next that answers `opcode`, the next world, and a certain one. */
 backend *backends_pick(shard *home, uint16_t opcode);

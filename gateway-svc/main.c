@@ -61,8 +61,11 @@ static const char *unready(ty_loop *loop)
     shard *home = loop->data;
     if (!ty_redis_is_ready(home->redis) || (loop->index == 0 && !home->gateway->hears_takeovers))
         return "Redis is away";
-    home->has_linked |= home->has_members && backends_are_tried(home);
-    return home->has_linked ? NULL : "linking to the backends";
+    if (home->has_linked)
+        return NULL;
+    const char *problem = home->has_members ? backends_unready(home) : "looking for the backends";
+    home->has_linked = !problem;
+    return problem;
 }
 
 static void reconnected(ty_loop *loop)

@@ -92,6 +92,7 @@ void session_touch(client *whose)
     touch asked = {whose->shard, whose->channel, whose->session.attachment};
     ty_directory_call call = sessions_call(whose, on_touched, ty_heap_copy(&asked, sizeof asked));
     ty_sessions_touch(&call, &whose->session);
+    whose->doubted = false;
     touch_later(whose);
 }
 
@@ -121,7 +122,7 @@ static void doubt_all(ty_loop *loop)
     const ty_slots *clients = &((shard *)loop->data)->clients;
     for (uint32_t i = 0; i < clients->used; i++)
         if (clients->slots[i].object)
-            ((client *)clients->slots[i].object)->touch_ms = 0;
+            ((client *)clients->slots[i].object)->doubted = true;
 }
 
 static void on_heard(const char *text, void *data)

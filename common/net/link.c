@@ -11,6 +11,7 @@ enum {
     HANDSHAKE_BYTES = 1024,
     BEATS_IN_SILENCE = 10,
     LOBBY_LINKS = 1024,
+    WARN_EVERY_MS = 10000,
 };
 
 TY_REFUSALS(refused_links, "link_handshake");
@@ -241,6 +242,17 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     return used;
 }
 
+/* A refused gateway dials again and again, and anyone who reaches the port can be refused. */
+static void warn_of_refusal(const ty_link *link)
+{
+    static uint64_t quiet_until_ms;
+    uint64_t now_ms = ty_loop_now_ms(link->socket.loop);
+    if (link->problem.status == TY_OK || link->problem.status == TY_NOT_FOUND || now_ms < quiet_until_ms)
+        return;
+    quiet_until_ms = now_ms + WARN_EVERY_MS;
+    TY_WARN("refused a link: %s", link->problem.message);
+}
+
 static void on_closed(ty_socket *socket)
 {
     ty_link *link = TY_OWNER(socket, ty_link, socket);
@@ -249,8 +261,7 @@ static void on_closed(ty_socket *socket)
         link->config->ops->closed(link);
     } else {
         lobby_count--;
-        if (link->problem.status != TY_OK && link->problem.status != TY_NOT_FOUND)
-            TY_WARN("refused a link: %s", link->problem.message);
+        warn_of_refusal(link);
     }
     free(link);
 }
