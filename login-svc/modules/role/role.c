@@ -20,7 +20,7 @@ static ty_record *owned_record(ty_ctx *ctx)
     return ty_record_at(ctx, ty_format(ctx, "roles/%" PRIu64, ty_user(ctx)), roles__owned);
 }
 
-static ty_status read_name(ty_ctx *ctx, void *data);
+static ty_status read_owned(ty_ctx *ctx, void *data);
 
 static ty_status on_written(ty_ctx *ctx, void *data)
 {
@@ -30,7 +30,7 @@ static ty_status on_written(ty_ctx *ctx, void *data)
 }
 
 /* The name, the account's list and the role are written together. After a conflict, all is read again. */
-static ty_status on_owned_read(ty_ctx *ctx, void *data)
+static ty_status write_role(ty_ctx *ctx, void *data)
 {
     const creation *making = data;
     Roles__Owned *owned = making->owned->value ? making->owned->value : ty_new(ctx, roles__owned);
@@ -50,7 +50,8 @@ static ty_status on_owned_read(ty_ctx *ctx, void *data)
     name->role = role->role;
     ty_record *records[] = {making->name, making->owned, ty_role_record(ctx, role->role, role->name)};
     return ty_records_write(
-        ctx, &(ty_write_desc){.records = records, .count = 3, .next = on_written, .conflict = read_name, .data = data});
+        ctx,
+        &(ty_write_desc){.records = records, .count = 3, .next = on_written, .conflict = read_owned, .data = data});
 }
 
 static ty_status on_name_read(ty_ctx *ctx, void *data)
@@ -58,16 +59,22 @@ static ty_status on_name_read(ty_ctx *ctx, void *data)
     const creation *making = data;
     const Roles__Name *name = making->name->value;
     if (!name)
-        return ty_record_read(ctx, making->owned, on_owned_read, data);
+        return write_role(ctx, data);
     if (name->user != ty_user(ctx))
         return ty_refuse(ctx, TY_ALREADY_EXISTS, "that name is taken");
     making->reply->role = name->role;
     return TY_OK;
 }
 
-static ty_status read_name(ty_ctx *ctx, void *data)
+static ty_status on_owned_read(ty_ctx *ctx, void *data)
 {
     return ty_record_read(ctx, ((creation *)data)->name, on_name_read, data);
+}
+
+/* The list comes first: if this request's own repeat has just filled it, the name then shows that. */
+static ty_status read_owned(ty_ctx *ctx, void *data)
+{
+    return ty_record_read(ctx, ((creation *)data)->owned, on_owned_read, data);
 }
 
 static ty_status on_create(ty_ctx *ctx, const Role__Create *create, Role__Created *reply)
@@ -77,7 +84,7 @@ static ty_status on_create(ty_ctx *ctx, const Role__Create *create, Role__Create
     making->reply = reply;
     making->name = ty_record_at(ctx, ty_format(ctx, "role-name/%s", ty_name_key(ctx, making->shown)), roles__name);
     making->owned = owned_record(ctx);
-    return read_name(ctx, making);
+    return read_owned(ctx, making);
 }
 
 static ty_status on_list_read(ty_ctx *ctx, void *data)
