@@ -236,6 +236,18 @@ ty_answer ty_raw_call(ty_raw *raw, const char *name, const char *format, ...)
     return answer;
 }
 
+ty_answer ty_raw_resume(ty_raw *raw, const ty_raw *from)
+{
+    raw->token = from->token;
+    raw->user = from->user;
+    raw->role = from->role;
+    raw->stream = from->stream;
+    raw->received = from->received;
+    raw->number = TY_MAX(raw->number, from->number);
+    return ty_raw_call(raw, "session.Resume", "{'token': '%s', 'stream': '%" PRIu64 "', 'received': %u}", raw->token,
+                       raw->stream, raw->received);
+}
+
 static const char *kick_reason(const ty_raw *raw)
 {
     if (raw->message.flags & TY_FLAG_JSON)

@@ -61,6 +61,9 @@ ty_answer ty_raw_reply(ty_raw *raw, uint32_t number);
 ty_answer ty_raw_push(ty_raw *raw, const char *name);
 ty_answer ty_raw_call(ty_raw *raw, const char *name, const char *format, ...) TY_PRINTF(3, 4);
 
+/* Takes over the session of `from`, which may be `raw`, as far as that has got. */
+ty_answer ty_raw_resume(ty_raw *raw, const ty_raw *from);
+
 /* Reads to the end of the connection. Returns the reason of the `session.Kicked` that came last, as "BAD_FRAME", or
  * "" if something else did. */
 const char *ty_raw_await_end(ty_raw *raw);

@@ -1,0 +1,146 @@
+/* The commands, as a developer types them. */
+#include "tests/integration/player.h"
+
+#define PASSWORD "TYR_PASSWORD=correct horse"
+
+static const char *const services[] = {"tyr-gateway", "tyr-login", "tyr-world"};
+
+static void assert_failure(ty_outcome outcome, int status, const char *why)
+{
+    TY_ASSERT_CONTAINS(outcome.err, why);
+    ck_assert_int_eq(outcome.status, status);
+}
+
+static const char *output_of(ty_outcome outcome)
+{
+    ck_assert_msg(outcome.status == 0, "it exited with status %d: %.1000s", outcome.status, outcome.err);
+    return outcome.out;
+}
+
+START_TEST(check_accepts_the_demo_and_starts_nothing)
+{
+    for (size_t i = 0; i < TY_COUNT(services); i++)
+        TY_ASSERT_CONTAINS(output_of(TY_RUN(services[i], "--check")), "the settings are valid");
+
+    ck_assert_str_eq(ty_test_read(ty_test_path("tyr.secret")), "");
+}
+END_TEST
+
+START_TEST(check_names_the_file_the_line_and_the_nearest_key)
+{
+    const char *path = ty_test_write("typo.yaml", "limits:\n  login_ms: 5\n  silense_ms: 5\n");
+
+    for (size_t i = 0; i < TY_COUNT(services); i++) {
+        ty_outcome outcome = TY_RUN(services[i], "--config", path, "--check");
+        assert_failure(outcome, 2, "typo.yaml:3");
+        TY_ASSERT_CONTAINS(outcome.err, "silence_ms");
+    }
+}
+END_TEST
+
+START_TEST(check_covers_variables_modules_and_their_settings)
+{
+    assert_failure(ty_process_run(TY_LIST("tyr-gateway", "--check"), TY_LIST("TYR_GATEWAY__THREADS=0")), 2,
+                   "TYR_GATEWAY__THREADS");
+    assert_failure(ty_process_run(TY_LIST("tyr-login", "--check"), TY_LIST("TYR_LOGIN__MODULES=[account, absent]")), 2,
+                   "absent");
+    assert_failure(ty_process_run(TY_LIST("tyr-login", "--check"), TY_LIST("TYR_MODULES__ACCOUNT__HASH_KIB=1")), 2,
+                   "at least 8");
+}
+END_TEST
+
+START_TEST(call_sends_messages_by_name_and_prints_replies_and_pushes)
+{
+    const char *dir = ty_cluster_dir(TY_CLUSTER());
+
+    const char *out = output_of(TY_RUN("tyr", "call", "--dir", dir, "--enter", "shop.Buy",
+                                       "{\"item\": 2, \"count\": 3}", "bag.List", "chat.Say", "{\"text\": \"hello\"}"));
+
+    TY_ASSERT_CONTAINS(out, "997");
+    TY_ASSERT_CONTAINS(out, "chat.Said");
+    for (const char *line = out; *line; line = strchr(line, '\n') + 1)
+        ck_assert_ptr_nonnull(ty_json_parse(line, strcspn(line, "\n")));
+    TY_ASSERT_CONTAINS(output_of(TY_RUN("tyr", "call", "--dir", dir, "--list")), "256  echo.Echo\n");
+}
+END_TEST
+
+START_TEST(call_comes_back_as_the_same_account)
+{
+    const char *gateway = ty_cluster_address(TY_CLUSTER(), NULL);
+    output_of(ty_process_run(TY_LIST("tyr", "call", "--gateway", gateway, "--name", "Ann", "--register", "--enter",
+                                     "shop.Buy", "{\"item\": 2, \"count\": 3}"),
+                             TY_LIST(PASSWORD)));
+    const char *const *look = TY_LIST("tyr", "call", "--gateway", gateway, "--name", "Ann", "--enter", "bag.List");
+
+    TY_ASSERT_CONTAINS(output_of(ty_process_run(look, TY_LIST(PASSWORD))), "997");
+    assert_failure(ty_process_run(look, TY_LIST(PASSWORD "!")), 1, "UNAUTHENTICATED");
+}
+END_TEST
+
+START_TEST(call_stops_at_the_first_refusal_and_says_why)
+{
+    ty_cluster *cluster = TY_CLUSTER();
+    const char *dir = ty_cluster_dir(cluster);
+
+    assert_failure(
+        TY_RUN("tyr", "call", "--dir", dir, "--enter", "shop.Buy", "{\"item\": 77, \"count\": 1}", "bag.List"), 1,
+        "NOT_FOUND");
+    ck_assert_int_eq(ty_cluster_metric(cluster, "world-1", "tyr_requests_total"), 1);
+    assert_failure(TY_RUN("tyr", "call", "--dir", dir, "--enter", "no.Such"), 1, "no.Such");
+    assert_failure(TY_RUN("tyr", "call", "--dir", ty_test_path("nowhere"), "session.Ping"), 2, "no cluster is running");
+}
+END_TEST
+
+START_TEST(bots_play_through_every_gateway_and_sum_up)
+{
+    ty_cluster *cluster = TY_CLUSTER(.gateways = 2);
+
+    const char *out = output_of(TY_RUN("tyr", "bot", "--dir", ty_cluster_dir(cluster), "--count", "20", "--duration",
+                                       "0.5", "--scenario", "books", "--json", "--quiet"));
+
+    json_t *summary = ty_json_parse(out, strlen(out));
+    ck_assert_uint_eq(ty_json_number(summary, "played"), 20);
+    ck_assert_uint_eq(ty_json_number(summary, "wrong"), 0);
+    ck_assert_uint_ge(ty_json_number(summary, "audits"), 20);
+    ck_assert_int_gt(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_messages_total{direction=\"out\"}"), 0);
+    ck_assert_int_gt(ty_cluster_metric(cluster, "gateway-2", "tyr_gateway_messages_total{direction=\"out\"}"), 0);
+}
+END_TEST
+
+START_TEST(bots_that_cannot_play_fail_the_command)
+{
+    const char *nobody = ty_test_format("127.0.0.1:%u", ty_process_reserve_port());
+
+    ty_outcome outcome =
+        TY_RUN("tyr", "bot", "--gateway", nobody, "--count", "2", "--duration", "10", "--patience", "2");
+
+    ck_assert_int_eq(outcome.status, 1);
+    TY_ASSERT_CONTAINS(outcome.out, "0 of 2 bots played, 2 failed");
+}
+END_TEST
+
+START_TEST(under_debug_a_world_may_sit_at_a_breakpoint)
+{
+    const char *const *impatient = TY_LIST("TYR_CLUSTER__LEASE_MS=500", "TYR_LIMITS__SILENCE_MS=100");
+    ty_cluster *debugged = TY_CLUSTER(.settings = impatient, .options = TY_LIST("--debug"));
+    ty_cluster *ordinary = TY_CLUSTER(.settings = impatient);
+    ty_player *ann = ty_player_join(debugged, "Ann");
+
+    ty_cluster_signal(debugged, "world-1", SIGSTOP);
+    size_t ticket = ty_player_send(ann, "echo.Echo", "{}");
+    size_t before = ty_cluster_logged(ordinary, "world-1 is no longer listed");
+    ty_cluster_signal(ordinary, "world-1", SIGSTOP);
+    TY_AWAIT(ty_cluster_logged(ordinary, "world-1 is no longer listed") > before);
+    ty_cluster_signal(debugged, "world-1", SIGCONT);
+
+    TY_EXPECT_OK(ty_player_reply(ann, ticket));
+    ck_assert_uint_eq(ann->interrupted, 0);
+    ck_assert_uint_eq(ty_cluster_logged(debugged, "ready, with 1 thread\n"), 3);
+}
+END_TEST
+
+TY_SUITE("commands", &check_accepts_the_demo_and_starts_nothing, &check_names_the_file_the_line_and_the_nearest_key,
+         &check_covers_variables_modules_and_their_settings, &call_sends_messages_by_name_and_prints_replies_and_pushes,
+         &call_comes_back_as_the_same_account, &call_stops_at_the_first_refusal_and_says_why,
+         &bots_play_through_every_gateway_and_sum_up, &bots_that_cannot_play_fail_the_command,
+         &under_debug_a_world_may_sit_at_a_breakpoint);
