@@ -50,6 +50,5 @@ const char *ty_json_format_va(const char *format, va_list arguments)
     ck_assert_int_ge(vasprintf(&text, format, arguments), 0);
     for (char *quote = text; (quote = strchr(quote, '\''));)
         *quote = '"';
-    ty_test_defer(free, text);
-    return text;
+    return ty_test_keep(text);
 }

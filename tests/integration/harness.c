@@ -25,17 +25,17 @@ typedef struct deferred {
 } deferred;
 
 static char *folder;
-static deferred *latest;
+static deferred *latest, *kept;
 
 void ty_test_defer(void (*release)(void *), void *thing)
 {
     latest = ty_heap_copy(&(deferred){release, thing, latest}, sizeof(deferred));
 }
 
-static const char *keep(char *text)
+void *ty_test_keep(void *memory)
 {
-    ty_test_defer(free, text);
-    return text;
+    kept = ty_heap_copy(&(deferred){free, memory, kept}, sizeof(deferred));
+    return memory;
 }
 
 const char *ty_test_format(const char *format, ...)
@@ -46,7 +46,7 @@ const char *ty_test_format(const char *format, ...)
     int size = vasprintf(&text, format, arguments);
     va_end(arguments);
     ck_assert_int_ge(size, 0);
-    return keep(text);
+    return ty_test_keep(text);
 }
 
 const char *ty_test_repeat(const char *text, size_t times)
@@ -54,7 +54,7 @@ const char *ty_test_repeat(const char *text, size_t times)
     char *all = ty_heap_zeroed(times * strlen(text) + 1, 1);
     for (char *end = all; times > 0; times--)
         end = stpcpy(end, text);
-    return keep(all);
+    return ty_test_keep(all);
 }
 
 const char *ty_test_path(const char *name)
@@ -95,7 +95,7 @@ static char *read_file(const char *path)
 
 const char *ty_test_read(const char *path)
 {
-    return keep(read_file(path));
+    return ty_test_keep(read_file(path));
 }
 
 size_t ty_test_count(const char *text, const char *part)
@@ -125,14 +125,20 @@ void ty_test_prepare(void)
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* so that the runner can wait for what a failed test leaves */
 }
 
-void ty_test_finish(void)
+static void release_all(deferred **list)
 {
-    while (latest) {
-        deferred next = *latest;
-        free(latest);
-        latest = next.earlier;
+    while (*list) {
+        deferred next = **list;
+        free(*list);
+        *list = next.earlier;
         next.release(next.thing);
     }
+}
+
+void ty_test_finish(void)
+{
+    release_all(&latest);
+    release_all(&kept);
     char *mark = ty_heap_format("%s/passed", folder);
     ck_assert_int_eq(symlink(".", mark), 0);
     free(mark);

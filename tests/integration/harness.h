@@ -30,6 +30,9 @@ enum {
 /* Calls `release` when the test has passed, the latest first. */
 void ty_test_defer(void (*release)(void *), void *thing);
 
+/* Frees `memory` after all that was deferred, which may therefore use it. Returns it. */
+void *ty_test_keep(void *memory);
+
 /* The strings that these return live as long as the test. */
 const char *ty_test_format(const char *format, ...) TY_PRINTF(1, 2);
 const char *ty_test_repeat(const char *text, size_t times);

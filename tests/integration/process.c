@@ -50,9 +50,7 @@ ty_process *ty_process_start(const ty_process_desc *desc)
     if (pid == 0)
         become(desc, folder, parent);
     ck_assert_int_gt(pid, 0);
-    ty_process *process = ty_heap_copy(&(ty_process){.pid = pid}, sizeof *process);
-    ty_test_defer(free, process);
-    return process;
+    return ty_test_keep(ty_heap_copy(&(ty_process){.pid = pid}, sizeof(ty_process)));
 }
 
 bool ty_process_has_ended(ty_process *process)
