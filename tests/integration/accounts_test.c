@@ -166,18 +166,21 @@ END_TEST
 
 START_TEST(guesses_from_many_addresses_slow_down_too)
 {
+    enum {
+        GUESSERS = 20
+    };
     ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST("TYR_MODULES__ACCOUNT__FREE_ATTEMPTS=1"));
-    ty_raw *guessers[20];
-    for (size_t i = 0; i < TY_COUNT(guessers); i++)
+    ty_raw *guessers[GUESSERS];
+    for (size_t i = 0; i < GUESSERS; i++)
         guessers[i] = connect_from(cluster, ty_test_format("127.0.0.%zu", i + 2));
 
-    for (size_t i = 0; i < TY_COUNT(guessers); i++) {
+    for (size_t i = 0; i < GUESSERS; i++) {
         ty_raw_queue(guessers[i], "account.Login", "{'name': 'Ann', 'password': 'a guess'}");
         ty_raw_flush(guessers[i]);
     }
 
     size_t judged = 0;
-    for (size_t i = 0; i < TY_COUNT(guessers); i++)
+    for (size_t i = 0; i < GUESSERS; i++)
         judged += ty_raw_reply(guessers[i], guessers[i]->number).status == TY_UNAUTHENTICATED;
     ck_assert_uint_eq(judged, 10);
 }
@@ -201,20 +204,23 @@ static size_t race(ty_raw **rivals, size_t count, const char *name, const char *
 
 START_TEST(of_those_who_race_for_a_name_exactly_one_gets_it)
 {
+    enum {
+        RIVALS = 8
+    };
     ty_cluster *cluster = TY_CLUSTER(.logins = 2);
-    ty_raw *rivals[8];
-    for (size_t i = 0; i < TY_COUNT(rivals); i++)
+    ty_raw *rivals[RIVALS];
+    for (size_t i = 0; i < RIVALS; i++)
         rivals[i] = ty_raw_guest(ty_raw_connect(cluster, NULL));
 
     for (int round = 0; round < 5; round++)
-        ck_assert_uint_eq(race(rivals, 8, "role.Create", ty_test_format("{'name': 'Role%d'}", round)), 1);
+        ck_assert_uint_eq(race(rivals, RIVALS, "role.Create", ty_test_format("{'name': 'Role%d'}", round)), 1);
     size_t roles = 0;
-    for (size_t i = 0; i < TY_COUNT(rivals); i++)
+    for (size_t i = 0; i < RIVALS; i++)
         roles += json_array_size(ty_json_at(TY_EXPECT_OK(ty_raw_call(rivals[i], "role.List", "{}")), "roles"));
     ck_assert_uint_eq(roles, 5);
     ck_assert_uint_eq(ty_test_count(ty_cluster_redis(cluster, "KEYS tyr:record:role:*"), "\n"), 5);
 
-    ck_assert_uint_eq(race(rivals, 8, "account.Register", "{'name': 'Ann', 'password': '" PASSWORD "'}"), 1);
+    ck_assert_uint_eq(race(rivals, RIVALS, "account.Register", "{'name': 'Ann', 'password': '" PASSWORD "'}"), 1);
 }
 END_TEST
 

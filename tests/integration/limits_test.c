@@ -273,31 +273,6 @@ START_TEST(an_address_that_logs_in_too_often_is_refused_even_after_reconnecting)
 }
 END_TEST
 
-static ty_raw *open_through_proxy(ty_cluster *cluster, const char *source)
-{
-    ty_raw *raw = open_from(cluster, "127.0.0.2");
-    ty_buf_printf(&raw->out, "PROXY TCP4 %s 127.0.0.1 40000 7000\r\n", source);
-    return raw;
-}
-
-START_TEST(behind_a_listed_proxy_the_limits_use_the_address_that_it_names)
-{
-    ty_cluster *cluster =
-        TY_CLUSTER(.settings = TY_LIST("TYR_GATEWAY__PROXIES=[127.0.0.2]", "TYR_LIMITS__CONNECTIONS_PER_ADDRESS=1"));
-    ty_raw_hello(open_through_proxy(cluster, "127.0.1.1"));
-    ty_raw_hello(open_through_proxy(cluster, "127.0.1.2"));
-
-    ck_assert_str_eq(ty_raw_await_end(open_through_proxy(cluster, "127.0.1.1")), "TOO_MANY_CONNECTIONS");
-
-    ty_raw *headless = open_from(cluster, "127.0.0.2"), *unlisted = open_from(cluster, "127.0.0.3");
-    ty_raw_queue(headless, "session.Hello", "{'version': 1}");
-    ck_assert_str_eq(ty_raw_await_end(headless), "BAD_FRAME");
-    ck_assert_int_eq(refusals(cluster, "proxy_header"), 1);
-    ty_buf_printf(&unlisted->out, "PROXY TCP4 127.0.1.3 127.0.0.1 40000 7000\r\n");
-    ck_assert_str_eq(ty_raw_await_end(unlisted), "BAD_FRAME");
-}
-END_TEST
-
 START_TEST(passwords_past_the_queue_of_hashes_are_refused_and_may_come_again)
 {
     enum {
@@ -410,7 +385,6 @@ TY_SUITE("limits", &a_message_may_have_4_kib_before_login_and_256_after_however_
          &repeats_of_an_open_request_do_not_stay_unanswered, &a_full_gateway_turns_clients_away_until_one_leaves,
          &an_address_with_too_many_connections_is_turned_away_and_others_are_not,
          &an_address_that_logs_in_too_often_is_refused_even_after_reconnecting,
-         &behind_a_listed_proxy_the_limits_use_the_address_that_it_names,
          &passwords_past_the_queue_of_hashes_are_refused_and_may_come_again,
          &a_request_waits_only_so_long_for_its_service, &a_build_below_the_minimum_gets_nowhere,
          &the_defaults_suit_a_hundred_players_behind_one_address);

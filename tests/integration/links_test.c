@@ -189,10 +189,13 @@ END_TEST
 
 START_TEST(a_link_port_takes_nothing_before_the_handshake)
 {
+    enum {
+        LINKS = 4
+    };
     ty_cluster *cluster = TY_CLUSTER();
     ty_player *ann = ty_player_join(cluster, "Ann");
-    ty_raw *links[4];
-    for (size_t i = 0; i < TY_COUNT(links); i++)
+    ty_raw *links[LINKS];
+    for (size_t i = 0; i < LINKS; i++)
         links[i] = open_link(cluster, "login-1");
     Link__Call call = LINK__CALL__INIT;
     call.user = ann->user;
@@ -207,7 +210,7 @@ START_TEST(a_link_port_takes_nothing_before_the_handshake)
     assert_refused(links[1], "does not decode");
     assert_refused(links[2], "does not decode");
     assert_refused(links[3], "handshake");
-    ck_assert_int_eq(ty_cluster_refusals(cluster, "login-1", "link_handshake"), TY_COUNT(links));
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "login-1", "link_handshake"), LINKS);
     TY_EXPECT_OK(ty_player_call(ann, "role.List", "{}"));
 }
 END_TEST

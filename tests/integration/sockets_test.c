@@ -173,11 +173,14 @@ END_TEST
 START_TEST(a_burst_of_broadcasts_reaches_every_healthy_client_whole)
 {
     enum {
+        PLAYERS = 4
+    };
+    enum {
         LINES = 2500
     }; /* more than a queue holds */
     ty_cluster *cluster = TY_CLUSTER(.gateways = 2, .options = TY_LIST("--unlimited"));
-    ty_player *players[4];
-    for (size_t i = 0; i < TY_COUNT(players); i++) {
+    ty_player *players[PLAYERS];
+    for (size_t i = 0; i < PLAYERS; i++) {
         players[i] = ty_player_guest(ty_player_connect(cluster, i % 2 ? "gateway-2" : "gateway-1"));
         ty_player_enter(players[i], ty_test_format("Role%zu", i));
     }
@@ -185,7 +188,7 @@ START_TEST(a_burst_of_broadcasts_reaches_every_healthy_client_whole)
     for (unsigned line = 0; line < LINES; line++)
         ty_player_send(players[0], "chat.Say", "{'text': '%0480u'}", line);
 
-    for (size_t i = 0; i < TY_COUNT(players); i++) {
+    for (size_t i = 0; i < PLAYERS; i++) {
         ty_player_push(players[i], "chat.Said", LINES - 1);
         const ty_answer *heard = players[i]->pushes + players[i]->push_count - LINES;
         for (unsigned line = 0; line < LINES; line++)
