@@ -205,6 +205,27 @@ START_TEST(after_a_fault_the_other_threads_save_nothing)
 }
 END_TEST
 
+static size_t greeted_connections(ty_cluster *cluster)
+{
+    const char *list = ty_cluster_redis(cluster, "CLIENT LIST");
+    return ty_test_count(list, " cmd=") - ty_test_count(list, " cmd=NULL");
+}
+
+START_TEST(a_fault_is_still_recorded_after_redis_has_restarted)
+{
+    ty_cluster *cluster = TY_GAME(.crashes = true);
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    size_t connections = greeted_connections(cluster);
+    ty_cluster_replace(cluster, "redis", SIGKILL);
+    TY_AWAIT(ty_cluster_is_ready(cluster, "world-1") && greeted_connections(cluster) >= connections);
+    TY_AWAIT(ty_player_call(ann, "notes.Seal", "{}").status == TY_OK);
+
+    TY_EXPECT(crash(ann, "BAD_POINTER"), TY_INTERNAL);
+
+    ck_assert_uint_eq(faults(cluster), 1);
+}
+END_TEST
+
 TY_SUITE("faults", &a_bad_pointer_in_a_handler_is_logged_and_not_run_again,
          &an_abort_in_a_handler_is_logged_and_not_run_again, &a_stack_overflow_in_a_handler_is_logged_and_not_run_again,
          &a_stack_overflow_on_a_worker_is_logged_and_not_run_again,
@@ -213,4 +234,4 @@ TY_SUITE("faults", &a_bad_pointer_in_a_handler_is_logged_and_not_run_again,
          &a_role_that_aborts_in_update_is_quarantined, &a_role_that_overflows_the_stack_in_a_timer_is_quarantined,
          &a_role_that_hangs_in_update_is_quarantined, &a_spawned_entity_that_faults_is_quarantined_by_its_component,
          &the_quarantine_of_an_opcode_ends, &the_quarantine_of_a_role_ends,
-         &after_a_fault_the_other_threads_save_nothing);
+         &after_a_fault_the_other_threads_save_nothing, &a_fault_is_still_recorded_after_redis_has_restarted);
