@@ -170,7 +170,7 @@ static void follow(ty_mail *mail)
     }
     for (size_t i = 0; i < list->count; i++) {
         const Link__Member *member = list->members[i];
-        if (member->state != LINK__MEMBER__STATE__SERVING)
+        if (member->state != LINK__MEMBER__STATE__SERVING && member->state != LINK__MEMBER__STATE__CUT_OFF)
             continue;
         routes_learn(&home->routes, member);
         for (unsigned thread = 0; !linked[i] && thread < TY_MIN(member->threads, TY_MAX_THREADS); thread++)

@@ -29,8 +29,9 @@ static void make_json(encodings *push)
     ty_arena arena = {0};
     ty_error error = {TY_RESOURCE_EXHAUSTED, "it is past limits.message_to_client_bytes"};
     const ProtobufCMessage *body = ty_body_unpack(push->type, push->as[0].body, push->as[0].size_bytes, &arena);
-    TY_ASSERT(body);
-    if (ty_body_encode(&push->json, body, true, &error) == TY_OK &&
+    if (!body)
+        ty_fail(&error, TY_INTERNAL, "it lacks a required field");
+    if (body && ty_body_encode(&push->json, body, true, &error) == TY_OK &&
         ty_buf_size(&push->json) <= push->actor->limits->message_to_client_bytes) {
         push->as[1] = push->as[0];
         push->as[1].flags |= TY_FLAG_JSON;

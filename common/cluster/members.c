@@ -50,16 +50,18 @@ static void on_renewed(const redisReply *reply, const ty_error *error, void *dat
     members->failing = error != NULL;
     if (reply) {
         bool was_delisted = members->version && !ty_reply_number(ty_reply_at(reply, 0));
+        bool is_cut_off =
+            members->sent_state == LINK__MEMBER__STATE__CUT_OFF && members->listed_state != members->sent_state;
         members->listed_state = members->sent_state;
         members->version = ty_reply_number(ty_reply_at(reply, 1));
         if (ty_reply_at(reply, 2)->type == REDIS_REPLY_ARRAY) {
             members->desc.faults(&(ty_fault_list){members->version, ty_reply_at(reply, 3)});
             take_list(members, ty_reply_at(reply, 2));
         }
-        if (was_delisted) {
+        if (was_delisted)
             TY_WARN("its lease had ended, and it is listed again");
+        if (was_delisted || is_cut_off)
             members->desc.relisted(members->desc.data);
-        }
     }
     if (members->renew_again)
         ty_members_publish(members);
@@ -77,6 +79,8 @@ void ty_members_publish(ty_members *members)
     ty_body_pack(&record, &self.base);
     if (self.state == LINK__MEMBER__STATE__SERVING)
         ty_buf_printf(&offer, "%s %u", self.service, self.threads);
+    else if (self.state == LINK__MEMBER__STATE__CUT_OFF)
+        ty_buf_printf(&offer, "-");
 
     ty_args args = {0};
     ty_args_text(&args, "renew");

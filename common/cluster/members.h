@@ -23,7 +23,7 @@ typedef struct ty_members_desc {
 
     void (*changed)(Link__Member *const *members, size_t count, void *data); /* all of them, borrowed */
     void (*faults)(const ty_fault_list *faults);
-    void (*relisted)(void *data);    /* its lease had ended: what it owned may have been dealt to others */
+    void (*relisted)(void *data);    /* its lease had ended, or it is cut off: others may have what it owned */
     void (*reconnected)(void *data); /* other idle connections may be dead without knowing */
     void *data;
 } ty_members_desc;

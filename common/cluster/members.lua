@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Discovery, leases and owners. It runs in a full Redis too, or every lease would end there.
 --   members   hash: process id -> link.Member         leases   sorted set: process id by the time it expires
---   names     hash: process id -> name                offers   hash: serving process id -> "service threads"
+--   names     hash: process id -> name                offers   hash: process id -> "service threads", or "-" if it is cut off
 --   owners    hash: entity key -> "process thread"    faults   sorted set: fault records by the time they expire
 --   cluster   hash: version (of members and faults), pulse (the last renewal by anyone), turn (of the deal)
 local prefix = KEYS[1]
@@ -64,10 +64,10 @@ function ops.remove(id)
   return 0
 end
 
--- An entity whose owner is not listed is dealt to the next serving process, and once round, to its next thread.
+-- An entity whose owner is not listed, or is cut off, is dealt to the next serving process and thread.
 function ops.locate(key, service)
   local id, thread = string.match(redis.call('HGET', owners, key) or '', '(%d+) (%d+)')
-  if not id or redis.call('HEXISTS', members, id) == 0 then
+  if not id or redis.call('HEXISTS', members, id) == 0 or redis.call('HGET', offers, id) == '-' then
     local offered, candidates, threads = redis.call('HGETALL', offers), {}, {}
     for i = 1, #offered, 2 do
       local its_service, count = string.match(offered[i + 1], '(.+) (%d+)')

@@ -10,6 +10,7 @@
 enum {
     HANDSHAKE_BYTES = 1024,
     BEATS_IN_SILENCE = 10,
+    LONGEST_BEAT_MS = 250, /* so that a peer with a shorter lease hears enough of them too */
     LOBBY_LINKS = 1024,
     WARN_EVERY_MS = 10000,
 };
@@ -269,9 +270,9 @@ static void on_closed(ty_socket *socket)
 static const ty_socket_ops socket_ops = {
     .read_bytes = TY_LOOP_READ_BYTES, .received = on_received, .drained = ty_socket_release, .closed = on_closed};
 
-static void set_beat(ty_link *link)
+static uint32_t beat_ms(const ty_link *link)
 {
-    ty_alarm_set(&link->beat, TY_MAX(1, link->config->silence_ms / BEATS_IN_SILENCE));
+    return TY_MAX(1, TY_MIN(link->config->silence_ms / BEATS_IN_SILENCE, LONGEST_BEAT_MS));
 }
 
 static void on_beat(ty_alarm *alarm)
@@ -281,14 +282,14 @@ static void on_beat(ty_alarm *alarm)
     if (link->socket.held && link->socket.written_bytes != link->written_at_beat)
         link->missed_beats = 0;
     link->written_at_beat = link->socket.written_bytes;
-    if (++link->missed_beats > BEATS_IN_SILENCE) {
+    if (++link->missed_beats > link->config->silence_ms / beat_ms(link)) {
         ty_fail(&link->problem, TY_DEADLINE_EXCEEDED, "the peer was silent for %u ms", link->config->silence_ms);
         ty_socket_close(&link->socket, 0);
         return;
     }
     if (link->stage == TY_LINK_OPEN)
         ty_link_send_control(link, &(Link__Control)LINK__CONTROL__INIT);
-    set_beat(link);
+    ty_alarm_set(&link->beat, beat_ms(link));
 }
 
 static ty_link *create(ty_loop *loop, const ty_link_config *config, ty_link_stage stage)
@@ -297,7 +298,7 @@ static ty_link *create(ty_loop *loop, const ty_link_config *config, ty_link_stag
     link->config = config;
     link->stage = stage;
     ty_alarm_init(&link->beat, loop, on_beat);
-    set_beat(link);
+    ty_alarm_set(&link->beat, beat_ms(link));
     return link;
 }
 

@@ -31,6 +31,7 @@ static void on_opened(ty_link *link)
     peer->actor = link->socket.loop->data;
     peer->link = link;
     peer->handle = ty_slots_add(&peer->actor->peers, peer);
+    ty_reach_note(&peer->actor->backend->reach, link);
     if (peer->actor->draining)
         announce_drain(peer);
 }
@@ -57,6 +58,7 @@ static void on_closed(ty_link *link)
     ty_peer *peer = link->data;
     if (peer->actor->backend->desc->peer_closed)
         peer->actor->backend->desc->peer_closed(peer);
+    ty_reach_note(&peer->actor->backend->reach, link);
     ty_slots_remove(&peer->actor->peers, peer->handle);
     free(peer);
 }
@@ -142,6 +144,11 @@ static const char *unready(ty_loop *loop)
     return ty_store_is_ready(actor->store) ? NULL : "the store is away";
 }
 
+static void members_changed(ty_service *service, Link__Member *const *members, size_t count)
+{
+    ty_reach_count_gateways(&backend_of(service)->reach, members, count);
+}
+
 static void relisted(ty_loop *loop)
 {
     ty_actor *actor = loop->data;
@@ -205,6 +212,7 @@ static ty_status start(ty_service *service, ty_error *error)
     ty_backend *backend = backend_of(service);
     const Settings__Limits *limits = service->values->limits;
     service->links.ops = &link_ops;
+    ty_reach_init(&backend->reach, service);
     backend->link_port = ty_port_create(
         service->loops[0],
         &(ty_port_desc){service->values->process->host, backend->settings.link_port, on_accepted, service}, error);
@@ -232,6 +240,7 @@ int ty_backend_main(const ty_backend_desc *desc, int argc, char **argv)
                                       .start = start,
                                       .unready = unready,
                                       .drain = drain,
+                                      .members_changed = members_changed,
                                       .relisted = relisted,
                                       .reconnected = reconnected};
     if (argc > 1 && strcmp(argv[1], TY_TABLES_REPORT_OPTION) == 0)

@@ -6,6 +6,7 @@
 #include "base/slots.h"
 #include "runtime/commits.h"
 #include "runtime/entities.h"
+#include "runtime/reach.h"
 #include "runtime/registry.h"
 #include "runtime/service.h"
 #include "runtime/workers.h"
@@ -88,6 +89,7 @@ struct ty_backend {
     struct ty_tables *tables;
     ty_workers *workers;
     ty_port *link_port;
+    ty_reach reach;
     ty_redis *fault_redis;
     ty_entity *process_singletons; /* by component */
     atomic_uint quiet_actors;

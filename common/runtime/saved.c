@@ -207,6 +207,9 @@ ty_status ty_saved_check_edits(ty_ctx *ctx)
 {
     ty_status status = TY_OK;
     for (ty_open_state *open = ctx->open_states; open; open = open->next) {
+        /* What lacks a required field would be stored, and never load again. */
+        bool is_whole = !open->edited || protobuf_c_message_check(open->message);
+        TY_CHECK(ctx, is_whole);
         open->size_bytes = open->edited ? protobuf_c_message_get_packed_size(open->message) : 0;
         if (open->size_bytes <= ctx->actor->limits->state_bytes)
             continue;

@@ -50,6 +50,8 @@ static const char *unready(void *data)
     ty_service *service = data;
     if (service->self.state == LINK__MEMBER__STATE__DRAINING)
         return "draining";
+    if (service->self.state == LINK__MEMBER__STATE__CUT_OFF)
+        return "no gateway reaches it";
     const char *problem = unready_thread(service);
     return problem || ty_members_is_serving(service->members) ? problem : "not listed in Redis";
 }

@@ -34,13 +34,13 @@ ty_status ty_step_end(ty_ctx *ctx, ty_status status)
     if (ctx->durable && status == TY_PENDING && has_changed_anything(ctx))
         status = ty_check_failed(ctx, "a durable handler changes nothing before it waits", __FILE__, __LINE__);
     /* Items must not be given while the edit that says so is dropped. */
-    bool too_large = ctx->open_states && ty_saved_check_edits(ctx) != TY_OK;
-    if (too_large)
+    bool bad_edit = ctx->open_states && ty_saved_check_edits(ctx) != TY_OK;
+    if (bad_edit)
         status = ctx->error.status;
     if (status > TY_OK && ctx->error.status != status)
         ty_fail(&ctx->error, status, "%s", ty_status_name(status));
 
-    if (too_large || (ctx->durable && status > TY_OK)) {
+    if (bad_edit || (ctx->durable && status > TY_OK)) {
         ty_items_undo(ctx);
         ty_buf_release(&ctx->actor->effects);
     } else if (ctx->open_states) {

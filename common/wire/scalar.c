@@ -79,7 +79,7 @@ static ty_status bind_integer(const ty_value *value, bool is_signed, size_t size
 {
     uint64_t most = (size_bytes == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX) >> is_signed;
     uint64_t most_negative = is_signed ? most + 1 : 0;
-    whole number;
+    whole number = {0};
     if (!read_whole(value, &number) || number.magnitude > (number.negative ? most_negative : most)) {
         char what[96];
         (void)snprintf(what, sizeof what, "a whole number from %s%" PRIu64 " to %" PRIu64, is_signed ? "-" : "",

@@ -100,6 +100,43 @@ START_TEST(a_world_that_gets_its_zone_back_does_not_serve_what_it_remembers)
 }
 END_TEST
 
+START_TEST(a_world_that_only_redis_reaches_lets_others_take_its_zones)
+{
+    ty_cluster *cluster = TY_GAME(.worlds = TY_NONE, .settings = TY_LIST("TYR_CLUSTER__LEASE_MS=1500"));
+    ty_game_add(cluster, "world-1", NULL);
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    TY_EXPECT_OK(ty_player_call(ann, "notes.Seal", "{'text': 'old'}"));
+
+    /* A gateway that is silent on its links, and alive in Redis. */
+    pid_t gateway = ty_cluster_signal(cluster, "gateway-1", SIGSTOP);
+    const char *keep_listed = "for _, id in ipairs(redis.call('HKEYS', 'tyr:names')) do "
+                              "if redis.call('HGET', 'tyr:names', id) == 'gateway-1' then "
+                              "redis.call('ZADD', 'tyr:leases', '+inf', id) end end";
+    TY_AWAIT(ty_cluster_redis(cluster, "EVAL %s 0", keep_listed) &&
+             ty_cluster_logged(cluster, "world-1: no gateway reaches it"));
+    ck_assert(!ty_cluster_is_ready(cluster, "world-1"));
+    ty_cluster_add(cluster, "world-2", TY_LIST("TYR_CLUSTER__LEASE_MS=5000"));
+
+    ty_game_await_log(cluster, "world-1: dropped zone:1");
+    kill(gateway, SIGCONT);
+    ck_assert_str_eq(ty_game_world(ann), "world-2");
+    ck_assert_str_eq(ty_game_lines(ann), "old");
+    TY_AWAIT(ty_cluster_is_ready(cluster, "world-1"));
+}
+END_TEST
+
+START_TEST(a_world_that_advertises_a_wrong_address_is_passed_over)
+{
+    ty_cluster *cluster = TY_GAME(.worlds = TY_NONE);
+    ty_cluster_add(cluster, "world-1", TY_LIST("TYR_PROCESS__ADVERTISE=127.0.0.9", "TYR_CLUSTER__LEASE_MS=1000"));
+    ty_game_await_log(cluster, "world-1: no gateway reaches it");
+    ty_game_add(cluster, "world-2", NULL);
+
+    ck_assert_str_eq(ty_game_world(ty_player_join(cluster, "Ann")), "world-2");
+    ck_assert_uint_eq(ty_cluster_logged(cluster, "world-1: runs zone"), 0);
+}
+END_TEST
+
 START_TEST(a_world_that_stalls_is_given_its_lease_to_go_on)
 {
     ty_cluster *cluster = TY_GAME(.worlds = TY_NONE);
@@ -299,7 +336,8 @@ END_TEST
 TY_SUITE("failover", &the_players_of_a_killed_world_play_on_in_another_without_waiting_for_its_lease,
          &with_only_one_world_players_wait_for_its_restart, &a_world_that_was_cut_off_rejoins_empty,
          &a_world_that_gets_its_zone_back_does_not_serve_what_it_remembers,
-         &a_world_that_stalls_is_given_its_lease_to_go_on,
+         &a_world_that_only_redis_reaches_lets_others_take_its_zones,
+         &a_world_that_advertises_a_wrong_address_is_passed_over, &a_world_that_stalls_is_given_its_lease_to_go_on,
          &a_world_that_is_delisted_while_alive_is_listed_again_and_keeps_its_roles,
          &a_world_that_is_listed_but_not_ready_is_given_no_work, &a_killed_login_costs_a_retry_at_most,
          &a_call_to_a_process_that_never_answers_ends_with_a_timeout,
