@@ -156,7 +156,7 @@ void ty_cluster_start(uint32_t seed)
                        cluster.log, cluster.log);
     wait_until_listed();
     cluster.bots = spawn((const char *[]){cluster.tyr, "bot", "--dir", cluster.dir, "--scenario", "books", "--count",
-                                          BOTS, "--seed", seed_text, "--quiet", NULL},
+                                          BOTS, "--seed", seed_text, NULL},
                          STDOUT_FILENO, cluster.log);
     free(settings);
     free(each);
