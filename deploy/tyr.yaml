@@ -11,6 +11,4 @@ modules:
     start:
       - {item: 1, count: 1000} # gold
   shop:
-    currency: 1
-    offers:
-      - {item: 2, price: 1} # potion
+    currency: 1 # prices are in the table `items`

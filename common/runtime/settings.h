@@ -28,7 +28,7 @@ static inline const char *ty_settings_store(const Settings__Settings *values)
 const void *ty_settings_bind_module(ty_settings *settings, const char *name, const ProtobufCMessageDescriptor *type,
                                     ty_error *error);
 
-/* Refuses the value at `key`, such as "world.modules.2" or "modules.shop.offers.0.price": fills `error` with where it,
+/* Refuses the value at `key`, such as "world.modules.2" or "modules.bag.start.0.count": fills `error` with where it,
  * or else the nearest key above it, was given, then the key and `problem`. Returns TY_INVALID_ARGUMENT. */
 ty_status ty_settings_refuse(const ty_settings *settings, const char *key, const char *problem, ty_error *error);
 

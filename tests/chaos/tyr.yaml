@@ -16,5 +16,3 @@ modules:
       - {item: 1, count: 1000000000}
   shop:
     currency: 1
-    offers:
-      - {item: 2, price: 1}

@@ -10,7 +10,7 @@ const char ty_game_yaml[] = "cluster: {lease_ms: 100000, timeout_ms: 100000}\n"
                             "  tick_ms: 5\n"
                             "modules:\n"
                             "  bag: {start: [{item: 1, count: 1000}]}\n"
-                            "  shop: {currency: 1, offers: [{item: 2, price: 1}]}\n";
+                            "  shop: {currency: 1}\n";
 
 ty_process *ty_game_add(ty_cluster *cluster, const char *name, const char *const *settings)
 {

@@ -1,4 +1,4 @@
-#include "tests/integration/player.h"
+#include "tests/integration/game.h"
 
 #define GAME "login: {modules: [account, role]}\nworld: {modules: [bag, shop]}\n"
 
@@ -40,6 +40,20 @@ START_TEST(a_bad_table_fails_the_command_and_the_start)
 }
 END_TEST
 
+START_TEST(the_shop_sells_at_the_prices_of_the_table)
+{
+    ty_test_write("items.lua", "return {{id = 1, name = 'Gold', price = 0}, {id = 7, name = 'Axe', price = 300}}");
+    ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST(ty_test_format("TYR_TABLES__FOLDER=%s", ty_test_path("."))));
+    ty_player *player = ty_player_join(cluster, "Ann");
+
+    TY_EXPECT_OK(ty_player_call(player, "shop.Buy", "{'item': 7, 'count': 3}"));
+
+    ck_assert_uint_eq(ty_game_count(player, 1), 100);
+    TY_EXPECT(ty_player_call(player, "shop.Buy", "{'item': 1, 'count': 1}"), TY_NOT_FOUND);
+    TY_EXPECT(ty_player_call(player, "shop.Buy", "{'item': 2, 'count': 1}"), TY_NOT_FOUND);
+}
+END_TEST
+
 START_TEST(wrong_arguments_say_what_is_missing)
 {
     expect_failure(TY_RUN("tyr", "tables"), 2, "either check or dump");
@@ -51,4 +65,4 @@ END_TEST
 
 TY_SUITE("tables", &dump_prints_a_file_or_the_demo_as_json_lines,
          &check_counts_the_rows_and_names_the_columns_that_are_not_read, &a_bad_table_fails_the_command_and_the_start,
-         &wrong_arguments_say_what_is_missing);
+         &the_shop_sells_at_the_prices_of_the_table, &wrong_arguments_say_what_is_missing);

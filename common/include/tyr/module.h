@@ -114,7 +114,7 @@ typedef struct ty_state {
 
 /* What is wrong with a module's settings. Tyr adds the file and the line. */
 typedef struct ty_settings_problem {
-    char key[128]; /* below the module's section, such as "offers.2.price" */
+    char key[128]; /* below the module's section, such as "start.2.count" */
     char text[256];
 } ty_settings_problem;
 

@@ -1,32 +1,23 @@
 #include "bag/bag.h"
 #include "shop.pb-c.h"
 
-#include <stdio.h>
 #include <tyr/tyr.h>
-
-static const Shop__Settings__Offer *find_offer(const Shop__Settings *settings, uint32_t item)
-{
-    for (size_t i = 0; i < settings->n_offers; i++)
-        if (settings->offers[i]->item == item)
-            return settings->offers[i];
-    return NULL;
-}
 
 /* Durable: if the bag is full or a listener refuses, the payment is undone too. */
 static ty_status on_buy(ty_ctx *ctx, const Shop__Buy *buy, Shop__Bought *reply)
 {
     (void)reply;
     const Shop__Settings *settings = ty_module_settings(ctx, shop__settings);
-    const Shop__Settings__Offer *offer = find_offer(settings, buy->item);
-    if (!offer)
+    const Shop__Item *item = ty_table_find(ctx, shop__item, buy->item);
+    if (!item || !item->price)
         return ty_refuse(ctx, TY_NOT_FOUND, "item %u is not for sale", buy->item);
     if (buy->count < 1)
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "the count must be at least 1");
 
     Shop__Purchase purchase = SHOP__PURCHASE__INIT;
-    purchase.item = offer->item;
+    purchase.item = item->id;
     purchase.count = (uint32_t)buy->count;
-    purchase.cost = (uint64_t)offer->price * purchase.count;
+    purchase.cost = (uint64_t)item->price * purchase.count;
     const bag_interface *bag = ty_interface(ctx, BAG_INTERFACE);
     TY_TRY(ty_items_take(ctx, settings->currency, purchase.cost));
     TY_TRY((bag ? bag->put : ty_items_give)(ctx, purchase.item, purchase.count));
@@ -35,19 +26,9 @@ static ty_status on_buy(ty_ctx *ctx, const Shop__Buy *buy, Shop__Bought *reply)
 
 static bool check_settings(const Shop__Settings *settings, ty_settings_problem *problem)
 {
-    if (settings->n_offers && !settings->currency) {
+    if (!settings->currency)
         *problem = (ty_settings_problem){"currency", "must name the item that prices are in"};
-        return false;
-    }
-    for (size_t i = 0; i < settings->n_offers; i++) {
-        uint32_t item = settings->offers[i]->item;
-        if (item && find_offer(settings, item) == settings->offers[i])
-            continue;
-        snprintf(problem->key, sizeof problem->key, "offers.%zu.item", i);
-        snprintf(problem->text, sizeof problem->text, "item %u %s", item, item ? "is offered twice" : "does not exist");
-        return false;
-    }
-    return true;
+    return settings->currency != 0;
 }
 
 TY_MODULE(.name = "shop", .id = SHOP__MODULE__ID,
