@@ -20,6 +20,9 @@ HARNESS := $(call objects,$(filter-out %_test.c,$(wildcard tests/integration/*.c
 $(INTEGRATION_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(HARNESS) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
 	$(call say,LINK) $(LINK) $^ $(LIBS) $(CHECK_LIBS) -o $@
 
+# ThreadSanitizer would otherwise have every server sleep for a second as it ends.
+$(INTEGRATION_RUNS): export TSAN_OPTIONS += atexit_sleep_ms=0
+
 # Programs run side by side, so each prints all it has to say at its end.
 .PHONY: test-integration $(INTEGRATION_RUNS)
 test-integration: $(INTEGRATION_RUNS) ## run the integration tests; test-integration-NAME runs one program

@@ -48,13 +48,13 @@ typedef struct ty_write {
     size_t part_count;
     ty_bytes ledger; /* a storage.Ledger to append */
 
-    /* With `carries`: the balances after that. Entries from before the previous carry may then be forgotten. */
-    ty_bytes carried;
-    bool carries;
-
     /* Optional: another record, which must be at this epoch. A role is written only by its zone's owner. */
     const char *guard_key;
     uint64_t guard_epoch;
+
+    /* With `carries`: the balances after `ledger`. Entries from before the previous carry may then be forgotten. */
+    ty_bytes carried;
+    bool carries;
 
     bool joins_previous; /* writes that are joined form a set, which is applied whole or not at all */
 } ty_write;

@@ -57,7 +57,7 @@ static void on_commit(const ty_write_result *results, const ty_error *error, voi
 {
     outcome *got = data;
     for (size_t i = 0; i < got->count; i++)
-        got->letters[i] = error ? '!' : "DSGX"[results[i]];
+        got->letters[i] = "DSGX!"[error ? 4 : results[i]];
     answered = true;
 }
 
