@@ -26,6 +26,7 @@ TY_REFUSALS(silences, "silence_ms");
 TY_REFUSALS(full_turns, "frames_per_turn");
 TY_REFUSALS(full_windows, "unanswered");
 TY_REFUSALS(fast_senders, "messages_per_second");
+TY_REFUSALS(crowded_links, "link_congestion");
 TY_REFUSALS(slow_readers, "send_queue_bytes");
 TY_REFUSALS(dropped_pushes, "volatile_push");
 
@@ -221,7 +222,7 @@ static bool must_wait(client *from, uint64_t now_ms)
     bool too_fast = is_too_fast(from, now_ms);
     if (!too_fast && !crowds_its_link(from))
         return false;
-    ty_metric_add(&fast_senders, too_fast);
+    ty_metric_add(too_fast ? &fast_senders : &crowded_links, 1);
     park(from);
     return true;
 }
