@@ -32,8 +32,8 @@ struct errand {
     backend *callee;
     Link__Attach attach;
     unsigned retries, redirects;
-    bool told_directory;
-    ty_error last_problem;
+    bool told_directory, taking_back;
+    ty_error problem;
     ty_alarm retry, deadline;
     uint8_t body[];
 };
@@ -78,31 +78,44 @@ static void succeed(errand *done, const ProtobufCMessage *reply, uint16_t flags)
     finish(done);
 }
 
-static void forget_role(client *whose)
-{
-    ty_directory_call call = sessions_call(whose, NULL, NULL);
-    whose->session.role = 0;
-    ty_sessions_set_role(&call, &whose->session);
-}
+static ty_directory_call ask_directory(errand *asking);
 
 /* Where the directory may disagree with a refusal, there is none: the client resumes, and sends the request again. */
+static void leave_in_doubt(errand *doubtful)
+{
+    doubtful->client->resuming = true;
+    client_interrupt(doubtful->client, false);
+    finish(doubtful);
+}
+
+static void refuse(errand *refused)
+{
+    client_refuse(refused->client, &refused->request, refused->problem.status, "%s", refused->problem.message);
+    finish(refused);
+}
+
+/* An Enter that the directory may have is refused only once the directory has forgotten it. */
 static void fail(errand *failed, ty_status status, const char *text)
 {
     client *whose = failed->client;
     uint16_t opcode = failed->request.opcode;
-    bool in_doubt = opcode == ROLE__OP__LEAVE ||
-                    (opcode == ROLE__OP__ENTER && failed->told_directory && !ty_redis_is_ready(whose->shard->redis));
+    ty_fail(&failed->problem, status, "%s", text);
     if (!is_call(failed))
         session_detach(whose, false);
-    if (in_doubt) {
-        whose->resuming = true;
-        client_interrupt(whose, false);
+    if (opcode == ROLE__OP__LEAVE || failed->taking_back) {
+        leave_in_doubt(failed);
+    } else if (opcode == ROLE__OP__ENTER && failed->told_directory) {
+        failed->taking_back = true;
+        ty_alarm_cancel(&failed->retry);
+        ty_session without_role = whose->session;
+        without_role.role = 0;
+        ty_directory_call call = ask_directory(failed);
+        ty_sessions_set_role(&call, &without_role);
     } else {
         if (opcode == ROLE__OP__ENTER)
-            forget_role(whose);
-        client_refuse(whose, &failed->request, status, "%s", text);
+            whose->session.role = 0;
+        refuse(failed);
     }
-    finish(failed);
 }
 
 static void on_deadline(ty_alarm *alarm)
@@ -112,12 +125,12 @@ static void on_deadline(ty_alarm *alarm)
     if (late->callee)
         fail(late, TY_OUTCOME_UNKNOWN, "the service did not answer within limits.request_ms");
     else
-        fail(late, TY_UNAVAILABLE, late->last_problem.message);
+        fail(late, TY_UNAVAILABLE, late->problem.message);
 }
 
 static void retry_later(errand *waiting, const char *problem)
 {
-    ty_fail(&waiting->last_problem, TY_UNAVAILABLE, "%s", problem);
+    ty_fail(&waiting->problem, TY_UNAVAILABLE, "%s", problem);
     waiting->redirects = 0;
     ty_alarm_set(&waiting->retry, TY_MIN((uint64_t)FIRST_RETRY_MS << TY_MIN(waiting->retries, 8), LONGEST_RETRY_MS));
     waiting->retries++;
@@ -210,11 +223,15 @@ static void on_attach_failed(errand *asking, const Link__Failed *failed)
     } else if (failed->status == TY_ABORTED) {
         session_lose(whose, TY_SESSION_MOVED);
     } else if (failed->status == TY_NOT_FOUND && asking->request.opcode == SESSION__OP__RESUME) {
-        forget_role(whose); /* the session was interrupted in the middle of an Enter that failed */
+        /* The session was interrupted in the middle of an Enter that was bound to fail. */
+        ty_directory_call call = sessions_call(whose, NULL, NULL);
+        whose->session.role = 0;
+        ty_sessions_set_role(&call, &whose->session);
         complete(asking);
     } else {
         /* The role cannot be loaded. A later Resume tries it again; meanwhile the client may choose another. */
-        whose->session.role = 0;
+        if (asking->request.opcode == SESSION__OP__RESUME)
+            whose->session.role = 0;
         whose->resuming = false;
         fail(asking, (ty_status)failed->status, failed->message);
     }
@@ -245,6 +262,9 @@ static void on_directory(ty_standing standing, const ty_session *session, const 
         fail(waiting, TY_UNAUTHENTICATED, "the token has ended; log in again");
     } else if (standing != TY_SESSION_CURRENT) {
         session_lose(whose, standing);
+    } else if (waiting->taking_back) {
+        whose->session.role = 0;
+        refuse(waiting);
     } else if (opcode == ROLE__OP__LEAVE) {
         whose->session.role = 0;
         succeed(waiting, &((Role__Left)ROLE__LEFT__INIT).base, TY_FLAG_COUNTED);
@@ -273,7 +293,7 @@ static errand *begin(client *from, const ty_message *request, size_t body_bytes)
     begun->request = *request;
     begun->request.body = NULL;
     link__attach__init(&begun->attach);
-    ty_fail(&begun->last_problem, TY_UNAVAILABLE, "no answer came within limits.request_ms");
+    ty_fail(&begun->problem, TY_UNAVAILABLE, "no answer came within limits.request_ms");
     ty_alarm_init(&begun->retry, from->shard->loop, on_retry);
     ty_alarm_init(&begun->deadline, from->shard->loop, on_deadline);
     ty_alarm_set(&begun->deadline, from->shard->limits->request_ms);
@@ -306,7 +326,7 @@ void errand_enter(client *from, const ty_message *request, uint64_t role)
     asking->told_directory = ty_redis_is_ready(from->shard->redis);
     ty_directory_call call = ask_directory(asking);
     from->session.role = role;
-    from->session.since = request->number;
+    from->session.since = TY_MAX(from->session.since, request->number);
     ty_sessions_set_role(&call, &from->session);
 }
 
@@ -324,7 +344,7 @@ static void on_left(errand *leaving, const Link__Position *end)
     whose->world = NULL;
     session_detach(whose, false);
     ty_directory_call call = ask_directory(leaving);
-    whose->session.since = leaving->request.number;
+    whose->session.since = TY_MAX(whose->session.since, leaving->request.number);
     ty_sessions_leave_role(&call, &whose->session, end->stream, end->count + 1);
 }
 

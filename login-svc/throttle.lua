@@ -10,8 +10,7 @@ for at = 2, #ARGV, 3 do
   if ARGV[1] == 'clear' then
     redis.call('DEL', key)
   elseif ARGV[1] == 'refund' and redis.call('EXISTS', key) == 1 then
-    redis.call('HINCRBY', key, 'attempts', -1)
-    redis.call('HDEL', key, 'open_at')
+    if redis.call('HINCRBY', key, 'attempts', -1) < tonumber(ARGV[at + 1]) then redis.call('HDEL', key, 'open_at') end
   end
   wait_ms = math.max(wait_ms, (redis.call('HGET', key, 'open_at') or 0) - now_ms)
 end

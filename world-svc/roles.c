@@ -249,7 +249,7 @@ static void on_read(const ty_stored *stored, const ty_error *failure, void *data
     ty_arena arena = {0};
     ty_error error;
     if (stored && load(loading, stored, &arena, &error) == TY_OK)
-        zones_locate(loading->world, loading->zone_number, on_located, loading);
+        zones_locate(loading->world, loading->zone_number, true, on_located, loading);
     else
         fail_to_load(loading, stored ? &error : failure);
     ty_arena_release(&arena);

@@ -124,7 +124,7 @@ zone *zones_find(const world *home, uint64_t number);
 
 /* Puts a loading role into its zone, which has been dealt to this thread. role_take or role_end follows. */
 void zones_receive(world *home, role *coming);
-void zones_locate(world *home, uint64_t number, ty_locate_fn done, void *data);
+void zones_locate(world *home, uint64_t number, bool deals, ty_locate_fn done, void *data);
 bool zones_is_ours(const world *home, const ty_owner *owner);
 
 /* Ends a zone that is present, and its roles, unsaved. */

@@ -32,11 +32,11 @@ uint32_t ty_zone(const ty_ctx *ctx)
     return self ? self->zone_number : saved ? (uint32_t)saved->id : 0;
 }
 
-void zones_locate(world *home, uint64_t number, ty_locate_fn done, void *data)
+void zones_locate(world *home, uint64_t number, bool deals, ty_locate_fn done, void *data)
 {
     char key[TY_KEY_BYTES];
     snprintf(key, sizeof key, "zone:%" PRIu64, number);
-    ty_members_locate(home->actor->redis, key, home->actor->backend->desc->name, done, data);
+    ty_members_locate(home->actor->redis, key, home->actor->backend->desc->name, deals, done, data);
 }
 
 bool zones_is_ours(const world *home, const ty_owner *owner)
@@ -139,9 +139,9 @@ void zones_receive(world *home, role *coming)
         role_take(coming);
 }
 
-/* After a lease has ended. Epochs keep the store safe meanwhile; this keeps a zone from running twice, and players from
- * being served what another owner has changed since. A zone stays only if it is still dealt to this thread, and nobody
- * has taken it in between. Until each is known, nobody is admitted. */
+/* After a lease has ended, and for as long as the world is cut off. Epochs keep the store safe meanwhile; this keeps a
+ * zone from running twice, and players from being served what another owner has changed since. A zone stays only if it
+ * is still dealt to this thread, and nobody has taken it in between. Until each is known, nobody is admitted. */
 
 typedef struct doubt {
     ty_alarm ask;
@@ -180,7 +180,7 @@ static void on_owner_verified(const ty_owner *owner, const ty_error *error, void
 {
     doubt *asked = data;
     const zone *doubted = doubted_zone(asked);
-    if (doubted && error)
+    if (doubted && (error || (owner->cut_off && zones_is_ours(asked->world, owner))))
         ty_alarm_set(&asked->ask, VERIFY_RETRY_MS);
     else if (doubted && zones_is_ours(asked->world, owner))
         ty_store_read(asked->world->actor->store, doubted->saved.key, false, on_record_verified, asked);
@@ -191,7 +191,7 @@ static void on_owner_verified(const ty_owner *owner, const ty_error *error, void
 static void verify(ty_alarm *alarm)
 {
     doubt *asked = TY_OWNER(alarm, doubt, ask);
-    zones_locate(asked->world, asked->number, on_owner_verified, asked);
+    zones_locate(asked->world, asked->number, false, on_owner_verified, asked);
 }
 
 void zones_verify(ty_actor *actor)

@@ -21,6 +21,7 @@ struct ty_members {
     ty_address_text local_address;
     uint64_t version;
     bool renewing, renew_again, failing, leaving;
+    bool unsure; /* of what it still owns */
     Link__Member__State sent_state, listed_state;
     void (*left)(void *data);
 };
@@ -48,10 +49,9 @@ static void on_renewed(const redisReply *reply, const ty_error *error, void *dat
     if (error && !members->failing && ty_redis_is_ready(members->redis))
         TY_WARN("cannot renew the lease: %s", error->message);
     members->failing = error != NULL;
+    members->unsure |= error && error->status == TY_OUTCOME_UNKNOWN; /* that answer may have said it was delisted */
     if (reply) {
         bool was_delisted = members->version && !ty_reply_number(ty_reply_at(reply, 0));
-        bool is_cut_off =
-            members->sent_state == LINK__MEMBER__STATE__CUT_OFF && members->listed_state != members->sent_state;
         members->listed_state = members->sent_state;
         members->version = ty_reply_number(ty_reply_at(reply, 1));
         if (ty_reply_at(reply, 2)->type == REDIS_REPLY_ARRAY) {
@@ -60,8 +60,9 @@ static void on_renewed(const redisReply *reply, const ty_error *error, void *dat
         }
         if (was_delisted)
             TY_WARN("its lease had ended, and it is listed again");
-        if (was_delisted || is_cut_off)
+        if (was_delisted || members->unsure)
             members->desc.relisted(members->desc.data);
+        members->unsure = false;
     }
     if (members->renew_again)
         ty_members_publish(members);
@@ -93,6 +94,7 @@ void ty_members_publish(ty_members *members)
     ty_buf_release(&record);
     ty_buf_release(&offer);
     members->renewing = true;
+    members->unsure |= self.state == LINK__MEMBER__STATE__CUT_OFF && members->sent_state != self.state;
     members->sent_state = self.state;
     ty_redis_run_take(members->redis, script, &args, on_renewed, members);
 }
@@ -194,6 +196,7 @@ static void on_located(const redisReply *reply, const ty_error *error, void *dat
     }
     ty_owner owner = {.member = ty_reply_number(ty_reply_at(reply, 0)),
                       .thread = (unsigned)ty_reply_number(ty_reply_at(reply, 1)),
+                      .cut_off = ty_reply_number(ty_reply_at(reply, 4)) != 0,
                       .faults = {ty_reply_number(ty_reply_at(reply, 2)), ty_reply_at(reply, 3)}};
     if (owner.member)
         asked.done(&owner, NULL, asked.data);
@@ -201,12 +204,13 @@ static void on_located(const redisReply *reply, const ty_error *error, void *dat
         asked.done(NULL, &(ty_error){TY_UNAVAILABLE, "no process is serving"}, asked.data);
 }
 
-void ty_members_locate(ty_redis *redis, const char *key, const char *service, ty_locate_fn done, void *data)
+void ty_members_locate(ty_redis *redis, const char *key, const char *service, bool deals, ty_locate_fn done, void *data)
 {
     ty_args args = {0};
     ty_args_text(&args, "locate");
     ty_args_text(&args, key);
     ty_args_text(&args, service);
+    ty_args_number(&args, deals);
     ty_redis_run_take(redis, script, &args, on_located, ty_heap_copy(&(search){done, data}, sizeof(search)));
 }
 

@@ -23,7 +23,7 @@ typedef struct ty_members_desc {
 
     void (*changed)(Link__Member *const *members, size_t count, void *data); /* all of them, borrowed */
     void (*faults)(const ty_fault_list *faults);
-    void (*relisted)(void *data);    /* its lease had ended, or it is cut off: others may have what it owned */
+    void (*relisted)(void *data);    /* its lease may have ended, or it is cut off: others may have its entities */
     void (*reconnected)(void *data); /* other idle connections may be dead without knowing */
     void *data;
 } ty_members_desc;
@@ -46,14 +46,17 @@ void ty_members_evict(ty_redis *redis, uint64_t member);
 typedef struct ty_owner {
     uint64_t member;
     unsigned thread;
+    bool cut_off;
     ty_fault_list faults; /* so that whoever takes over from a process that faulted knows of it */
 } ty_owner;
 
 /* Exactly one of `owner` and `error` is set. */
 typedef void (*ty_locate_fn)(const ty_owner *owner, const ty_error *error, void *data);
 
-/* Finds the thread that owns the entity `key`, first dealing it to one of `service` if its owner is not listed. */
-void ty_members_locate(ty_redis *redis, const char *key, const char *service, ty_locate_fn done, void *data);
+/* Finds the thread that owns the entity `key`. It is first dealt to one of `service` if it has no owner on record or,
+ * with `deals`, if that one is not listed or is cut off. */
+void ty_members_locate(ty_redis *redis, const char *key, const char *service, bool deals, ty_locate_fn done,
+                       void *data);
 
 /* Appends the command that stores a fault's record for `lifetime_ms`. The record is its last `record_bytes` but two,
  * and is left zeroed. */

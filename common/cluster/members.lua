@@ -65,9 +65,12 @@ function ops.remove(id)
 end
 
 -- An entity whose owner is not listed, or is cut off, is dealt to the next serving process and thread.
-function ops.locate(key, service)
+-- Without `deals`, whoever is on record stays so, and the answer says whether that one is cut off.
+function ops.locate(key, service, deals)
   local id, thread = string.match(redis.call('HGET', owners, key) or '', '(%d+) (%d+)')
-  if not id or redis.call('HEXISTS', members, id) == 0 or redis.call('HGET', offers, id) == '-' then
+  local cut_off = id and redis.call('HGET', offers, id) == '-'
+  if not id or (deals == '1' and (cut_off or redis.call('HEXISTS', members, id) == 0)) then
+    cut_off = false
     local offered, candidates, threads = redis.call('HGETALL', offers), {}, {}
     for i = 1, #offered, 2 do
       local its_service, count = string.match(offered[i + 1], '(.+) (%d+)')
@@ -82,7 +85,7 @@ function ops.locate(key, service)
     thread = math.floor(turn / #candidates) % threads[id]
     redis.call('HSET', owners, key, id .. ' ' .. thread)
   end
-  return {id, thread, redis.call('HGET', cluster, 'version'), redis.call('ZRANGE', faults, 0, -1)}
+  return {id, thread, redis.call('HGET', cluster, 'version'), redis.call('ZRANGE', faults, 0, -1), cut_off and 1 or 0}
 end
 
 function ops.fault(lifetime_ms, record)

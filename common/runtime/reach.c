@@ -3,6 +3,10 @@
 #include "base/log.h"
 #include "base/memory.h"
 
+enum {
+    DELISTING_MS = 750, /* by then a gateway that has died is no longer listed */
+};
+
 typedef struct change {
     ty_mail mail;
     ty_reach *reach;
@@ -18,21 +22,32 @@ static void move(ty_service *service, Link__Member__State from, Link__Member__St
     ty_members_publish(service->members);
 }
 
+static void wait_for_gateways(ty_reach *reach, bool a_whole_lease)
+{
+    ty_alarm_set(&reach->patience,
+                 (a_whole_lease ? reach->service->values->cluster->lease_ms : 0) + (uint64_t)DELISTING_MS);
+}
+
+/* Without Redis it does not know which gateways there are. */
 static void give_up(ty_alarm *alarm)
 {
-    move(TY_OWNER(alarm, ty_reach, patience)->service, LINK__MEMBER__STATE__SERVING, LINK__MEMBER__STATE__CUT_OFF,
-         "no gateway reaches it, so others may take its work");
+    ty_reach *reach = TY_OWNER(alarm, ty_reach, patience);
+    if (ty_members_is_serving(reach->service->members))
+        move(reach->service, LINK__MEMBER__STATE__SERVING, LINK__MEMBER__STATE__CUT_OFF,
+             "no gateway reaches it, so others may take its work");
+    else
+        wait_for_gateways(reach, true);
 }
 
 /* A link that was closed for its silence has had its lease already. */
 static void judge(ty_reach *reach, bool was_silent)
 {
-    if (reach->links)
-        move(reach->service, LINK__MEMBER__STATE__CUT_OFF, LINK__MEMBER__STATE__SERVING, "a gateway reaches it again");
-    if (reach->links || !reach->gateways)
+    if (reach->links || !reach->gateways) {
         ty_alarm_cancel(&reach->patience);
-    else if (was_silent || !ty_alarm_is_set(&reach->patience))
-        ty_alarm_set(&reach->patience, was_silent ? 0 : reach->service->values->cluster->lease_ms);
+        move(reach->service, LINK__MEMBER__STATE__CUT_OFF, LINK__MEMBER__STATE__SERVING, "it is no longer cut off");
+    } else if (was_silent || !ty_alarm_is_set(&reach->patience)) {
+        wait_for_gateways(reach, !was_silent);
+    }
 }
 
 void ty_reach_init(ty_reach *reach, ty_service *service)

@@ -54,6 +54,24 @@ START_TEST(a_purchase_that_is_resent_after_a_change_of_role_is_not_made_again)
     ck_assert_uint_eq(gold_of(raw), TY_START_GOLD - 7);
 }
 
+START_TEST(a_refused_enter_that_succeeds_when_resent_does_not_repeat_the_purchase_behind_it)
+{
+    ty_cluster *cluster = TY_GAME();
+    ty_raw *raw = ty_raw_join(cluster, "Ann");
+    uint64_t bob = create_role(raw, "Bob");
+    uint32_t first = queue_enter(raw, bob);
+    queue_purchase(raw);
+    TY_EXPECT_OK(ty_raw_call(raw, "role.Leave", "{}"));
+
+    raw = resume_at(cluster, raw, first);
+    queue_enter(raw, bob);
+    queue_purchase(raw);
+
+    TY_EXPECT(ty_raw_reply(raw, raw->number), TY_REPLY_LOST);
+    raw->number++;
+    ck_assert_uint_eq(gold_of(raw), TY_START_GOLD);
+}
+
 START_TEST(a_purchase_that_is_resent_after_leaving_is_not_denied)
 {
     ty_cluster *cluster = TY_GAME();
@@ -87,6 +105,23 @@ START_TEST(an_enter_whose_record_in_the_directory_is_in_doubt_is_not_refused)
     TY_EXPECT_OK(ty_player_reply(ann, entering));
     ck_assert_uint_eq(ann->interrupted, 1);
     ck_assert_uint_eq(ty_game_count(ann, TY_GOLD), TY_START_GOLD);
+}
+
+START_TEST(an_enter_is_not_refused_before_the_directory_has_forgotten_it)
+{
+    ty_cluster *cluster = TY_GAME();
+    ty_relay *relay = ty_relay_create(ty_cluster_port(cluster, "redis", "redis"));
+    ty_cluster_add(cluster, "gateway-9", TY_LIST(ty_relay_setting(relay, "REDIS")));
+    TY_AWAIT(ty_cluster_is_ready(cluster, "gateway-9"));
+    ty_player *ann = ty_player_guest(ty_player_connect(cluster, "gateway-9"));
+
+    ty_relay_set_trap(relay, "$4\r\nrole\r\n$1\r\n0\r\n", TY_RELAY_BEFORE);
+    size_t entering = ty_player_send(ann, "role.Enter", "{'role': '5'}");
+    TY_AWAIT(ty_relay_has_caught(relay));
+    ty_relay_cut(relay);
+
+    TY_EXPECT(ty_player_reply(ann, entering), TY_NOT_FOUND);
+    ck_assert_uint_eq(ann->interrupted, 1);
 }
 
 START_TEST(after_a_resume_with_a_bad_token_a_connection_is_logged_out_and_not_deaf)
@@ -134,6 +169,8 @@ START_TEST(a_job_that_waited_too_long_for_a_worker_is_not_run)
 }
 
 TY_SUITE("doubt", &a_purchase_that_is_resent_after_a_change_of_role_is_not_made_again,
+         &a_refused_enter_that_succeeds_when_resent_does_not_repeat_the_purchase_behind_it,
+         &an_enter_is_not_refused_before_the_directory_has_forgotten_it,
          &a_purchase_that_is_resent_after_leaving_is_not_denied,
          &an_enter_whose_record_in_the_directory_is_in_doubt_is_not_refused,
          &after_a_resume_with_a_bad_token_a_connection_is_logged_out_and_not_deaf,

@@ -100,6 +100,17 @@ START_TEST(a_world_that_gets_its_zone_back_does_not_serve_what_it_remembers)
 }
 END_TEST
 
+/* Sets when the lease of a frozen process ends. */
+static bool set_lease(ty_cluster *cluster, const char *name, const char *end_ms)
+{
+    ty_cluster_redis(cluster, "EVAL %s 0 %s %s",
+                     "for _, id in ipairs(redis.call('HKEYS', 'tyr:names')) do "
+                     "if redis.call('HGET', 'tyr:names', id) == ARGV[1] then "
+                     "redis.call('ZADD', 'tyr:leases', ARGV[2], id) end end",
+                     name, end_ms);
+    return true;
+}
+
 START_TEST(a_world_that_only_redis_reaches_lets_others_take_its_zones)
 {
     ty_cluster *cluster = TY_GAME(.worlds = TY_NONE, .settings = TY_LIST("TYR_CLUSTER__LEASE_MS=1500"));
@@ -109,18 +120,23 @@ START_TEST(a_world_that_only_redis_reaches_lets_others_take_its_zones)
 
     /* A gateway that is silent on its links, and alive in Redis. */
     pid_t gateway = ty_cluster_signal(cluster, "gateway-1", SIGSTOP);
-    const char *keep_listed = "for _, id in ipairs(redis.call('HKEYS', 'tyr:names')) do "
-                              "if redis.call('HGET', 'tyr:names', id) == 'gateway-1' then "
-                              "redis.call('ZADD', 'tyr:leases', '+inf', id) end end";
-    TY_AWAIT(ty_cluster_redis(cluster, "EVAL %s 0", keep_listed) &&
-             ty_cluster_logged(cluster, "world-1: no gateway reaches it"));
+    TY_AWAIT(set_lease(cluster, "gateway-1", "+inf") && ty_cluster_logged(cluster, "world-1: no gateway reaches it"));
     ck_assert(!ty_cluster_is_ready(cluster, "world-1"));
-    ty_cluster_add(cluster, "world-2", TY_LIST("TYR_CLUSTER__LEASE_MS=5000"));
+    /* With a secret of their own, these two reach each other and not the first world. */
+    const char *secret = ty_test_format("TYR_CLUSTER__SECRET_FILE=%s", ty_test_path("other.secret"));
+    ty_cluster_add(cluster, "world-2", TY_LIST(secret));
+    ty_cluster_add(cluster, "gateway-2", TY_LIST(secret));
+    TY_AWAIT(set_lease(cluster, "gateway-1", "+inf") && ty_cluster_logged(cluster, "gateway-2: linked to world-2") &&
+             ty_cluster_is_ready(cluster, "gateway-2"));
+    ck_assert_uint_eq(ty_cluster_logged(cluster, "dropped zone"), 0);
+    ty_player_close(ann);
+    ty_raw *back = ty_raw_connect(cluster, "gateway-2");
+    back->number = 1000;
 
+    TY_EXPECT_OK(ty_raw_call(back, "session.Resume", "{'token': '%s'}", ann->token));
+    ck_assert_str_eq(ty_json_text(TY_EXPECT_OK(ty_raw_call(back, "echo.Where", "{}")), "world"), "world-2");
     ty_game_await_log(cluster, "world-1: dropped zone:1");
     kill(gateway, SIGCONT);
-    ck_assert_str_eq(ty_game_world(ann), "world-2");
-    ck_assert_str_eq(ty_game_lines(ann), "old");
     TY_AWAIT(ty_cluster_is_ready(cluster, "world-1"));
 }
 END_TEST
@@ -134,6 +150,11 @@ START_TEST(a_world_that_advertises_a_wrong_address_is_passed_over)
 
     ck_assert_str_eq(ty_game_world(ty_player_join(cluster, "Ann")), "world-2");
     ck_assert_uint_eq(ty_cluster_logged(cluster, "world-1: runs zone"), 0);
+
+    /* With no gateway to miss, it is ready, so that one that waits for it can start. */
+    ty_cluster_signal(cluster, "gateway-1", SIGSTOP);
+    TY_AWAIT(set_lease(cluster, "gateway-1", "0") && ty_cluster_logged(cluster, "world-1: it is no longer cut off"));
+    ty_cluster_signal(cluster, "gateway-1", SIGCONT);
 }
 END_TEST
 
