@@ -4,6 +4,7 @@
 #include "base/metrics.h"
 
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/http.h>
 
 enum {
@@ -46,6 +47,13 @@ static void on_metrics(struct evhttp_request *request, void *data)
     ty_buf_release(&report);
 }
 
+/* Left to itself, evhttp closes a descriptor before it stops watching it, when another thread may have its number. */
+static struct bufferevent *create_connection(struct event_base *base, void *data)
+{
+    (void)data;
+    return bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
+}
+
 ty_admin *ty_admin_create(ty_loop *loop, const ty_admin_desc *desc, ty_error *error)
 {
     ty_port *port = ty_port_create(loop, &(ty_port_desc){.host = desc->host, .port = desc->port}, error);
@@ -54,6 +62,7 @@ ty_admin *ty_admin_create(ty_loop *loop, const ty_admin_desc *desc, ty_error *er
     ty_admin *admin = TY_NEW(ty_admin);
     *admin = (ty_admin){.desc = *desc, .port = port, .http = evhttp_new(loop->base)};
     TY_ASSERT(admin->http && evhttp_bind_listener(admin->http, port->socket));
+    evhttp_set_bevcb(admin->http, create_connection, NULL);
     evhttp_set_allowed_methods(admin->http, EVHTTP_REQ_GET);
     evhttp_set_max_headers_size(admin->http, REQUEST_BYTES);
     evhttp_set_max_body_size(admin->http, REQUEST_BYTES);
