@@ -5,6 +5,7 @@
 
 enum {
     THREADS = 3,
+    CLIENTS = 30,
     TALKERS = 40,
     LINE_BYTES = 200000,
 };
@@ -43,10 +44,10 @@ START_TEST(a_new_socket_goes_to_the_thread_with_the_fewest)
     pid_t gateway = ty_cluster_pid(cluster, "gateway-1");
     size_t before[THREADS] = {0};
     count_watched(gateway, before);
-    ty_raw *clients[30];
-    for (size_t i = 0; i < TY_COUNT(clients); i++)
+    ty_raw *clients[CLIENTS];
+    for (size_t i = 0; i < CLIENTS; i++)
         clients[i] = ty_raw_connect(cluster, NULL);
-    for (size_t i = 0; i < TY_COUNT(clients); i += THREADS)
+    for (size_t i = 0; i < CLIENTS; i += THREADS)
         ty_raw_close(clients[i]);
     TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_connections") == 20);
 
