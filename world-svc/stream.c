@@ -64,15 +64,9 @@ static void count(const ty_actor *actor, role *to, const ty_message *message)
         ty_replay_append(&to->replay, message, actor->limits->replay_bytes);
 }
 
-static ty_saved *find_saved(const ty_actor *actor, ty_entity entity)
-{
-    const ty_node *node = ty_node_find(actor, entity);
-    return node ? node->saved : NULL;
-}
-
 static void deliver_reply(ty_actor *actor, const ty_effect *effect, const ty_message *reply)
 {
-    role *to = role_of(find_saved(actor, effect->target));
+    role *to = role_of(ty_saved_find(actor, effect->target));
     count(actor, to, reply);
     send_to_seat(to, reply);
 }
@@ -87,7 +81,7 @@ void stream_reply(role *to, const ty_message *reply)
 
 static void deliver_push(ty_actor *actor, const ty_effect *effect, const ty_message *binary)
 {
-    role *to = role_of(find_saved(actor, effect->target));
+    role *to = role_of(ty_saved_find(actor, effect->target));
     encodings push = encode(actor, effect, binary);
     const ty_message *message = to ? form_for(&push, to) : NULL;
     if (message) {
@@ -100,7 +94,7 @@ static void deliver_push(ty_actor *actor, const ty_effect *effect, const ty_mess
 /* Each gateway thread gets the message once, with its share of the audience. */
 static void deliver_broadcast(ty_actor *actor, const ty_effect *effect, const ty_message *binary)
 {
-    ty_saved *place = find_saved(actor, effect->target);
+    ty_saved *place = ty_saved_find(actor, effect->target);
     if (!place)
         return;
     encodings push = encode(actor, effect, binary);

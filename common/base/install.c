@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <libgen.h>
+#include <unistd.h>
 
 char *ty_install_path(const char *relative)
 {
@@ -12,4 +13,9 @@ char *ty_install_path(const char *relative)
     char *path = ty_heap_format("%s/%s", dirname(dirname(program)), relative);
     free(program);
     return path;
+}
+
+char *ty_install_default_config(void)
+{
+    return access("tyr.yaml", F_OK) == 0 ? ty_heap_text("tyr.yaml") : ty_install_path("share/tyr/tyr.yaml");
 }

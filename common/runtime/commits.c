@@ -59,18 +59,12 @@ bool ty_commits_are_stalled(const ty_actor *actor)
     return actor->commits.failing || !ty_store_is_ready(actor->store) || ty_store_is_full(actor->store);
 }
 
-static ty_saved *find(const ty_actor *actor, ty_entity entity)
-{
-    const ty_node *node = ty_node_find(actor, entity);
-    return node ? node->saved : NULL;
-}
-
 /* The lost end first, so that their effects are dropped; the others hear of it last, when theirs have run. */
 static void settle(ty_actor *actor, const ty_write_result *results)
 {
     ty_commits *commits = &actor->commits;
     for (size_t i = 0; i < commits->count; i++) {
-        ty_saved *saved = find(actor, commits->entities[i]);
+        ty_saved *saved = ty_saved_find(actor, commits->entities[i]);
         if (saved)
             saved->in_flight = false;
         if (saved && results[i] != TY_WRITE_DONE) {
@@ -83,7 +77,7 @@ static void settle(ty_actor *actor, const ty_write_result *results)
     commits->confirmed++;
     ty_effects_run_held(actor, &commits->held[commits->confirmed % 2]);
     for (size_t i = 0; i < count; i++) {
-        ty_saved *saved = find(actor, commits->entities[i]);
+        ty_saved *saved = ty_saved_find(actor, commits->entities[i]);
         if (saved && saved->ops->committed)
             saved->ops->committed(saved);
     }

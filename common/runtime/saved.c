@@ -36,6 +36,12 @@ void ty_saved_release(ty_saved *saved)
     ty_buf_release(&saved->holdings.ledger);
 }
 
+ty_saved *ty_saved_find(const ty_actor *actor, ty_entity entity)
+{
+    const ty_node *node = ty_node_find(actor, entity);
+    return node ? node->saved : NULL;
+}
+
 static bool decodes(const ProtobufCMessageDescriptor *type, const ty_bytes *part)
 {
     ty_arena arena = {0};

@@ -69,6 +69,9 @@ struct ty_saved {
 void ty_saved_init(ty_saved *saved, const ty_saved_ops *ops, const ty_kind *kind, uint64_t id);
 void ty_saved_release(ty_saved *saved);
 
+/* The persistent entity that a handle is or lies under, or NULL. */
+ty_saved *ty_saved_find(const ty_actor *actor, ty_entity entity);
+
 /* An entity comes in by three steps, of which the first two may be repeated.
  *
  * 1. Read the record, and load it. DATA_LOSS if a part does not decode. */

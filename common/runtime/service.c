@@ -250,11 +250,11 @@ static int run(ty_service *service)
 
 static ty_status configure(ty_service *service, const char *path, ty_error *error)
 {
-    char *demo = ty_install_path("share/tyr/tyr.yaml");
+    char *default_config = ty_install_default_config();
     if (!path)
-        path = access("tyr.yaml", F_OK) == 0 ? "tyr.yaml" : demo;
+        path = default_config;
     service->settings = ty_settings_create(path, environ, error);
-    free(demo);
+    free(default_config);
     if (!service->settings)
         return error->status;
     service->values = ty_settings_values(service->settings);

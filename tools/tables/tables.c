@@ -105,10 +105,10 @@ int ty_command_tables(int argc, char **argv)
         return TY_EXIT_USAGE;
     }
     signal(SIGPIPE, SIG_DFL); /* so that `dump | head` ends quietly */
-    char *demo_config = ty_install_path("share/tyr/tyr.yaml");
+    char *default_config = ty_install_default_config();
     if (!asked.config)
-        asked.config = access("tyr.yaml", F_OK) == 0 ? "tyr.yaml" : demo_config;
+        asked.config = default_config;
     int exit_status = ask_each_service(&asked);
-    free(demo_config);
+    free(default_config);
     return exit_status;
 }

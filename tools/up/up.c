@@ -199,10 +199,10 @@ int ty_command_up(int argc, char **argv)
     if (status != TY_OK)
         return refuse(&error);
     ty_log_configure("up", TY_LOG_INFO);
-    char *demo_config = ty_install_path("share/tyr/tyr.yaml");
+    char *default_config = ty_install_default_config();
     if (!options.config)
-        options.config = access("tyr.yaml", F_OK) == 0 ? "tyr.yaml" : demo_config;
+        options.config = default_config;
     int exit_status = run_cluster(&options);
-    free(demo_config);
+    free(default_config);
     return exit_status;
 }
