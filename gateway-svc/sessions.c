@@ -125,12 +125,14 @@ static void doubt_all(ty_loop *loop)
             ((client *)clients->slots[i].object)->doubted = true;
 }
 
-static void on_heard(const char *text, void *data)
+static void on_heard(const char *channel, const char *text, size_t size_bytes, void *data)
 {
+    (void)channel;
+    (void)size_bytes;
     gateway *own = data;
     ty_service *service = &own->service;
     notice heard = {.mail.deliver = take_notice};
-    if (!*text) {
+    if (!text) {
         own->hears_takeovers = true;
         for (unsigned i = 0; i < service->self.threads; i++)
             ty_loop_call(service->loops[i], doubt_all);

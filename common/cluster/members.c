@@ -121,9 +121,11 @@ static void on_connected(void *data)
 }
 
 /* News only makes a renewal come early, so none of it has to arrive. */
-static void on_news(const char *text, void *members)
+static void on_news(const char *channel, const char *message, size_t size_bytes, void *members)
 {
-    (void)text;
+    (void)channel;
+    (void)message;
+    (void)size_bytes;
     ty_members_publish(members);
 }
 

@@ -44,7 +44,7 @@ struct ty_redis {
     STAILQ_HEAD(, call) unsent;
     ty_chore refuse_unsent;
     script scripts[SCRIPTS];
-    void (*heard)(const char *text, void *data);
+    ty_heard_fn heard;
     struct event *lent; /* watches a connection that hiredis no longer reads */
 };
 
@@ -398,14 +398,20 @@ static void on_published(redisAsyncContext *context, void *answer, void *data)
     ty_redis *redis = data;
     if (!answer)
         return;
-    const redisReply *text = ty_reply_at(answer, 2);
-    redis->heard(text->type == REDIS_REPLY_STRING ? text->str : "", redis->desc.data);
+    const redisReply *kind = ty_reply_at(answer, 0), *channel = ty_reply_at(answer, 1), *said = ty_reply_at(answer, 2);
+    if (channel->type == REDIS_REPLY_STRING && strcmp(kind->str, "unsubscribe") != 0)
+        redis->heard(channel->str + strlen(TY_REDIS_PREFIX), said->str, said->len, redis->desc.data);
 }
 
-void ty_redis_subscribe(ty_redis *redis, const char *channel, void (*heard)(const char *text, void *data))
+void ty_redis_subscribe(ty_redis *redis, const char *channel, ty_heard_fn heard)
 {
     redis->heard = heard;
     redisAsyncCommand(redis->context, on_published, redis, "SUBSCRIBE " TY_REDIS_PREFIX "%s", channel);
+}
+
+void ty_redis_unsubscribe(ty_redis *redis, const char *channel)
+{
+    redisAsyncCommand(redis->context, NULL, NULL, "UNSUBSCRIBE " TY_REDIS_PREFIX "%s", channel);
 }
 
 static const struct {

@@ -60,8 +60,13 @@ typedef void (*ty_redis_fn)(const redisReply *reply, const ty_error *error, void
 void ty_redis_run_take(ty_redis *redis, const char *source, ty_args *args, ty_redis_fn done, void *data);
 void ty_redis_command_take(ty_redis *redis, ty_args *args, ty_redis_fn done, void *data);
 
-/* From `ready`, on a connection that is used for nothing else. `heard` gets an empty text once it is subscribed. */
-void ty_redis_subscribe(ty_redis *redis, const char *channel, void (*heard)(const char *text, void *data));
+/* `message` is NULL once the channel is subscribed to. It is borrowed, and has a NUL behind it. */
+typedef void (*ty_heard_fn)(const char *channel, const char *message, size_t size_bytes, void *data);
+
+/* On a connection that is ready, and used for nothing else. All its channels share `heard`, and end with a disconnect.
+ * The first one must stay: hiredis takes a connection with no channel left for an ordinary one. */
+void ty_redis_subscribe(ty_redis *redis, const char *channel, ty_heard_fn heard);
+void ty_redis_unsubscribe(ty_redis *redis, const char *channel);
 
 /* Element `index` of an array, or a nil reply if there is no such thing. */
 const redisReply *ty_reply_at(const redisReply *array, size_t index);

@@ -151,7 +151,7 @@ void ty_sessions_leave_role(const ty_directory_call *call, const ty_session *ses
     update(call, session, fields, TY_COUNT(fields));
 }
 
-void ty_sessions_subscribe(ty_redis *redis, uint64_t gateway, void (*heard)(const char *text, void *data))
+void ty_sessions_subscribe(ty_redis *redis, uint64_t gateway, ty_heard_fn heard)
 {
     char channel[32];
     snprintf(channel, sizeof channel, "gateway:%" PRIu64, gateway);

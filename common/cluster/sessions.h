@@ -62,7 +62,7 @@ typedef struct ty_takeover {
 } ty_takeover;
 
 /* Subscribes `redis`, from its `ready`. `heard` gets texts for ty_takeover_parse, and an empty one once subscribed. */
-void ty_sessions_subscribe(ty_redis *redis, uint64_t gateway, void (*heard)(const char *text, void *data));
+void ty_sessions_subscribe(ty_redis *redis, uint64_t gateway, ty_heard_fn heard);
 bool ty_takeover_parse(const char *text, ty_takeover *takeover);
 
 #endif
