@@ -1,18 +1,46 @@
 -- record:KEY         hash: `version` -> "format:epoch:stamp", and each part under its number
 -- ledger:KEY         string: the entries since balances were last carried forward
 -- ledger-before:KEY  string: the stretch before that
+-- inbox:KEY          list: parcels, oldest first
+-- wake               sorted set: each KEY by the time at which it is due; 0 is at once
 --
 -- A script is not rolled back, so a set is checked whole before any of it is written. redis_store.c adds the
 -- first line, which says whether a full Redis runs it.
--- Each write is these arguments, and then `count` more for its parts:
-local KEY, MARKS, EXPECTED, NEXT, GUARD, GUARD_EPOCH, LEDGER, CARRIED, COUNT, PARTS = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
+-- Each write is these arguments, then COUNT more for its parts, and then, up to its SIZE, those of its post:
+local KEY, MARKS, EXPECTED, NEXT, GUARD, GUARD_EPOCH, LEDGER, CARRIED, SIZE, COUNT, PARTS = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+local TAKEN, FULL, AT, POSTINGS = 0, 1, 2, 3 -- TAKEN is empty if the write has no waking
 local DONE, STALE, GUARD_STALE, DAMAGED, REPEATED = 0, 1, 2, 3, 4
 local SLICE = 1000 -- unpack() has a limit
 local call, pcall, argv = redis.call, redis.pcall, ARGV
 local records, ledgers = KEYS[1] .. 'record:', KEYS[1] .. 'ledger:'
+local inboxes, wake = KEYS[1] .. 'inbox:', KEYS[1] .. 'wake'
 local epochs = {}
 
-local function check(at)
+local function is_post_damaged(key, at, after)
+  if type(pcall('ZCARD', wake)) == 'table' or type(pcall('LLEN', inboxes .. key)) == 'table' then return true end
+  for to = at + POSTINGS, after - 1, 2 do
+    if type(pcall('LLEN', inboxes .. argv[to])) == 'table' then return true end
+  end
+end
+
+local function write_post(key, at, after)
+  if argv[at + TAKEN] ~= '' then
+    if argv[at + TAKEN] ~= '0' then call('LTRIM', inboxes .. key, argv[at + TAKEN], -1) end
+    if argv[at + FULL] == '0' and call('EXISTS', inboxes .. key) == 1 then
+      call('ZADD', wake, 0, key)
+    elseif argv[at + AT] ~= '0' then
+      call('ZADD', wake, argv[at + AT], key)
+    else
+      call('ZREM', wake, key)
+    end
+  end
+  for to = at + POSTINGS, after - 1, 2 do
+    call('RPUSH', inboxes .. argv[to], argv[to + 1])
+    call('ZADD', wake, 0, argv[to])
+  end
+end
+
+local function check(at, after)
   local version = pcall('HGET', records .. argv[at + KEY], 'version') or ''
   if type(version) == 'table' then return DAMAGED end
   if version ~= argv[at + EXPECTED] then return version == argv[at + NEXT] and REPEATED or STALE end
@@ -25,20 +53,23 @@ local function check(at)
     if epochs[guard] ~= argv[at + GUARD_EPOCH] then return GUARD_STALE end
   end
   if argv[at + LEDGER] ~= '' and type(pcall('STRLEN', ledgers .. argv[at + KEY])) == 'table' then return DAMAGED end
+  local post = at + PARTS + argv[at + COUNT]
+  if post < after and is_post_damaged(argv[at + KEY], post, after) then return DAMAGED end
   return DONE
 end
 
 local function write(at, after)
-  local key = argv[at + KEY]
+  local key, post = argv[at + KEY], at + PARTS + argv[at + COUNT]
   epochs[key] = nil
+  if post < after then write_post(key, post, after) end
   if argv[at + NEXT] == '' then
     call('DEL', records .. key, ledgers .. key, KEYS[1] .. 'ledger-before:' .. key)
     return
   end
   local first = at + PARTS
-  call('HSET', records .. key, 'version', argv[at + NEXT], unpack(argv, first, math.min(first + SLICE, after) - 1))
-  for from = first + SLICE, after - 1, SLICE do
-    call('HSET', records .. key, unpack(argv, from, math.min(from + SLICE, after) - 1))
+  call('HSET', records .. key, 'version', argv[at + NEXT], unpack(argv, first, math.min(first + SLICE, post) - 1))
+  for from = first + SLICE, post - 1, SLICE do
+    call('HSET', records .. key, unpack(argv, from, math.min(from + SLICE, post) - 1))
   end
   if argv[at + LEDGER] ~= '' then
     call('APPEND', ledgers .. key, argv[at + LEDGER])
@@ -53,13 +84,14 @@ local results, at, last = {}, 1, #argv
 while at <= last do
   local first, result, size = at, DONE, 0
   repeat
-    local its = check(at)
+    local after = at + argv[at + SIZE]
+    local its = check(at, after)
     if its > result then result = its end
     size = size + 1
-    at = at + PARTS + argv[at + COUNT]
+    at = after
   until at > last or not string.find(argv[at + MARKS], 'j', 1, true)
   while result == DONE and first < at do
-    local after = first + PARTS + argv[first + COUNT]
+    local after = first + argv[first + SIZE]
     write(first, after)
     first = after
   end

@@ -12,10 +12,16 @@ enum {
     SLICE_WRITES = 500,
     SLICE_BYTES = 4 << 20,
     ROOM_CHECK_MS = 100,
+    WRITE_ARGUMENTS = 10, /* PARTS in commit.lua */
+    POST_ARGUMENTS = 3,   /* POSTINGS there */
 };
 
 static const char read_script[] =
 #include "common/store/read.lua.h"
+    ;
+
+static const char due_script[] =
+#include "common/store/due.lua.h"
     ;
 
 /* With a first line that lacks the flag, a full Redis refuses a script before it starts, and so never half of it. */
@@ -115,12 +121,19 @@ static ty_status parse_version(const char *text, ty_version *version, ty_error *
     return format && version->stamp && !*end ? TY_OK : ty_fail(error, TY_DATA_LOSS, "its version is damaged");
 }
 
-static ty_status parse_record(const redisReply *reply, ty_part *parts, ty_stored *stored, ty_error *error)
+static ty_status parse_record(const redisReply *reply, ty_part *parts, ty_bytes *parcels, ty_stored *stored,
+                              ty_error *error)
 {
-    const redisReply *fields = ty_reply_at(reply, 0), *ledger = ty_reply_at(reply, 1);
+    const redisReply *fields = ty_reply_at(reply, 0), *inbox = ty_reply_at(reply, 2), *ledger = ty_reply_at(reply, 3);
     if (fields->type != REDIS_REPLY_ARRAY)
-        return ty_fail(error, TY_DATA_LOSS, "its key or its ledger's holds another type of value");
-    *stored = (ty_stored){.parts = parts, .ledger = {(const uint8_t *)ledger->str, ledger->len}};
+        return ty_fail(error, TY_DATA_LOSS, "its key, its ledger's or its inbox's holds another type of value");
+    *stored = (ty_stored){.parts = parts,
+                          .ledger = {(const uint8_t *)ledger->str, ledger->len},
+                          .parcels = parcels,
+                          .parcel_count = inbox->elements,
+                          .inbox_count = ty_reply_number(ty_reply_at(reply, 1))};
+    for (size_t i = 0; i < inbox->elements; i++)
+        parcels[i] = (ty_bytes){(const uint8_t *)inbox->element[i]->str, inbox->element[i]->len};
     for (size_t at = 0; at + 1 < fields->elements; at += 2) {
         const redisReply *name = fields->element[at], *value = fields->element[at + 1];
         char *end;
@@ -137,20 +150,22 @@ static void on_read(const redisReply *reply, const ty_error *failure, void *data
 {
     reading *asked = data;
     ty_part *parts = reply ? ty_heap_zeroed(ty_reply_at(reply, 0)->elements / 2, sizeof *parts) : NULL;
+    ty_bytes *parcels = reply ? ty_heap_zeroed(ty_reply_at(reply, 2)->elements, sizeof *parcels) : NULL;
     ty_stored stored;
     ty_error error;
     if (!reply)
         ty_fail(&error, TY_UNAVAILABLE, "%s", failure->message);
-    else if (parse_record(reply, parts, &stored, &error) != TY_OK)
+    else if (parse_record(reply, parts, parcels, &stored, &error) != TY_OK)
         ty_fail(&error, error.status, "the record %s cannot be read: %s", asked->key, error.message);
     else
         error.status = TY_OK;
     asked->done(error.status == TY_OK ? &stored : NULL, error.status == TY_OK ? NULL : &error, asked->data);
     free(parts);
+    free(parcels);
     free(asked);
 }
 
-void ty_store_read(ty_store *store, const char *key, bool with_ledger, ty_read_fn done, void *data)
+static void start_reading(ty_store *store, const char *how, const char *key, uint32_t most, ty_read_fn done, void *data)
 {
     size_t key_bytes = strlen(key) + 1;
     reading *asked = ty_heap_zeroed(1, sizeof *asked + key_bytes);
@@ -158,9 +173,52 @@ void ty_store_read(ty_store *store, const char *key, bool with_ledger, ty_read_f
     asked->data = data;
     memcpy(asked->key, key, key_bytes);
     ty_args args = {0};
-    ty_args_text(&args, with_ledger ? "audit" : "read");
+    ty_args_text(&args, how);
     ty_args_text(&args, key);
+    ty_args_number(&args, most);
     ty_redis_run_take(store->redis, read_script, &args, on_read, asked);
+}
+
+void ty_store_read(ty_store *store, const char *key, bool audits, ty_read_fn done, void *data)
+{
+    start_reading(store, audits ? "audit" : "read", key, 0, done, data);
+}
+
+void ty_store_read_inbox(ty_store *store, const char *key, uint32_t most, ty_read_fn done, void *data)
+{
+    start_reading(store, "inbox", key, most, done, data);
+}
+
+/* The caller frees the list. */
+static const char **list_keys(const redisReply *array)
+{
+    const char **keys = ty_heap_zeroed(array->elements, sizeof *keys);
+    for (size_t i = 0; i < array->elements; i++)
+        keys[i] = array->element[i]->str;
+    return keys;
+}
+
+typedef struct polling {
+    ty_due_fn done;
+    void *data;
+} polling;
+
+static void on_due(const redisReply *reply, const ty_error *error, void *data)
+{
+    polling asked = *(polling *)data;
+    free(data);
+    const char **keys = reply ? list_keys(reply) : NULL;
+    asked.done(keys, reply ? reply->elements : 0, error, asked.data);
+    free(keys);
+}
+
+void ty_store_take_due(ty_store *store, uint64_t now_ms, uint64_t again_ms, uint32_t most, ty_due_fn done, void *data)
+{
+    ty_args args = {0};
+    ty_args_number(&args, now_ms);
+    ty_args_number(&args, again_ms);
+    ty_args_number(&args, most);
+    ty_redis_run_take(store->redis, due_script, &args, on_due, ty_heap_copy(&(polling){done, data}, sizeof(polling)));
 }
 
 typedef struct scanning {
@@ -177,9 +235,7 @@ static void on_scanned(const redisReply *reply, const ty_error *error, void *dat
         return;
     }
     const redisReply *found = ty_reply_at(reply, 1);
-    const char **keys = ty_heap_zeroed(found->elements, sizeof *keys);
-    for (size_t i = 0; i < found->elements; i++)
-        keys[i] = found->element[i]->str + strlen(TY_REDIS_PREFIX "record:");
+    const char **keys = list_keys(found);
     asked.done(keys, found->elements, ty_reply_number(ty_reply_at(reply, 0)), NULL, asked.data);
     free(keys);
 }
@@ -231,6 +287,21 @@ static void add_version(ty_args *args, ty_version version)
     ty_args_text(args, text);
 }
 
+static void add_post(ty_args *args, const ty_write *write)
+{
+    const ty_waking *waking = write->waking ? write->waking : &(const ty_waking){0};
+    if (write->waking || !write->next.stamp)
+        ty_args_number(args, waking->taken);
+    else
+        ty_args_text(args, "");
+    ty_args_number(args, write->next.stamp && waking->is_full);
+    ty_args_number(args, write->next.stamp ? waking->at_ms : 0);
+    for (size_t i = 0; i < write->posting_count; i++) {
+        ty_args_text(args, write->postings[i].to);
+        ty_args_bytes(args, write->postings[i].parcel.bytes, write->postings[i].parcel.size_bytes);
+    }
+}
+
 static void add_write(ty_args *args, const ty_write *write)
 {
     static const char *const marks[2][2] = {{"", "c"}, {"j", "jc"}};
@@ -242,11 +313,16 @@ static void add_write(ty_args *args, const ty_write *write)
     ty_args_number(args, write->guard_epoch);
     ty_args_bytes(args, write->ledger.bytes, write->ledger.size_bytes);
     ty_args_bytes(args, write->carried.bytes, write->carried.size_bytes);
+    bool has_post = write->waking || write->posting_count || !write->next.stamp;
+    ty_args_number(args, WRITE_ARGUMENTS + 2 * write->part_count +
+                             (has_post ? POST_ARGUMENTS + 2 * write->posting_count : 0));
     ty_args_number(args, 2 * write->part_count);
     for (size_t i = 0; i < write->part_count; i++) {
         ty_args_number(args, write->parts[i].id);
         ty_args_bytes(args, write->parts[i].value.bytes, write->parts[i].value.size_bytes);
     }
+    if (has_post)
+        add_post(args, write);
 }
 
 void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_commit_fn done, void *data)

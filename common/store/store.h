@@ -1,5 +1,5 @@
-/* The store: records of numbered parts, each with a ledger. One connection belongs to one loop. Callbacks run once,
- * and never inside the call that asked for them.
+/* The store: records of numbered parts, each with a ledger and an inbox, and one index of when each wants waking. One
+ * connection belongs to one loop. Callbacks run once, and never inside the call that asked for them.
  *
  * There is one way to write: compare and set. A write names the version that it expects and the one that it leaves, and
  * taking an entity over is a write that raises the epoch. A stamp is random, so a write that finds its own stamp has
@@ -39,11 +39,29 @@ typedef struct ty_stored {
     const ty_part *parts;
     size_t part_count;
     ty_bytes ledger; /* a storage.Ledger, if it was asked for */
+
+    /* An inbox belongs to a key, whether or not that has a record. */
+    const ty_bytes *parcels; /* those that were asked for, oldest first */
+    size_t parcel_count;
+    uint64_t inbox_count; /* all that it holds */
 } ty_stored;
+
+typedef struct ty_posting {
+    const char *to;
+    ty_bytes parcel; /* a storage.Parcel */
+} ty_posting;
+
+/* What a write says about its own key's inbox and its place in the index. The key is due at once if parcels are left in
+ * the inbox, unless it `is_full`; otherwise at `at_ms`. */
+typedef struct ty_waking {
+    uint32_t taken; /* how many of the oldest parcels to remove */
+    bool is_full;   /* its owner has no room for more, so waking it for them is of no use */
+    uint64_t at_ms; /* on the wall clock, below 2^53. 0: never */
+} ty_waking;
 
 typedef struct ty_write {
     const char *key;
-    ty_version expected, next; /* a zeroed `next` erases the record */
+    ty_version expected, next; /* a zeroed `next` erases the record and its ledger, and ends `at_ms`; the inbox stays */
     const ty_part *parts;      /* others stay as they are */
     size_t part_count;
     ty_bytes ledger; /* a storage.Ledger to append */
@@ -57,6 +75,11 @@ typedef struct ty_write {
     bool carries;
 
     bool joins_previous; /* writes that are joined form a set, which is applied whole or not at all */
+
+    /* Each is appended to the inbox of its key, which is then due at once. They come after this write's `waking`. */
+    const ty_posting *postings;
+    size_t posting_count;
+    const ty_waking *waking; /* NULL: both stay as they are */
 } ty_write;
 
 typedef enum ty_write_result {
@@ -96,16 +119,25 @@ const ty_bytes *ty_stored_part(const ty_stored *stored, uint32_t id);
 typedef void (*ty_read_fn)(const ty_stored *stored, const ty_error *error, void *data);
 typedef void (*ty_commit_fn)(const ty_write_result *results, const ty_error *error, void *data);
 typedef void (*ty_scan_fn)(const char *const *keys, size_t count, uint64_t cursor, const ty_error *error, void *data);
+typedef void (*ty_due_fn)(const char *const *keys, size_t count, const ty_error *error, void *data);
 
-/* A record that does not exist has a zeroed version. A record and its ledger are read at one instant. */
-void ty_store_read(ty_store *store, const char *key, bool with_ledger, ty_read_fn done, void *data);
+/* A record that does not exist has a zeroed version. An audit also gets the ledger and the whole inbox, all as they
+ * were at one instant. */
+void ty_store_read(ty_store *store, const char *key, bool audits, ty_read_fn done, void *data);
+
+/* The record's version, no parts, and up to `most` parcels, at one instant. */
+void ty_store_read_inbox(ty_store *store, const char *key, uint32_t most, ty_read_fn done, void *data);
+
+/* Up to `most` of the keys that are due at `now_ms`, earliest first. Each becomes due again at `again_ms`, so that
+ * callers share them out, and one that is then not written is not forgotten. It works while the store is full. */
+void ty_store_take_due(ty_store *store, uint64_t now_ms, uint64_t again_ms, uint32_t most, ty_due_fn done, void *data);
 
 /* Applies each set on its own; `count` is at least 1. What is done is on disk. `writes` is borrowed only for the call.
  */
 void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_commit_fn done, void *data);
 
-/* Lists some of the keys. Begin with cursor 0, and go on until it comes back as 0. A key may
- * be listed twice. */
+/* Lists some of the keys that have a record or an inbox. Begin with cursor 0, and go on until it comes back as 0. A key
+ * may be listed twice. */
 void ty_store_scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data);
 
 #endif

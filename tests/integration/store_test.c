@@ -90,9 +90,13 @@ static void on_read(const ty_stored *stored, const ty_error *error, void *data)
     }
     if (stored->ledger.size_bytes)
         *text = ty_test_format("%s [%.*s]", *text, (int)stored->ledger.size_bytes, stored->ledger.bytes);
+    for (size_t i = 0; i < stored->parcel_count; i++)
+        *text = ty_test_format("%s <%.*s>", *text, (int)stored->parcels[i].size_bytes, stored->parcels[i].bytes);
+    if (stored->inbox_count > stored->parcel_count)
+        *text = ty_test_format("%s +%d", *text, (int)(stored->inbox_count - stored->parcel_count));
 }
 
-/* As "EPOCH:STAMP 1=PART [LEDGER]". */
+/* As "EPOCH:STAMP 1=PART [LEDGER] <PARCEL> +PARCELS_NOT_READ". */
 static const char *show(const char *key)
 {
     const char *text;
@@ -161,6 +165,91 @@ START_TEST(a_ledger_keeps_the_stretch_before_its_latest_carry)
     ck_assert_str_eq(show("a"), "1:3 [CdeF]");
 }
 
+#define POST(...) .postings = (ty_posting[]){__VA_ARGS__}, .posting_count = TY_COUNT(((ty_posting[]){__VA_ARGS__}))
+#define WAKING(...) .waking = (&(ty_waking){__VA_ARGS__})
+
+static const char *show_inbox(const char *key, uint32_t most)
+{
+    const char *text;
+    ty_store_read_inbox(store, key, most, on_read, &text);
+    await_answer();
+    return text;
+}
+
+static void on_due(const char *const *keys, size_t count, const ty_error *error, void *data)
+{
+    const char **text = data;
+    *text = error ? "!" : "";
+    for (size_t i = 0; i < count; i++)
+        *text = ty_test_format("%s%s", *text, keys[i]);
+    answered = true;
+}
+
+/* The keys, joined. */
+static const char *take_due(uint64_t now_ms, uint64_t again_ms, uint32_t most)
+{
+    const char *text;
+    ty_store_take_due(store, now_ms, again_ms, most, on_due, &text);
+    await_answer();
+    return text;
+}
+
+START_TEST(parcels_are_posted_and_taken_once_and_only_with_their_write)
+{
+    open_store();
+    ty_write send = {"a", {0, 0}, {1, 1}, POST({"b", BYTES("x")}, {"b", BYTES("y")}, {"b", BYTES("z")})};
+    ck_assert_str_eq(commit(&send, 1), "D");
+    ck_assert_str_eq(commit(&send, 1), "D");
+    ck_assert_str_eq(
+        COMMIT({"c", {0, 0}, {1, 2}, POST({"b", BYTES("no")})}, {"a", {0, 0}, {1, 3}, .joins_previous = true}), "SS");
+    ck_assert_str_eq(show_inbox("b", 0), "0:0 +3");
+    ck_assert_str_eq(show_inbox("b", 2), "0:0 <x> <y> +1");
+
+    ty_write take = {"b", {0, 0}, {1, 4}, PART(1, "x"), WAKING(.taken = 1)};
+    ck_assert_str_eq(commit(&take, 1), "D");
+    ck_assert_str_eq(commit(&take, 1), "D");
+    ck_assert_str_eq(COMMIT({"b", {0, 0}, {1, 5}, WAKING(.taken = 1)}), "S");
+    ck_assert_str_eq(show_inbox("b", 9), "1:4 <y> <z>");
+
+    ck_assert_str_eq(COMMIT({"b", {1, 4}, {1, 6}, WAKING(.taken = 2), POST({"b", BYTES("own")})}), "D");
+    ck_assert_str_eq(show("b"), "1:6 1=x <own>");
+    ck_assert_str_eq(take_due(1, 2, 9), "b");
+}
+
+START_TEST(due_keys_come_earliest_first_and_again_until_they_are_written)
+{
+    const uint64_t day = 4102444800000; /* past what 32 bits hold */
+    open_store();
+    COMMIT({"a", {0, 0}, {1, 1}, WAKING(.at_ms = day + 3)}, {"b", {0, 0}, {1, 2}, WAKING(.at_ms = day + 1)},
+           {"c", {0, 0}, {1, 3}, WAKING(.at_ms = day + 2)}, {"d", {0, 0}, {1, 4}, WAKING(0)});
+    COMMIT({"a", {1, 1}, {1, 5}, PART(1, "keeps its time")});
+
+    ck_assert_str_eq(take_due(day, day + 10, 9), "");
+    ck_assert_str_eq(take_due(day + 3, day + 10, 2), "bc");
+    ck_assert_str_eq(take_due(day + 3, day + 11, 2), "a");
+    ck_assert_str_eq(take_due(day + 9, day + 20, 9), "");
+
+    COMMIT({"b", {1, 2}, {1, 6}, WAKING(0)}, {"c", {1, 3}, {0, 0}});
+    ck_assert_str_eq(take_due(2 * day, 3 * day, 9), "a");
+}
+
+START_TEST(an_inbox_keeps_its_key_due_unless_the_owner_is_full)
+{
+    open_store();
+    COMMIT({"a", {0, 0}, {1, 1}, POST({"b", BYTES("x")}, {"b", BYTES("y")})});
+    ck_assert_str_eq(take_due(1, 500, 9), "b");
+
+    COMMIT({"b", {0, 0}, {1, 2}, WAKING(.taken = 1, .at_ms = 100)});
+    ck_assert_str_eq(take_due(1, 500, 9), "b");
+
+    COMMIT({"b", {1, 2}, {1, 3}, WAKING(.is_full = true, .at_ms = 100)});
+    ck_assert_str_eq(take_due(99, 500, 9), "");
+    ck_assert_str_eq(take_due(100, 500, 9), "b");
+
+    COMMIT({"b", {1, 3}, {1, 4}, WAKING(.taken = 1)});
+    ck_assert_str_eq(take_due(1000, 2000, 9), "");
+}
+
 static size_t scanned;
 
 static void on_scan(const char *const *keys, size_t count, uint64_t cursor, const ty_error *error, void *data)
@@ -170,6 +259,28 @@ static void on_scan(const char *const *keys, size_t count, uint64_t cursor, cons
         scanned += strncmp(keys[i], "key:", 4) == 0;
     *(uint64_t *)data = cursor;
     answered = true;
+}
+
+static void scan_all(void)
+{
+    uint64_t cursor = 0;
+    do {
+        ty_store_scan(store, cursor, on_scan, &cursor);
+        await_answer();
+    } while (cursor);
+}
+
+START_TEST(an_inbox_outlives_its_record)
+{
+    open_store();
+    COMMIT({"key:b", {0, 0}, {1, 1}, PART(1, "one")}, {"a", {0, 0}, {1, 2}, POST({"key:b", BYTES("x")})});
+
+    ck_assert_str_eq(COMMIT({"key:b", {1, 1}, {0, 0}}), "D");
+
+    ck_assert_str_eq(show("key:b"), "0:0 <x>");
+    ck_assert_str_eq(take_due(1, 2, 9), "key:b");
+    scan_all();
+    ck_assert_uint_ge(scanned, 1);
 }
 
 START_TEST(thousands_of_writes_and_of_parts_fit_one_commit)
@@ -191,11 +302,7 @@ START_TEST(thousands_of_writes_and_of_parts_fit_one_commit)
     ck_assert_uint_eq(strspn(commit(writes, WRITES), "D"), WRITES);
 
     ck_assert_str_eq(show("key:0"), "1:1 0=p 1=p 2=p 3=p");
-    uint64_t cursor = 0;
-    do {
-        ty_store_scan(store, cursor, on_scan, &cursor);
-        await_answer();
-    } while (cursor);
+    scan_all();
     ck_assert_uint_ge(scanned, WRITES);
 }
 
@@ -204,10 +311,15 @@ START_TEST(a_store_that_is_away_fails_every_call)
     ty_cluster_signal(open_store(), "redis", SIGKILL);
     TY_AWAIT(turn() && !ty_store_is_ready(store));
     ck_assert_str_eq(show("a"), "UNAVAILABLE");
+    ck_assert_str_eq(show_inbox("a", 1), "UNAVAILABLE");
+    ck_assert_str_eq(take_due(1, 2, 1), "!");
     ck_assert_str_eq(COMMIT({"a", {0, 0}, {1, 1}}), "!");
 }
 
 TY_SUITE("store", &a_write_changes_only_its_parts_and_only_from_the_version_it_expects,
          &a_commit_that_is_sent_again_is_applied_once, &a_set_is_written_whole_or_not_at_all_and_spares_the_others,
          &a_guard_stops_the_old_owner_of_a_zone, &a_ledger_keeps_the_stretch_before_its_latest_carry,
+         &parcels_are_posted_and_taken_once_and_only_with_their_write,
+         &due_keys_come_earliest_first_and_again_until_they_are_written,
+         &an_inbox_keeps_its_key_due_unless_the_owner_is_full, &an_inbox_outlives_its_record,
          &thousands_of_writes_and_of_parts_fit_one_commit, &a_store_that_is_away_fails_every_call);

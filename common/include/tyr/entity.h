@@ -8,6 +8,12 @@
 /* A handle: safe to keep and to pass to another thread of the process. A stale one finds nothing. 0 is no entity. */
 typedef uint64_t ty_entity;
 
+/* Names a persistent entity, wherever it is and whether or not it is loaded: {"role", id}. */
+typedef struct ty_ref {
+    const char *kind;
+    uint64_t id;
+} ty_ref;
+
 /* The entity that this context runs on: the role in a world's handler, the thread's root in a login's. */
 TY_API ty_entity ty_self(const ty_ctx *ctx);
 
