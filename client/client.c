@@ -1,10 +1,10 @@
-/* The public functions, which move bytes between a socket and the session. */
+/* The public functions, which move bytes between a connection and the session. */
 #include <tyr/client.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "client/connection.h"
 #include "client/session.h"
-#include "client/socket.h"
 #include "wire/body.h"
 #include "wire/frame.h"
 
@@ -15,10 +15,9 @@ enum {
 struct ty_client {
     ty_client_session session;
     ty_client_endpoints gateways;
-    uint32_t generation; /* connections tried so far */
-    intptr_t socket;
-    ty_buf input;
-    ty_frame_reader reader;
+    uint32_t attempts; /* connections tried so far */
+    ty_client_connection connection;
+    ty_frame_reader reader, loose_reader;
     /* A round is the polls up to one that returns false. It reads, hands out events, and then writes. */
     bool in_round;
     unsigned reads_left;
@@ -28,7 +27,6 @@ struct ty_client {
 ty_client *ty_client_create(const ty_client_desc *desc)
 {
     ty_client *client = TY_NEW(ty_client);
-    client->socket = TY_CLIENT_NO_SOCKET;
     ty_client_session_init(&client->session, desc, ty_clock_ns() ^ (uintptr_t)client);
     if (!desc->clock_ms)
         client->session.desc.clock_ms = ty_clock_ms;
@@ -40,14 +38,10 @@ ty_client *ty_client_create(const ty_client_desc *desc)
 
 static void disconnect(ty_client *client)
 {
-    if (client->socket == TY_CLIENT_NO_SOCKET)
-        return;
-    ty_client_socket_close(client->socket);
-    client->socket = TY_CLIENT_NO_SOCKET;
+    ty_client_connection_close(&client->connection);
     client->reads_left = 0;
-    ty_buf_release(&client->input);
     ty_frame_reader_release(&client->reader);
-    client->reader = (ty_frame_reader){0};
+    ty_frame_reader_release(&client->loose_reader);
 }
 
 void ty_client_destroy(ty_client *client)
@@ -79,48 +73,50 @@ ty_status ty_client_send_message(ty_client *client, const ProtobufCMessage *mess
     return status;
 }
 
-static const ty_client_endpoint *current_gateway(const ty_client *client)
-{
-    return &client->gateways.all[(client->generation - 1) % client->gateways.count];
-}
-
 static void lose(ty_client *client, ty_error *error)
 {
-    ty_fail(error, error->status, "%s: %s", current_gateway(client)->label, error->message);
+    ty_fail(error, error->status, "%s: %s", client->connection.endpoint->label, error->message);
     ty_client_session_lose(&client->session, error->message);
 }
 
 static void connect_to_next(ty_client *client)
 {
     ty_error error;
-    client->generation++;
-    if (ty_client_socket_open(current_gateway(client), &client->socket, &error) == TY_OK)
+    const ty_client_endpoint *next = &client->gateways.all[client->attempts++ % client->gateways.count];
+    if (ty_client_connection_open(&client->connection, next, &error) == TY_OK) {
         ty_client_session_greet(&client->session);
-    else
+    } else {
         lose(client, &error);
+        disconnect(client);
+    }
 }
 
-static void read_socket(ty_client *client)
+static size_t unread_bytes(const ty_client_connection *connection)
+{
+    return ty_buf_size(&connection->input) + ty_buf_size(&connection->loose);
+}
+
+static void read_connection(ty_client *client)
 {
     ty_error error;
-    size_t before_bytes = ty_buf_size(&client->input);
-    if (ty_client_socket_read(client->socket, &client->input, &error) != TY_OK)
+    ty_client_connection *connection = &client->connection;
+    size_t before_bytes = unread_bytes(connection);
+    if (connection->endpoint->transport->read(connection, &error) != TY_OK)
         lose(client, &error);
-    size_t read_bytes = ty_buf_size(&client->input) - before_bytes;
-    if (read_bytes)
+    if (unread_bytes(connection) > before_bytes)
         ty_client_session_hear(&client->session);
-    client->reads_left = read_bytes == TY_CLIENT_READ_BYTES ? client->reads_left - 1 : 0;
+    client->reads_left = connection->has_more ? client->reads_left - 1 : 0;
 }
 
-static ty_frame_result read_frame(ty_client *client, ty_message *message)
+static ty_frame_result read_frame_from(ty_client *client, ty_buf *bytes, ty_frame_reader *reader, ty_message *message)
 {
-    size_t size_bytes = ty_buf_size(&client->input);
+    size_t size_bytes = ty_buf_size(bytes);
     if (!size_bytes)
         return TY_FRAME_INCOMPLETE;
     ty_error error;
-    ty_frame_input input = {ty_buf_bytes(&client->input), size_bytes, client->session.desc.message_bytes};
-    ty_frame_result result = ty_frame_read(&client->reader, &input, message, &error);
-    ty_buf_consume(&client->input, size_bytes - input.size_bytes);
+    ty_frame_input input = {ty_buf_bytes(bytes), size_bytes, client->session.desc.message_bytes};
+    ty_frame_result result = ty_frame_read(reader, &input, message, &error);
+    ty_buf_consume(bytes, size_bytes - input.size_bytes);
     /* A resume would only bring a message that is too large once more. */
     if (result == TY_FRAME_BROKEN && error.status == TY_RESOURCE_EXHAUSTED)
         ty_client_session_end(&client->session, error.status, error.message);
@@ -129,9 +125,24 @@ static ty_frame_result read_frame(ty_client *client, ty_message *message)
     return result;
 }
 
+static ty_frame_result read_frame(ty_client *client, ty_message *message)
+{
+    ty_frame_result result = read_frame_from(client, &client->connection.input, &client->reader, message);
+    if (result != TY_FRAME_INCOMPLETE)
+        return result;
+    return read_frame_from(client, &client->connection.loose, &client->loose_reader, message);
+}
+
+static void release_if_empty(ty_buf *buf)
+{
+    if (buf->block && !ty_buf_size(buf))
+        ty_buf_release(buf);
+}
+
 static void finish_round(ty_client *client)
 {
     ty_client_session *session = &client->session;
+    ty_client_connection *connection = &client->connection;
     ty_client_session_update(session);
     if (!ty_client_session_connected(session))
         disconnect(client);
@@ -140,26 +151,26 @@ static void finish_round(ty_client *client)
     /* A failed write is left for the next read to find, which first gets what the gateway said last, such as a kick.
      * Before Hello is answered there may be nothing to find: a refused connect is reported only once. */
     ty_error error;
-    if (ty_buf_size(&session->output) && ty_client_socket_write(client->socket, &session->output, &error) != TY_OK &&
+    if (connection->endpoint && connection->endpoint->transport->write(connection, &session->output, &error) != TY_OK &&
         session->phase == TY_CLIENT_PHASE_GREETING) {
         lose(client, &error);
         disconnect(client);
     }
-    if (!ty_buf_size(&session->output))
-        ty_buf_release(&session->output);
-    if (!ty_buf_size(&client->input))
-        ty_buf_release(&client->input);
+    release_if_empty(&session->output);
+    release_if_empty(&connection->input);
+    release_if_empty(&connection->loose);
     ty_frame_reader_settle(&client->reader);
+    ty_frame_reader_settle(&client->loose_reader);
     client->has_new_requests = false;
 }
 
 bool ty_client_poll(ty_client *client, ty_client_event *event)
 {
     ty_client_session *session = &client->session;
-    session->now_ms = session->desc.clock_ms();
+    client->connection.now_ms = session->now_ms = session->desc.clock_ms();
     if (!client->in_round) {
         client->in_round = true;
-        client->reads_left = client->socket == TY_CLIENT_NO_SOCKET ? 0 : READS_PER_ROUND;
+        client->reads_left = client->connection.endpoint ? READS_PER_ROUND : 0;
     }
     for (;;) {
         ty_arena_release(&session->arena);
@@ -175,7 +186,7 @@ bool ty_client_poll(ty_client *client, ty_client_event *event)
             continue;
         if (!client->reads_left)
             break;
-        read_socket(client);
+        read_connection(client);
     }
     finish_round(client);
     client->in_round = ty_client_session_next_notice(session, event);
@@ -196,11 +207,17 @@ const char *ty_client_opcode_name(const ty_client *client, uint16_t opcode)
 
 ty_client_interest ty_client_get_interest(const ty_client *client)
 {
+    const ty_client_connection *connection = &client->connection;
     bool at_once = client->in_round || client->has_new_requests;
-    return (ty_client_interest){.socket = client->socket,
-                                .generation = client->generation,
-                                .write = ty_buf_size(&client->session.output) > 0,
-                                .deadline_ms = at_once ? 0 : ty_client_session_deadline_ms(&client->session)};
+    ty_client_interest interest = {.socket = TY_CLIENT_NO_SOCKET,
+                                   .generation = connection->generation,
+                                   .deadline_ms = at_once ? 0 : ty_client_session_deadline_ms(&client->session)};
+    if (connection->endpoint) {
+        interest.socket = connection->socket;
+        interest.write = connection->wants_write;
+        interest.deadline_ms = TY_MIN(interest.deadline_ms, connection->deadline_ms);
+    }
+    return interest;
 }
 
 void ty_client_wait(const ty_client *client, uint32_t timeout_ms)

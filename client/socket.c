@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <netdb.h>
@@ -12,58 +11,27 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-_Static_assert(sizeof(struct sockaddr_in6) <= sizeof((ty_client_endpoint){0}.raw), "an address must fit");
+_Static_assert(sizeof(struct sockaddr_in6) <= sizeof((ty_client_address){0}.raw), "an address must fit");
 
-static bool is_port(const char *text)
+ty_client_address *ty_client_socket_resolve(const char *host, const char *port, size_t *count, ty_error *error)
 {
-    char *end;
-    unsigned long port = strtoul(text, &end, 10);
-    return isdigit((unsigned char)*text) && !*end && port >= 1 && port <= UINT16_MAX;
-}
-
-static ty_status resolve_one(ty_client_endpoints *addresses, const char *label, ty_error *error)
-{
-    const char *colon = strrchr(label, ':');
-    if (!colon || colon == label || !is_port(colon + 1))
-        return ty_fail(error, TY_INVALID_ARGUMENT, "the gateway \"%s\" is not HOST:PORT, with a port from 1 to 65535",
-                       label);
-    int bracket = label[0] == '[' && colon[-1] == ']';
-    char *host = ty_heap_format("%.*s", (int)(colon - label) - 2 * bracket, label + bracket);
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
-    int failure = getaddrinfo(host, colon + 1, &wanted, &found);
-    free(host);
-    if (failure)
-        return ty_fail(error, TY_UNAVAILABLE, "cannot resolve %s: %s", label, gai_strerror(failure));
+    ty_client_address *all = NULL;
+    *count = 0;
+    int failure = getaddrinfo(host, port, &wanted, &found);
+    if (failure) {
+        ty_fail(error, TY_UNAVAILABLE, "%s", gai_strerror(failure));
+        return NULL;
+    }
     for (const struct addrinfo *each = found; each; each = each->ai_next) {
-        ty_client_endpoint address = {.raw_bytes = each->ai_addrlen};
-        if (each->ai_addrlen > sizeof address.raw)
+        if (each->ai_addrlen > sizeof all->raw)
             continue;
-        memcpy(address.raw, each->ai_addr, each->ai_addrlen);
-        address.label = ty_heap_text(label);
-        addresses->all = ty_heap_resize(addresses->all, addresses->count + 1, sizeof address);
-        addresses->all[addresses->count++] = address;
+        all = ty_heap_resize(all, *count + 1, sizeof *all);
+        all[*count] = (ty_client_address){.raw_bytes = each->ai_addrlen};
+        memcpy(all[(*count)++].raw, each->ai_addr, each->ai_addrlen);
     }
     freeaddrinfo(found);
-    return TY_OK;
-}
-
-ty_status ty_client_endpoints_resolve(ty_client_endpoints *addresses, const char *list, ty_error *error)
-{
-    ty_fail(error, TY_INVALID_ARGUMENT, "no gateway is given");
-    char *labels = ty_heap_text(list ? list : ""), *rest;
-    bool malformed = false;
-    for (char *label = strtok_r(labels, ", ", &rest); label && !malformed; label = strtok_r(NULL, ", ", &rest))
-        malformed = resolve_one(addresses, label, error) == TY_INVALID_ARGUMENT;
-    free(labels);
-    return malformed || !addresses->count ? error->status : TY_OK;
-}
-
-void ty_client_endpoints_release(ty_client_endpoints *addresses)
-{
-    for (size_t i = 0; i < addresses->count; i++)
-        free(addresses->all[i].label);
-    free(addresses->all);
-    *addresses = (ty_client_endpoints){0};
+    return all;
 }
 
 static ty_status fail_by_errno(ty_error *error)
@@ -77,7 +45,7 @@ static bool must_wait(void)
     return errno == EAGAIN || errno == EINTR;
 }
 
-ty_status ty_client_socket_open(const ty_client_endpoint *address, intptr_t *handle, ty_error *error)
+ty_status ty_client_socket_open(const ty_client_address *address, intptr_t *handle, ty_error *error)
 {
     struct sockaddr_storage peer = {0};
     memcpy(&peer, address->raw, address->raw_bytes);

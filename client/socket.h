@@ -12,25 +12,16 @@ enum {
     TY_CLIENT_READ_BYTES = 32768,
 };
 
-typedef struct ty_client_endpoint {
-    char *label;                        /* as the game wrote it */
+typedef struct ty_client_address {
     _Alignas(uint64_t) uint8_t raw[32]; /* the system's form */
     uint32_t raw_bytes;
-} ty_client_endpoint;
+} ty_client_address;
 
-/* Zeroed, it is empty. */
-typedef struct ty_client_endpoints {
-    ty_client_endpoint *all;
-    size_t count;
-} ty_client_endpoints;
-
-/* Adds every address of every HOST:PORT in a list with commas. A name that does not resolve is passed over, as long as
- * another does. */
-ty_status ty_client_endpoints_resolve(ty_client_endpoints *addresses, const char *list, ty_error *error);
-void ty_client_endpoints_release(ty_client_endpoints *addresses);
+/* Every address of `host`, to be freed. NULL if it has none. */
+ty_client_address *ty_client_socket_resolve(const char *host, const char *port, size_t *count, ty_error *error);
 
 /* Starts to connect. Until that is done the socket reads and writes nothing, and then it becomes writable. */
-ty_status ty_client_socket_open(const ty_client_endpoint *address, intptr_t *handle, ty_error *error);
+ty_status ty_client_socket_open(const ty_client_address *address, intptr_t *handle, ty_error *error);
 void ty_client_socket_close(intptr_t handle);
 
 /* Appends what has arrived, if anything, up to TY_CLIENT_READ_BYTES. The end of the stream is a failure. */

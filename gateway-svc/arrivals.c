@@ -24,7 +24,7 @@ typedef struct arrival {
 static void arrive(ty_mail *mail)
 {
     arrival *came = TY_OWNER(mail, arrival, mail);
-    clients_add(came->shard, came->fd, came->origin);
+    clients_add(came->shard, &(client_desc){.fd = came->fd, .origin = came->origin});
     free(came);
 }
 
@@ -55,18 +55,29 @@ static bool is_proxy(const gateway *own, const ty_address *peer)
     return false;
 }
 
+bool arrivals_have_room(const gateway *own)
+{
+    size_t total = 0;
+    for (unsigned i = 0; i < own->service.self.threads; i++)
+        total += ((shard *)own->service.loops[i]->data)->load;
+    ty_metric_add(&too_many, total >= own->most_connections);
+    return total < own->most_connections;
+}
+
+static shard *least_loaded(const gateway *own)
+{
+    shard *least = own->service.loops[0]->data;
+    for (unsigned i = 1; i < own->service.self.threads; i++) {
+        shard *each = own->service.loops[i]->data;
+        least = each->load < least->load ? each : least;
+    }
+    return least;
+}
+
 void arrivals_accept(int fd, const ty_address *peer, void *data)
 {
     gateway *own = data;
-    shard *least = own->service.loops[0]->data;
-    size_t total = 0;
-    for (unsigned i = 0; i < own->service.self.threads; i++) {
-        shard *each = own->service.loops[i]->data;
-        total += each->load;
-        least = each->load < least->load ? each : least;
-    }
-    if (total >= own->most_connections) {
-        ty_metric_add(&too_many, 1);
+    if (!arrivals_have_room(own)) {
         turn_away(fd, "this gateway has limits.connections");
         return;
     }
@@ -77,6 +88,7 @@ void arrivals_accept(int fd, const ty_address *peer, void *data)
         turn_away(fd, address_is_full);
         return;
     }
+    shard *least = least_loaded(own);
     atomic_fetch_add(&least->load, 1);
     ty_loop_post(least->loop, ty_heap_copy(&(arrival){{.deliver = arrive}, least, from, fd}, sizeof(arrival)));
 }

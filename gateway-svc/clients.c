@@ -35,7 +35,19 @@ TY_REFUSALS(dropped_pushes, "volatile_push");
 /* Half of the limit is where a client is spared; all of it is where it is given up. A large message counts once. */
 static bool has_queued(const client *to, size_t limit_bytes)
 {
-    return ty_buf_size(&to->socket.out) > limit_bytes + to->largest_queued_bytes;
+    return ty_socket_queued_bytes(&to->socket) > limit_bytes + to->largest_queued_bytes;
+}
+
+static bool send_loose(client *to, const ty_message *message)
+{
+    ty_carrier *carrier = to->socket.carrier;
+    if (!carrier || !carrier->ops->send_loose)
+        return false;
+    ty_buf frames = {0};
+    ty_frame_write(&frames, message, to->compressions);
+    bool taken = carrier->ops->send_loose(carrier, ty_buf_bytes(&frames), ty_buf_size(&frames));
+    ty_buf_release(&frames);
+    return taken;
 }
 
 void client_send(client *to, const ty_message *message)
@@ -50,10 +62,12 @@ void client_send(client *to, const ty_message *message)
         ty_metric_add(&dropped_pushes, 1);
         return;
     }
-    size_t before = ty_buf_size(&socket->out);
+    if (is_volatile && send_loose(to, message))
+        return;
+    size_t before = ty_socket_queued_bytes(socket);
     ty_frame_write(ty_socket_queue(socket), message, to->compressions);
     to->largest_queued_bytes =
-        TY_MAX(before ? to->largest_queued_bytes : 0, (uint32_t)(ty_buf_size(&socket->out) - before));
+        TY_MAX(before ? to->largest_queued_bytes : 0, (uint32_t)(ty_socket_queued_bytes(socket) - before));
     if (!has_queued(to, limit))
         return;
     ty_socket_flush(socket); /* a burst within one turn is not the client's fault */
@@ -154,8 +168,7 @@ static void on_closed(ty_socket *socket)
 
 void client_wake(client *held)
 {
-    if (held->socket.held)
-        ty_socket_release(&held->socket);
+    ty_socket_release_if_held(&held->socket);
 }
 
 static void park(client *waiting)
@@ -348,16 +361,21 @@ void clients_init(shard *home)
     ty_alarm_set(&home->sweep, SWEEP_MS);
 }
 
-static const ty_socket_ops socket_ops = {READ_BYTES, on_received, ty_socket_release, on_closed};
+static const ty_socket_ops socket_ops = {READ_BYTES, on_received, ty_socket_release_if_held, on_closed};
 
-void clients_add(shard *home, int fd, origin *from)
+client *clients_add(shard *home, const client_desc *desc)
 {
     client *added = TY_NEW(client);
-    ty_socket_open(&added->socket, home->loop, fd, &socket_ops);
+    if (desc->carrier)
+        ty_socket_carry(&added->socket, home->loop, desc->carrier, &socket_ops);
+    else
+        ty_socket_open(&added->socket, home->loop, desc->fd, &socket_ops);
     added->shard = home;
-    added->origin = from;
+    added->origin = desc->origin;
+    added->encryption = desc->encryption;
     added->channel = ty_slots_add(&home->clients, added);
     added->heard_ms = ty_loop_now_ms(home->loop);
     added->deadline_ms = added->heard_ms + home->limits->login_ms;
     ty_metric_add(&connections, 1);
+    return added;
 }

@@ -47,6 +47,7 @@ static void on_hello(client *from, const ty_message *request, const Session__Hel
                                                                                    : 0;
     const ty_buf *welcome = routes_welcome(&from->shard->routes, from->json);
     ty_message reply = *request;
+    reply.flags &= TY_FLAG_NUMBERED | TY_FLAG_JSON;
     reply.body = ty_buf_bytes(welcome);
     reply.size_bytes = (uint32_t)ty_buf_size(welcome);
     client_send(from, &reply);
@@ -160,7 +161,7 @@ void dispatch_request(client *from, const ty_message *message)
     };
     /* What a client says about the sender, the encryption or the stream counts for nothing. */
     ty_message request = *message;
-    request.flags &= TY_FLAG_NUMBERED | TY_FLAG_JSON;
+    request.flags = (message->flags & (TY_FLAG_NUMBERED | TY_FLAG_JSON)) | from->encryption;
     request.sender = 0;
     ty_metric_add(&received, 1);
 

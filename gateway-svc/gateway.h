@@ -59,6 +59,7 @@ typedef struct client {
     bool json, greeted, resuming, parked;
     bool doubted; /* a takeover of its session, or of the one that it is about to get, may have gone unheard */
     uint8_t compressions;
+    uint8_t encryption; /* as in a frame's flags */
     uint32_t unanswered, unanswered_bytes;
     uint32_t largest_queued_bytes;
     uint64_t spent, allowed_ms; /* thousandths of a frame that time had not paid for by then */
@@ -103,6 +104,9 @@ struct shard {
 
 /* arrivals.c */
 
+/* Whether one more connection stays within limits.connections. Counts a refusal. Any thread may call. */
+bool arrivals_have_room(const gateway *own);
+
 /* On the main thread: refuses the socket, or hands it to the shard with the least load. */
 void arrivals_accept(int fd, const ty_address *peer, void *data);
 
@@ -110,8 +114,19 @@ void arrivals_accept(int fd, const ty_address *peer, void *data);
 size_t arrivals_read_proxy(client *from, const uint8_t *bytes, size_t size_bytes);
 
 /* clients.c */
+
+/* A transport is a TCP descriptor, or a carrier (net/socket.h). Either only moves the bytes of frames. */
+typedef struct client_desc {
+    int fd;
+    ty_carrier *carrier;
+    origin *origin;     /* from origins_connect. NULL for a descriptor on which a PROXY header comes first */
+    uint8_t encryption; /* 0, TY_FLAG_TLS or TY_FLAG_SEALED */
+} client_desc;
+
 void clients_init(shard *home);
-void clients_add(shard *home, int fd, origin *from);
+
+/* The client takes over the origin, and the 1 that the caller has added to the shard's load. */
+client *clients_add(shard *home, const client_desc *desc);
 void clients_drain(ty_loop *loop);
 
 /* NULL once it is closing. */

@@ -267,8 +267,10 @@ static void on_closed(ty_socket *socket)
     free(link);
 }
 
-static const ty_socket_ops socket_ops = {
-    .read_bytes = TY_LOOP_READ_BYTES, .received = on_received, .drained = ty_socket_release, .closed = on_closed};
+static const ty_socket_ops socket_ops = {.read_bytes = TY_LOOP_READ_BYTES,
+                                         .received = on_received,
+                                         .drained = ty_socket_release_if_held,
+                                         .closed = on_closed};
 
 static uint32_t beat_ms(const ty_link *link)
 {

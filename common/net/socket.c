@@ -20,7 +20,9 @@ static void set_reading(ty_socket *socket, bool reading)
     if (socket->reading == reading)
         return;
     socket->reading = reading;
-    if (reading)
+    if (socket->carrier)
+        socket->carrier->ops->set_reading(socket->carrier, reading);
+    else if (reading)
         event_add(&socket->readable, NULL);
     else
         event_del(&socket->readable);
@@ -61,6 +63,29 @@ static void offer_kept(ty_socket *socket)
     bool backed_up = (socket->held || socket->offer.queue) && ty_buf_size(in) >= HELD_INPUT_BYTES;
     if (socket->state == TY_SOCKET_OPEN)
         set_reading(socket, !backed_up);
+    if (socket->ended)
+        ty_socket_end(socket);
+}
+
+void ty_socket_end(ty_socket *socket)
+{
+    socket->ended = true;
+    if (!socket->offer.queue || socket->held)
+        ty_socket_close(socket, EPIPE);
+}
+
+void ty_socket_feed(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
+{
+    if (socket->state != TY_SOCKET_OPEN)
+        return;
+    if (socket->held || ty_buf_size(&socket->in)) {
+        ty_buf_append(&socket->in, bytes, size_bytes);
+        ty_chore_this_turn(socket->loop, &socket->offer);
+        return;
+    }
+    size_t used = socket->ops->received(socket, bytes, size_bytes);
+    if (socket->state == TY_SOCKET_OPEN)
+        ty_buf_append(&socket->in, bytes + used, size_bytes - used);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *data)
@@ -73,16 +98,8 @@ static void on_readable(evutil_socket_t fd, short what, void *data)
         return; /* what came before the end is offered first; the end stays readable */
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         ty_socket_close(socket, size == 0 ? EPIPE : errno);
-    if (size <= 0 || socket->state != TY_SOCKET_OPEN)
-        return;
-    if (socket->held || ty_buf_size(&socket->in)) {
-        ty_buf_append(&socket->in, bytes, (size_t)size);
-        ty_chore_this_turn(socket->loop, &socket->offer);
-        return;
-    }
-    size_t used = socket->ops->received(socket, bytes, (size_t)size);
-    if (socket->state == TY_SOCKET_OPEN)
-        ty_buf_append(&socket->in, bytes + used, (size_t)size - used);
+    if (size > 0)
+        ty_socket_feed(socket, bytes, (size_t)size);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *data)
@@ -107,6 +124,10 @@ void ty_socket_flush(ty_socket *socket)
 {
     if (socket->state == TY_SOCKET_CLOSED || !ty_buf_size(&socket->out))
         return;
+    if (socket->carrier) {
+        socket->carrier->ops->send(socket->carrier, &socket->out);
+        return;
+    }
     ssize_t size = send(socket->fd, ty_buf_bytes(&socket->out), ty_buf_size(&socket->out), MSG_NOSIGNAL);
     if (size < 0 && errno != EAGAIN && errno != EINTR) {
         ty_socket_close(socket, errno);
@@ -128,15 +149,21 @@ static void end_turn(ty_chore *chore)
             close(socket->fd);
         ty_buf_release(&socket->in);
         ty_buf_release(&socket->out);
+        if (socket->carrier) {
+            socket->carrier->socket = NULL;
+            socket->carrier->ops->closed(socket->carrier);
+        }
         socket->ops->closed(socket);
     } else if (ty_buf_size(&socket->out)) {
-        if (!socket->blocked)
+        if (!socket->blocked && !socket->carrier)
             wait_until_writable(socket);
     } else {
         ty_buf_release(&socket->out);
-        if (socket->state == TY_SOCKET_FINISHING)
+        if (socket->state == TY_SOCKET_FINISHING && socket->carrier)
+            socket->carrier->ops->finish(socket->carrier);
+        else if (socket->state == TY_SOCKET_FINISHING)
             shutdown(socket->fd, SHUT_WR);
-        else if (socket->held && socket->ops->drained)
+        else if (socket->ops->drained && !ty_socket_queued_bytes(socket))
             socket->ops->drained(socket);
     }
 }
@@ -156,6 +183,14 @@ void ty_socket_open(ty_socket *socket, ty_loop *loop, int fd, const ty_socket_op
 {
     init(socket, loop, fd, ops);
     set_reading(socket, true);
+}
+
+void ty_socket_carry(ty_socket *socket, ty_loop *loop, ty_carrier *carrier, const ty_socket_ops *ops)
+{
+    init(socket, loop, -1, ops);
+    socket->carrier = carrier;
+    socket->reading = true;
+    carrier->socket = socket;
 }
 
 void ty_socket_connect(ty_socket *connection, ty_loop *loop, const ty_address *address, const ty_socket_ops *ops)
@@ -184,13 +219,20 @@ void ty_socket_release(ty_socket *socket)
         ty_chore_next_turn(socket->loop, &socket->offer);
 }
 
+void ty_socket_release_if_held(ty_socket *socket)
+{
+    if (socket->held)
+        ty_socket_release(socket);
+}
+
 static void look_at_lingering(evutil_socket_t fd, short what, void *data)
 {
     (void)fd;
     (void)what;
     ty_socket *socket = data;
-    int unacknowledged = 0;
-    ioctl(socket->fd, TIOCOUTQ, &unacknowledged);
+    int unacknowledged = socket->carrier != NULL; /* which says itself when it is done */
+    if (!socket->carrier)
+        ioctl(socket->fd, TIOCOUTQ, &unacknowledged);
     if (++socket->linger_looks == LINGER_LOOKS || (!unacknowledged && !ty_buf_size(&socket->out)))
         ty_socket_close(socket, 0);
 }

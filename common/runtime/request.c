@@ -29,6 +29,11 @@ ty_request *ty_request_create(ty_actor *actor, const ty_entry *handler, const ty
     return request;
 }
 
+ty_encryption ty_request_encryption(const ty_ctx *ctx)
+{
+    return (ty_encryption)(ctx->request ? (ctx->request->flags & TY_FLAG_ENCRYPTION) / TY_FLAG_TLS : 0);
+}
+
 static void close_request(ty_request *request)
 {
     request->answered = true;

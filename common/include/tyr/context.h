@@ -20,6 +20,15 @@ typedef struct ty_ctx ty_ctx;
 TY_API uint64_t ty_user(const ty_ctx *ctx);
 TY_API uint64_t ty_role(const ty_ctx *ctx);
 
+typedef enum ty_encryption {
+    TY_ENCRYPTION_NONE,
+    TY_ENCRYPTION_TLS,
+    TY_ENCRYPTION_SEALED, /* a datagram of a UDP circuit */
+} ty_encryption;
+
+/* How this request reached the gateway, which a client cannot forge. TY_ENCRYPTION_NONE outside a client's request. */
+TY_API ty_encryption ty_request_encryption(const ty_ctx *ctx);
+
 /* The name of this process, and the number of this thread in it, from 0. */
 TY_API const char *ty_process_name(const ty_ctx *ctx);
 TY_API unsigned ty_thread(const ty_ctx *ctx);
