@@ -1,6 +1,7 @@
 #include "world-svc/world.h"
 
 #include "base/memory.h"
+#include "world-svc/space.h"
 
 static ty_backend_settings settings(const Settings__Settings *values)
 {
@@ -17,10 +18,12 @@ static void start(ty_actor *actor)
 int main(int argc, char **argv)
 {
     static ty_kind kinds[] = {[KIND_ROLE] = {"role"}, [KIND_ZONE] = {"zone"}};
+    static const void *const built_in[] = {&space_module, NULL};
     static const ty_backend_desc desc = {
         .name = "world",
         .kinds = kinds,
         .kind_count = TY_COUNT(kinds),
+        .built_in = built_in,
         .settings = settings,
         .start = start,
         .control = seats_control,

@@ -172,7 +172,8 @@ static ty_status configure(ty_service *service, ty_error *error)
     ty_backend *backend = backend_of(service);
     const ty_backend_desc *desc = backend->desc;
     backend->settings = desc->settings(service->values);
-    backend->registry = (ty_registry){.service = desc->name, .kinds = desc->kinds, .kind_count = desc->kind_count};
+    backend->registry = (ty_registry){
+        .service = desc->name, .kinds = desc->kinds, .kind_count = desc->kind_count, .built_in = desc->built_in};
     TY_TRY(ty_registry_load(&backend->registry, service->settings, backend->settings.modules,
                             backend->settings.module_count, error));
     backend->tables = ty_tables_create(&(ty_tables_desc){&backend->registry, service->values->tables}, error);

@@ -41,6 +41,7 @@ typedef struct ty_backend_desc {
     const char *name;
     ty_kind *kinds;
     size_t kind_count;
+    ty_list built_in; /* addresses of ty_module */
     ty_backend_settings (*settings)(const Settings__Settings *values);
     void (*start)(ty_actor *actor);
     void (*control)(ty_peer *peer, const Link__Control *control);

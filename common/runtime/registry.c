@@ -222,6 +222,10 @@ ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *c
                            ty_error *error)
 {
     registry->handler_by_opcode = ty_heap_zeroed(UINT16_MAX + 1, sizeof *registry->handler_by_opcode);
+    EACH_ITEM(module, registry->built_in) {
+        TY_TRY(add_declarations(registry, *module, error));
+        add(&registry->modules, *module, NULL);
+    }
     for (size_t i = 0; i < count; i++) {
         const ty_module *module = open_module(ty_settings_values(settings)->process, names[i], error);
         if (!module || check_identity(registry, module, names[i], error) != TY_OK ||

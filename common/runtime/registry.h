@@ -42,6 +42,7 @@ typedef struct ty_registry {
     const char *service;
     ty_kind *kinds;
     size_t kind_count;
+    ty_list built_in; /* the service's own modules, which come before the YAML's */
 
     ty_entries modules; /* `any` is the module's settings */
     ty_entries handlers, pushes, listeners, offers, components;

@@ -32,8 +32,8 @@ static bool is_named(const char *file, const char *name, const char *const *exte
 
 static ty_status search(DIR *entries, const char *folder, const char *name, char **path, ty_error *error)
 {
-    ty_fail(error, TY_INVALID_ARGUMENT, "the table %s has no .csv, .tsv, .txt or .lua file in %s; see tables.folder",
-            name, folder);
+    ty_fail(error, TY_NOT_FOUND, "the table %s has no .csv, .tsv, .txt or .lua file in %s; see tables.folder", name,
+            folder);
     for (const struct dirent *entry; (entry = readdir(entries));) {
         if (is_named(entry->d_name, name, workbook_extensions))
             ty_fail(error, TY_INVALID_ARGUMENT, "%s/%s " SAVE_THE_SHEET, folder, entry->d_name);

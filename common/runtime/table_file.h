@@ -10,7 +10,8 @@ enum {
     TY_TABLE_MAX_FILE_MIB = 64,
 };
 
-/* The path of the one file in `folder` that holds the table `name`. Free it. NULL on failure. */
+/* The path of the one file in `folder` that holds the table `name`. Free it. NULL on failure, which is NOT_FOUND
+ * if the folder has none. */
 char *ty_table_file_find(const char *folder, const char *name, ty_error *error);
 
 bool ty_table_file_is_lua(const char *path);

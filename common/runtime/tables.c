@@ -61,9 +61,12 @@ static char *find_file(const ty_tables_desc *desc, const char *name, ty_error *e
 }
 
 /* Reads the file once for all who declare it, so that they agree even if it is being replaced. */
-static ty_status read_table(ty_tables *tables, const ty_tables_desc *desc, const char *name, ty_error *error)
+static ty_status read_table(ty_tables *tables, const ty_tables_desc *desc, const ty_table *table, ty_error *error)
 {
+    const char *name = table->name;
     char *path = find_file(desc, name, error);
+    if (!path && error->status == TY_NOT_FOUND && table->optional && !desc->alone)
+        return TY_OK;
     char *text = path ? ty_table_file_read(path, desc->settings->encoding, error) : NULL;
     ty_status status = text ? TY_OK : error->status;
     for (size_t i = 0; text && status == TY_OK && i < tables->count; i++) {
@@ -97,7 +100,7 @@ static ty_status load(ty_tables *tables, const ty_tables_desc *desc, ty_error *e
     TY_TRY(declare_all(tables, desc, error));
     for (size_t i = 0; i < tables->count; i++)
         if (!tables->at[i].rows.path)
-            TY_TRY(read_table(tables, desc, tables->at[i].rows.table->name, error));
+            TY_TRY(read_table(tables, desc, tables->at[i].rows.table, error));
     for (size_t i = 0; !desc->alone && i < tables->count; i++)
         TY_TRY(follow_references(tables, &tables->at[i], error));
     return TY_OK;

@@ -20,6 +20,8 @@ static bool declares(const ty_registry *registry, const char *name)
 static void print_summary(const ty_declared_table *table)
 {
     const ty_rows *rows = &table->rows;
+    if (!rows->path)
+        return;
     printf("%s: %zu row%s for module %s", rows->path, rows->count, rows->count == 1 ? "" : "s", table->module->name);
     for (size_t i = 0; i < rows->skipped_count; i++)
         printf("%s\"%s\"", i ? ", " : ", which does not read ", rows->skipped[i]);
@@ -76,7 +78,10 @@ int ty_tables_report(const ty_backend_desc *service, int argc, char **argv)
         return refuse(&error);
     const Settings__Settings *values = ty_settings_values(settings);
     ty_backend_settings own = service->settings(values);
-    registry = (ty_registry){.service = service->name, .kinds = service->kinds, .kind_count = service->kind_count};
+    registry = (ty_registry){.service = service->name,
+                             .kinds = service->kinds,
+                             .kind_count = service->kind_count,
+                             .built_in = service->built_in};
     if (ty_registry_load(&registry, settings, own.modules, own.module_count, &error) != TY_OK)
         return refuse(&error);
     ty_tables_desc desc = {.registry = &registry,
