@@ -4,6 +4,7 @@
 #include "base/metrics.h"
 #include "runtime/quarantine.h"
 #include "wire/body.h"
+#include "world-svc/space.h"
 
 #include <limits.h>
 
@@ -92,6 +93,7 @@ static void admit(seat *next)
     ty_link *link = next->peer->link;
     TY_LINK_TELL(link, next->channel, next->ticket, BEGUN, begun, &(Link__Signal)LINK__SIGNAL__INIT);
     stream_begin(its, &next->claim);
+    space_enter(its);
     Link__Entered entered = LINK__ENTERED__INIT;
     entered.entity = its->saved.node->serial;
     TY_LINK_TELL(link, next->channel, next->ticket, ENTERED, entered, &entered);

@@ -6,4 +6,8 @@
 
 extern const ty_module space_module;
 
+/* A seat has been admitted, and its stream begun. The first time after the role was loaded, it appears in its zone and
+ * the modules' `enter` hooks run. Then, and whenever the stream is a new one, its view is reset. Not within a step. */
+void space_enter(role *admitted);
+
 #endif

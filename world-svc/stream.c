@@ -64,11 +64,15 @@ static void count(const ty_actor *actor, role *to, const ty_message *message)
         ty_replay_append(&to->replay, message, actor->limits->replay_bytes);
 }
 
+void stream_send(role *to, const ty_message *push)
+{
+    count(to->world->actor, to, push);
+    send_to_seat(to, push);
+}
+
 static void deliver_reply(ty_actor *actor, const ty_effect *effect, const ty_message *reply)
 {
-    role *to = role_of(ty_saved_find(actor, effect->target));
-    count(actor, to, reply);
-    send_to_seat(to, reply);
+    stream_send(role_of(ty_saved_find(actor, effect->target)), reply);
 }
 
 void stream_reply(role *to, const ty_message *reply)

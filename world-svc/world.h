@@ -140,6 +140,9 @@ bool zones_hand_over(ty_actor *actor);
 void stream_begin(role *whose, const Link__Attach *claim);
 void stream_close(role *whose);
 
+/* Sends a push that is in the role's encoding, at once. */
+void stream_send(role *to, const ty_message *push);
+
 /* Sends a reply, behind any commit that the role awaits. */
 void stream_reply(role *to, const ty_message *reply);
 

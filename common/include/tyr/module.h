@@ -108,6 +108,7 @@ typedef struct ty_state {
     ty_hook post_load;
     ty_hook save; /* before each save, to copy what lives in components into the saved state. See ty_save_soon */
     const ty_view *client;
+    ty_hook enter; /* a role's: once after each load, when a player has it and it has appeared in its zone */
 } ty_state;
 
 #define TY_STATE(...) (&(const ty_state){__VA_ARGS__})
