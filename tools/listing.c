@@ -3,9 +3,11 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool copy_text(char *to, size_t size_bytes, const char *text)
 {
@@ -37,8 +39,6 @@ static ty_status decode(ty_listing *listing, const json_t *root, const char *pat
     const json_t *entries = json_object_get(root, "processes");
     if (json_array_size(entries) == 0)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s lists no processes", path);
-    const char *store = json_string_value(json_object_get(root, "store"));
-    listing->store = store ? ty_heap_text(store) : NULL;
     listing->count = json_array_size(entries);
     listing->processes = ty_heap_zeroed(listing->count, sizeof *listing->processes);
     for (size_t i = 0; i < listing->count; i++) {
@@ -68,11 +68,25 @@ static ty_status read_file(ty_listing *listing, const char *dir, const char *pat
     return status;
 }
 
+static char *read_store(const char *dir)
+{
+    char *path = ty_heap_format("%s/" TY_LISTING_STORE_FILE, dir), *url = NULL;
+    FILE *file = fopen(path, "re");
+    if (file && fscanf(file, "%m[^\n]", &url) != 1)
+        url = NULL;
+    if (file)
+        fclose(file);
+    free(path);
+    return url;
+}
+
 ty_status ty_listing_read(ty_listing *listing, const char *dir, ty_error *error)
 {
     *listing = (ty_listing){0};
     char *path = ty_heap_format("%s/" TY_LISTING_FILE, dir);
     ty_status status = read_file(listing, dir, path, error);
+    if (status == TY_OK)
+        listing->store = read_store(dir);
     free(path);
     return status;
 }
@@ -93,19 +107,31 @@ static json_t *encode_process(const ty_listed_process *process)
                      ports);
 }
 
+static ty_status replace(const char *dir, const char *name, mode_t mode, const char *text, ty_error *error)
+{
+    char *path = ty_heap_format("%s/%s", dir, name), *draft = ty_heap_format("%s.new", path);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+    ty_status status = TY_OK;
+    if (fd < 0 || dprintf(fd, "%s\n", text) < 0 || rename(draft, path) != 0)
+        status = ty_fail(error, TY_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    free(draft);
+    free(path);
+    return status;
+}
+
 ty_status ty_listing_write(const ty_listing *listing, const char *dir, ty_error *error)
 {
+    if (listing->store)
+        TY_TRY(replace(dir, TY_LISTING_STORE_FILE, 0600, listing->store, error));
     json_t *entries = json_array();
     for (size_t i = 0; i < listing->count; i++)
         json_array_append_new(entries, encode_process(&listing->processes[i]));
-    json_t *root = json_pack("{s:o, s:s*}", "processes", entries, "store", listing->store);
-    char *path = ty_heap_format("%s/" TY_LISTING_FILE, dir);
-    char *draft = ty_heap_format("%s.new", path);
-    ty_status status = TY_OK;
-    if (json_dump_file(root, draft, JSON_INDENT(2)) != 0 || rename(draft, path) != 0)
-        status = ty_fail(error, TY_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
-    free(draft);
-    free(path);
+    json_t *root = json_pack("{s:o}", "processes", entries);
+    char *text = json_dumps(root, JSON_INDENT(2));
+    ty_status status = replace(dir, TY_LISTING_FILE, 0666, text, error);
+    free(text);
     json_decref(root);
     return status;
 }

@@ -10,6 +10,7 @@
 
 #define TY_LISTING_HOST "127.0.0.1"
 #define TY_LISTING_FILE "cluster.json"
+#define TY_LISTING_STORE_FILE "store.url" /* apart, and private, since a URL may hold a password */
 
 enum {
     TY_LISTED_PORTS = 8,

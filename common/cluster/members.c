@@ -114,6 +114,7 @@ static void on_connected(void *data)
     getsockname(ty_redis_descriptor(members->redis), &local.any, &(socklen_t){sizeof local});
     members->local_address = ty_address_format(&local);
     if (members->version) {
+        members->unsure = true; /* it may be a replica that has missed what was dealt */
         ty_redis_reconnect(members->news);
         members->desc.reconnected(members->desc.data);
     }
@@ -216,14 +217,14 @@ void ty_members_locate(ty_redis *redis, const char *key, const char *service, bo
     ty_redis_run_take(redis, script, &args, on_located, ty_heap_copy(&(search){done, data}, sizeof(search)));
 }
 
-void ty_members_write_fault(uint32_t lifetime_ms, size_t record_bytes, ty_buf *out)
+void ty_members_write_fault(const ty_redis *redis, uint32_t lifetime_ms, size_t record_bytes, ty_buf *out)
 {
     ty_args args = {0};
     void *blank = ty_heap_zeroed(1, record_bytes);
     ty_args_text(&args, "fault");
     ty_args_number(&args, lifetime_ms);
     ty_args_bytes(&args, blank, record_bytes);
-    ty_args_write_eval(&args, script, out);
+    ty_args_write_eval(redis, &args, script, out);
     ty_buf_release(&args.encoded);
     free(blank);
 }

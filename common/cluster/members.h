@@ -60,6 +60,6 @@ void ty_members_locate(ty_redis *redis, const char *key, const char *service, bo
 
 /* Appends the command that stores a fault's record for `lifetime_ms`. The record is its last `record_bytes` but two,
  * and is left zeroed. */
-void ty_members_write_fault(uint32_t lifetime_ms, size_t record_bytes, ty_buf *out);
+void ty_members_write_fault(const ty_redis *redis, uint32_t lifetime_ms, size_t record_bytes, ty_buf *out);
 
 #endif

@@ -2,19 +2,21 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "net/address.h"
+#include "cluster/sentinels.h"
+#include "net/resolver.h"
 
-#include <event2/dns.h>
-#include <event2/http.h>
 #include <hiredis/adapters/libevent.h>
 #include <hiredis/async.h>
+#include <sodium.h>
+#include <stdio.h>
+
+#define REFUSAL "Redis says: "
 
 enum {
-    DEFAULT_PORT = 6379,
     FIRST_RETRY_MS = 20,
     LONGEST_RETRY_MS = 250,
     CHECKS_IN_TIMEOUT = 4,
-    SCRIPTS = 8,
+    SCRIPTS = 16,
 };
 
 typedef struct call {
@@ -32,12 +34,15 @@ typedef struct script {
 struct ty_redis {
     ty_loop *loop;
     ty_redis_desc desc;
-    char *host;
-    int port;
-    struct evdns_base *dns; /* only for a host that is a name */
+    ty_arena arena;
+    ty_redis_url url;
+    ty_follower follower; /* if the URL names Sentinels */
+    ty_master server;     /* of this attempt */
+    ty_resolver resolver;
     unsigned attempts;
     redisAsyncContext *context;
-    bool ready, complained, ending;
+    bool ready, refused, ending;
+    char problem[256]; /* empty until an attempt fails, and while it is ready */
     size_t unanswered;
     unsigned silent_checks;
     ty_alarm retry, check;
@@ -100,9 +105,9 @@ static void write_command(const char *const *words, size_t count, const ty_args 
     ty_buf_append(out, ty_buf_bytes(&args->encoded), ty_buf_size(&args->encoded));
 }
 
-void ty_args_write_eval(const ty_args *args, const char *source, ty_buf *out)
+void ty_args_write_eval(const ty_redis *redis, const ty_args *args, const char *source, ty_buf *out)
 {
-    write_command((const char *[]){"EVAL", source, "1", TY_REDIS_PREFIX}, 4, args, out);
+    write_command((const char *[]){"EVAL", source, "1", redis->url.prefix}, 4, args, out);
 }
 
 const redisReply *ty_reply_at(const redisReply *array, size_t index)
@@ -131,9 +136,11 @@ static void lose(ty_redis *redis, const char *why)
     memset(redis->scripts, 0, sizeof redis->scripts);
     if (redis->ending)
         return;
-    if (!redis->complained && !redis->desc.quiet)
-        TY_WARN("Redis at %s port %d is away: %s", redis->host, redis->port, why);
-    redis->complained = true;
+    if (!*redis->problem && !redis->desc.quiet && redis->server.port)
+        TY_WARN("Redis at %s port %d is away: %s", redis->server.host, redis->server.port, why);
+    else if (!*redis->problem && !redis->desc.quiet)
+        TY_WARN("the Redis master %s is away: %s", redis->url.master, why);
+    snprintf(redis->problem, sizeof redis->problem, "%s", why);
     redis->attempts++;
     ty_alarm_set(&redis->retry, TY_MIN(FIRST_RETRY_MS * (uint64_t)redis->attempts, LONGEST_RETRY_MS));
 }
@@ -172,7 +179,7 @@ static void on_reply(redisAsyncContext *context, void *answer, void *data)
             redis->ready = false; /* hiredis ends the calls before it tells of the disconnect */
         ty_fail(&error, TY_OUTCOME_UNKNOWN, "the connection to Redis was lost");
     } else if (reply->type == REDIS_REPLY_ERROR) {
-        ty_fail(&error, TY_UNAVAILABLE, "Redis says: %s", reply->str);
+        ty_fail(&error, TY_UNAVAILABLE, REFUSAL "%s", reply->str);
         if (strncmp(reply->str, "NOSCRIPT", 8) == 0 || strncmp(reply->str, "READONLY", 8) == 0)
             drop(redis, reply->str);
         reply = NULL;
@@ -226,32 +233,80 @@ static void check_for_silence(ty_alarm *alarm)
         ty_alarm_set(alarm, redis->desc.timeout_ms / CHECKS_IN_TIMEOUT);
 }
 
+/* Unlike an outage this does not pass, so it is logged even if something else went wrong before. */
+static void turned_away(ty_redis *redis, const char *why)
+{
+    if (!redis->refused)
+        *redis->problem = '\0';
+    redis->refused = true;
+    if (redis->context)
+        drop(redis, why);
+    else
+        lose(redis, why);
+}
+
+/* Only the reply's first word is shown, since some errors repeat the arguments of their command. */
+static void on_authenticated(const redisReply *reply, const ty_error *error, void *redis)
+{
+    if (reply || error->status != TY_UNAVAILABLE)
+        return;
+    const char *code = error->message + strlen(REFUSAL);
+    char why[96];
+    snprintf(why, sizeof why, "it refuses the user or the password (%.*s)", (int)strcspn(code, " "), code);
+    turned_away(redis, why);
+}
+
+static void on_role(const redisReply *reply, const ty_error *error, void *redis)
+{
+    if (reply && (!ty_reply_at(reply, 0)->str || strcmp(ty_reply_at(reply, 0)->str, "master") != 0))
+        drop(redis, "it is not a master");
+    else if (!reply && error->status == TY_UNAVAILABLE)
+        turned_away(redis, error->message);
+}
+
 /* While Redis loads its data the port is open, but PING is refused. */
 static void on_pong(const redisReply *reply, const ty_error *error, void *data)
 {
     ty_redis *redis = data;
     if (!reply) {
-        if (error->status == TY_UNAVAILABLE)
+        if (strstr(error->message, REFUSAL "NOAUTH") || strstr(error->message, REFUSAL "NOPERM"))
+            turned_away(redis, error->message);
+        else if (error->status == TY_UNAVAILABLE)
             drop(redis, error->message);
         return;
     }
-    if (redis->complained && !redis->desc.quiet)
-        TY_INFO("Redis at %s port %d answers", redis->host, redis->port);
+    if (*redis->problem && !redis->desc.quiet)
+        TY_INFO("Redis at %s port %d answers", redis->server.host, redis->server.port);
     redis->ready = true;
-    redis->complained = false;
+    redis->refused = false;
+    *redis->problem = '\0';
     redis->attempts = 0;
     if (redis->desc.ready)
         redis->desc.ready(redis->desc.data);
 }
 
-static void connect_to(ty_redis *redis, const char *numeric_host)
+static void greet(ty_redis *redis, const char *password)
 {
-    redisAsyncContext *context = redisAsyncConnect(numeric_host, redis->port);
+    ty_args login = {0};
+    if (redis->url.login.user)
+        ty_args_text(&login, redis->url.login.user);
+    if (*password) {
+        ty_args_text(&login, password);
+        send_words(redis, true, (const char *[]){"AUTH"}, 1, &login, (call){.done = on_authenticated, .data = redis});
+    }
+    if (redis->url.master)
+        send_words(redis, true, (const char *[]){"ROLE"}, 1, &(ty_args){0}, (call){.done = on_role, .data = redis});
+    send_words(redis, true, (const char *[]){"PING"}, 1, &(ty_args){0}, (call){.done = on_pong, .data = redis});
+}
+
+static bool connect_to(ty_redis *redis, const char *address)
+{
+    redisAsyncContext *context = redisAsyncConnect(address, redis->server.port);
     TY_ASSERT(context);
     if (context->err) {
         lose(redis, context->errstr);
         redisAsyncFree(context);
-        return;
+        return false;
     }
     redis->context = context;
     context->data = redis;
@@ -259,56 +314,67 @@ static void connect_to(ty_redis *redis, const char *numeric_host)
     redisLibeventAttach(context, redis->loop->base);
     redisAsyncSetConnectCallback(context, on_connection_event);
     redisAsyncSetDisconnectCallback(context, on_connection_event);
-    send_words(redis, true, (const char *[]){"PING"}, 1, &(ty_args){0}, (call){.done = on_pong, .data = redis});
+    return true;
 }
 
-static void on_resolved(int result, struct evutil_addrinfo *found, void *data)
+static void on_resolved(ty_resolver *resolver, const char *address, const char *problem)
 {
-    ty_redis *redis = data;
-    if (result != 0) {
-        lose(redis, evutil_gai_strerror(result));
-        return;
-    }
-    /* Each attempt takes the next of the name's addresses. */
-    const struct evutil_addrinfo *chosen = found;
-    for (unsigned skipped = redis->attempts % 64; skipped; skipped--)
-        chosen = chosen->ai_next ? chosen->ai_next : found;
-    ty_address address = {0};
-    memcpy(&address, chosen->ai_addr, TY_MIN(chosen->ai_addrlen, sizeof address));
-    evutil_freeaddrinfo(found);
-    connect_to(redis, ty_address_format(&address).text);
+    ty_redis *redis = TY_OWNER(resolver, ty_redis, resolver);
+    char password[TY_PASSWORD_BYTES];
+    ty_error error;
+    if (!address)
+        lose(redis, problem);
+    else if (ty_redis_password(&redis->url.login, password, &error) != TY_OK)
+        turned_away(redis, error.message);
+    else if (connect_to(redis, address))
+        greet(redis, password);
+    sodium_memzero(password, sizeof password);
 }
 
-/* hiredis would resolve a name with the blocking getaddrinfo. */
 static void dial(ty_alarm *alarm)
 {
     ty_redis *redis = TY_OWNER(alarm, ty_redis, retry);
-    if (ty_address_parse(redis->host, 0, &(ty_address){0})) {
-        connect_to(redis, redis->host);
+    const char *problem = NULL;
+    const ty_master *master = redis->url.master ? ty_sentinels_master(&redis->follower, &problem) : &redis->server;
+    if (master) {
+        redis->server = *master;
+        ty_resolver_start(&redis->resolver, redis->server.host, redis->attempts);
+    } else if (problem) {
+        lose(redis, problem);
+    } else {
+        ty_alarm_set(alarm, FIRST_RETRY_MS);
+    }
+}
+
+/* An old master takes writes until a Sentinel reaches it, which may be never, and all of them are lost. */
+static void on_master_named(ty_follower *follower, const ty_master *master)
+{
+    ty_redis *redis = TY_OWNER(follower, ty_redis, follower);
+    if (master->epoch < redis->server.epoch)
         return;
-    }
-    if (!redis->dns) {
-        redis->dns = evdns_base_new(redis->loop->base, 0);
-        TY_ASSERT(redis->dns);
-        evdns_base_resolv_conf_parse(redis->dns, DNS_OPTIONS_ALL, "/etc/resolv.conf");
-        evdns_base_set_option(redis->dns, "randomize-case:", "0");
-        evdns_base_set_option(redis->dns, "timeout:", "1");
-    }
-    evdns_getaddrinfo(redis->dns, redis->host, NULL, &(struct evutil_addrinfo){.ai_socktype = SOCK_STREAM}, on_resolved,
-                      redis);
+    if (master->port == redis->server.port && strcmp(master->host, redis->server.host) == 0)
+        redis->server.epoch = master->epoch;
+    else
+        drop(redis, "the Sentinels name another master");
 }
 
 ty_redis *ty_redis_create(ty_loop *loop, const ty_redis_desc *desc)
 {
-    struct evhttp_uri *url = evhttp_uri_parse(desc->url);
-    TY_ASSERT(url && evhttp_uri_get_host(url));
-    const char *host = evhttp_uri_get_host(url);
     ty_redis *redis = TY_NEW(ty_redis);
     redis->loop = loop;
     redis->desc = *desc;
-    redis->host = host[0] == '[' ? ty_heap_format("%.*s", (int)strlen(host) - 2, host + 1) : ty_heap_text(host);
-    redis->port = evhttp_uri_get_port(url) < 0 ? DEFAULT_PORT : evhttp_uri_get_port(url);
-    evhttp_uri_free(url);
+    if (desc->parsed)
+        redis->url = *desc->parsed;
+    else
+        TY_ASSERT(ty_redis_url_parse(desc->url, &redis->arena, &redis->url, &(ty_error){0}) == TY_OK);
+    if (redis->url.master) {
+        redis->follower.heard = on_master_named;
+        ty_sentinels_follow(&redis->follower, loop, desc->url, desc->timeout_ms);
+    } else {
+        snprintf(redis->server.host, sizeof redis->server.host, "%s", redis->url.hosts->name);
+        redis->server.port = redis->url.hosts->port;
+    }
+    redis->resolver = (ty_resolver){loop, on_resolved};
     STAILQ_INIT(&redis->unsent);
     redis->refuse_unsent.run = refuse_unsent;
     ty_alarm_init(&redis->check, loop, check_for_silence);
@@ -327,15 +393,26 @@ void ty_redis_destroy(ty_redis *redis)
     ty_chore_cancel(&redis->refuse_unsent);
     ty_alarm_cancel(&redis->retry);
     ty_alarm_cancel(&redis->check);
-    if (redis->dns)
-        evdns_base_free(redis->dns, 0);
-    free(redis->host);
+    ty_resolver_release(&redis->resolver);
+    if (redis->url.master)
+        ty_sentinels_leave(&redis->follower);
+    ty_arena_release(&redis->arena);
     free(redis);
 }
 
 bool ty_redis_is_ready(const ty_redis *redis)
 {
     return redis->ready;
+}
+
+const char *ty_redis_problem(const ty_redis *redis)
+{
+    return *redis->problem ? redis->problem : NULL;
+}
+
+const char *ty_redis_prefix(const ty_redis *redis)
+{
+    return redis->url.prefix;
 }
 
 int ty_redis_descriptor(const ty_redis *redis)
@@ -388,7 +465,7 @@ void ty_redis_run_take(ty_redis *redis, const char *source, ty_args *args, ty_re
                    (call){.done = on_script_loaded, .data = known});
     }
     bool loaded = known->sha[0] != '\0';
-    const char *words[] = {loaded ? "EVALSHA" : "EVAL", loaded ? known->sha : source, "1", TY_REDIS_PREFIX};
+    const char *words[] = {loaded ? "EVALSHA" : "EVAL", loaded ? known->sha : source, "1", redis->url.prefix};
     send_words(redis, redis->ready, words, TY_COUNT(words), args, (call){.done = done, .data = data});
 }
 
@@ -400,18 +477,18 @@ static void on_published(redisAsyncContext *context, void *answer, void *data)
         return;
     const redisReply *kind = ty_reply_at(answer, 0), *channel = ty_reply_at(answer, 1), *said = ty_reply_at(answer, 2);
     if (channel->type == REDIS_REPLY_STRING && strcmp(kind->str, "unsubscribe") != 0)
-        redis->heard(channel->str + strlen(TY_REDIS_PREFIX), said->str, said->len, redis->desc.data);
+        redis->heard(channel->str + strlen(redis->url.prefix), said->str, said->len, redis->desc.data);
 }
 
 void ty_redis_subscribe(ty_redis *redis, const char *channel, ty_heard_fn heard)
 {
     redis->heard = heard;
-    redisAsyncCommand(redis->context, on_published, redis, "SUBSCRIBE " TY_REDIS_PREFIX "%s", channel);
+    redisAsyncCommand(redis->context, on_published, redis, "SUBSCRIBE %s%s", redis->url.prefix, channel);
 }
 
 void ty_redis_unsubscribe(ty_redis *redis, const char *channel)
 {
-    redisAsyncCommand(redis->context, NULL, NULL, "UNSUBSCRIBE " TY_REDIS_PREFIX "%s", channel);
+    redisAsyncCommand(redis->context, NULL, NULL, "UNSUBSCRIBE %s%s", redis->url.prefix, channel);
 }
 
 static const struct {

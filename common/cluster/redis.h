@@ -1,4 +1,5 @@
-/* One connection to Redis, on one loop. It resolves, connects, times out and reconnects by itself.
+/* One connection to Redis, on one loop. It resolves, connects, logs in, times out, reconnects and follows a failover by
+ * itself.
  *
  * Tyr speaks to Redis only through Lua scripts, each of which gets the prefix of all keys as KEYS[1]. Numbers travel
  * as text, because Lua's are doubles. */
@@ -7,11 +8,10 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "cluster/redis_url.h"
 #include "net/loop.h"
 
 #include <hiredis/hiredis.h>
-
-#define TY_REDIS_PREFIX "tyr:"
 
 typedef struct ty_redis ty_redis;
 
@@ -21,6 +21,7 @@ typedef struct ty_redis_desc {
     bool quiet;                /* its comings and goings are not logged: another connection's are */
     void (*ready)(void *data); /* after each connect. Optional */
     void *data;
+    const ty_redis_url *parsed; /* in place of `url`, for one server. Its texts outlive the connection */
 } ty_redis_desc;
 
 /* `url` has been checked with the settings. */
@@ -30,6 +31,12 @@ ty_redis *ty_redis_create(ty_loop *loop, const ty_redis_desc *desc);
 void ty_redis_destroy(ty_redis *redis);
 
 bool ty_redis_is_ready(const ty_redis *redis);
+
+/* Why the last attempt to connect has failed. NULL while it is ready, and before the first has ended. */
+const char *ty_redis_problem(const ty_redis *redis);
+
+/* Of every key and channel, with its colon. */
+const char *ty_redis_prefix(const ty_redis *redis);
 
 /* -1 unless it is ready. */
 int ty_redis_descriptor(const ty_redis *redis);
@@ -50,7 +57,7 @@ void ty_args_text(ty_args *args, const char *text);
 void ty_args_number(ty_args *args, uint64_t number);
 
 /* Appends the whole command that runs the script `source`, for a caller that writes to the descriptor itself. */
-void ty_args_write_eval(const ty_args *args, const char *source, ty_buf *out);
+void ty_args_write_eval(const ty_redis *redis, const ty_args *args, const char *source, ty_buf *out);
 
 /* Exactly one of `reply` and `error` is set. The error is TY_UNAVAILABLE if the command was not sent or was refused,
  * and TY_OUTCOME_UNKNOWN if the connection was lost. It runs once, and never inside the call that asked for it. */

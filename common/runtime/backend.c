@@ -221,10 +221,10 @@ static ty_status start(ty_service *service, ty_error *error)
         return error->status;
     service->self.link_port = backend->link_port->number;
 
-    ty_buf report = {0};
-    ty_members_write_fault(limits->quarantine_ms, sizeof(ty_fault_record), &report);
-    ty_fault_set_report_take(&report);
     backend->fault_redis = ty_service_redis(service, service->loops[0], offer_fault_descriptor, backend);
+    ty_buf report = {0};
+    ty_members_write_fault(backend->fault_redis, limits->quarantine_ms, sizeof(ty_fault_record), &report);
+    ty_fault_set_report_take(&report);
     if (limits->hang_ms)
         ty_fault_watch(limits->hang_ms);
 

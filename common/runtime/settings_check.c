@@ -1,10 +1,11 @@
 #include "runtime/settings_check.h"
 
 #include "base/memory.h"
+#include "cluster/redis_url.h"
+#include "store/store.h"
 #include "wire/message.h"
 
 #include <arpa/inet.h>
-#include <event2/http.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -113,34 +114,6 @@ static ty_status check_address(const checking *run, const char *key, const char 
                    "must be an address that others can reach, not a wildcard");
 }
 
-static bool is_blank(const char *text)
-{
-    return !text || !*text;
-}
-
-/* The problem never quotes the URL, which may hold a password. */
-static const char *url_problem(const struct evhttp_uri *url)
-{
-    if (!url || !evhttp_uri_get_scheme(url) || strcmp(evhttp_uri_get_scheme(url), "redis") != 0 ||
-        is_blank(evhttp_uri_get_host(url)) || evhttp_uri_get_port(url) == 0)
-        return "must be redis://HOST or redis://HOST:PORT, with a port from 1 to 65535";
-    if (evhttp_uri_get_userinfo(url))
-        return "must be redis://HOST:PORT; a user or a password is not supported";
-    const char *path = evhttp_uri_get_path(url);
-    if ((!is_blank(path) && strcmp(path, "/") != 0) || evhttp_uri_get_query(url) || evhttp_uri_get_fragment(url))
-        return "must be redis://HOST:PORT; a database number or options are not supported";
-    return NULL;
-}
-
-static ty_status check_url(const checking *run, const char *key, const char *text)
-{
-    struct evhttp_uri *url = evhttp_uri_parse(text);
-    const char *problem = url_problem(url);
-    if (url)
-        evhttp_uri_free(url);
-    return require(run, !problem, key, problem);
-}
-
 static bool is_name(const char *text, const char *allowed)
 {
     return strlen(text) <= LONGEST_NAME_BYTES && !text[strspn(text, allowed)];
@@ -148,9 +121,10 @@ static bool is_name(const char *text, const char *allowed)
 
 static ty_status check_cluster(const checking *run, const Settings__Cluster *cluster)
 {
-    TY_TRY(check_url(run, "cluster.redis", cluster->redis));
+    ty_error url;
+    TY_TRY(require(run, ty_redis_url_check(cluster->redis, &url) == TY_OK, "cluster.redis", url.message));
     if (*cluster->store)
-        TY_TRY(check_url(run, "cluster.store", cluster->store));
+        TY_TRY(require(run, ty_store_check_url(cluster->store, &url) == TY_OK, "cluster.store", url.message));
     return require(run, *cluster->secret_file, "cluster.secret_file", "must name a file");
 }
 

@@ -1,4 +1,4 @@
-#include "store/store.h"
+#include "store/driver.h"
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -33,18 +33,24 @@ static const char overfill_script[] = "#!lua flags=allow-oom\n"
 #include "common/store/commit.lua.h" /* NOLINT(readability-duplicate-include) */
     ;
 
-struct ty_store {
+typedef struct redis_store {
+    ty_store base;
     ty_redis *redis;
-    bool overfills, full;
+    bool overfills;
     ty_alarm room_check;
-};
+} redis_store;
+
+static ty_redis *redis_of(const ty_store *store)
+{
+    return ((const redis_store *)store)->redis;
+}
 
 static void on_room_checked(const redisReply *reply, const ty_error *error, void *data)
 {
     (void)error;
-    ty_store *store = data;
-    store->full = !reply;
-    if (store->full)
+    redis_store *store = data;
+    store->base.full = !reply;
+    if (store->base.full)
         ty_alarm_set(&store->room_check, ROOM_CHECK_MS);
     else
         TY_INFO("the store has room again");
@@ -53,32 +59,27 @@ static void on_room_checked(const redisReply *reply, const ty_error *error, void
 /* With a commit of nothing. */
 static void check_room(ty_alarm *alarm)
 {
-    ty_store *store = TY_OWNER(alarm, ty_store, room_check);
+    redis_store *store = TY_OWNER(alarm, redis_store, room_check);
     ty_redis_run_take(store->redis, commit_script, &(ty_args){0}, on_room_checked, store);
 }
 
-static void note_if_full(ty_store *store, const ty_error *error)
+static void note_if_full(redis_store *store, const ty_error *error)
 {
-    if (store->full || !strstr(error->message, ": OOM "))
+    if (store->base.full || !strstr(error->message, ": OOM "))
         return;
     TY_WARN("the store is full, so durable requests and new accounts are refused");
-    store->full = true;
+    store->base.full = true;
     ty_alarm_set(&store->room_check, ROOM_CHECK_MS);
-}
-
-bool ty_store_is_full(const ty_store *store)
-{
-    return store->full;
 }
 
 static void check_durability(void *store)
 {
-    ty_redis_check_durability(((ty_store *)store)->redis);
+    ty_redis_check_durability(redis_of(store));
 }
 
-ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc)
+static ty_store *create(ty_loop *loop, const ty_store_desc *desc)
 {
-    ty_store *store = TY_NEW(ty_store);
+    redis_store *store = TY_NEW(redis_store);
     store->overfills = desc->overfills;
     ty_alarm_init(&store->room_check, loop, check_room);
     store->redis = ty_redis_create(loop, &(ty_redis_desc){.url = desc->url,
@@ -86,19 +87,25 @@ ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc)
                                                           .quiet = !desc->reports,
                                                           .ready = desc->reports ? check_durability : NULL,
                                                           .data = store});
-    return store;
+    return &store->base;
 }
 
-void ty_store_destroy(ty_store *store)
+static void destroy(ty_store *base)
 {
+    redis_store *store = (redis_store *)base;
     ty_redis_destroy(store->redis);
     ty_alarm_cancel(&store->room_check);
     free(store);
 }
 
-bool ty_store_is_ready(const ty_store *store)
+static bool is_ready(const ty_store *store)
 {
-    return ty_redis_is_ready(store->redis);
+    return ty_redis_is_ready(redis_of(store));
+}
+
+static const char *problem(const ty_store *store)
+{
+    return ty_redis_problem(redis_of(store));
 }
 
 /* Reading. */
@@ -165,28 +172,20 @@ static void on_read(const redisReply *reply, const ty_error *failure, void *data
     free(asked);
 }
 
-static void start_reading(ty_store *store, const char *how, const char *key, uint32_t most, ty_read_fn done, void *data)
+static void start_reading(ty_store *store, ty_reading how, const char *key, uint32_t most, ty_read_fn done, void *data)
 {
+    static const char *const names[] = {
+        [TY_READ_RECORD] = "read", [TY_READ_AUDIT] = "audit", [TY_READ_INBOX] = "inbox"};
     size_t key_bytes = strlen(key) + 1;
     reading *asked = ty_heap_zeroed(1, sizeof *asked + key_bytes);
     asked->done = done;
     asked->data = data;
     memcpy(asked->key, key, key_bytes);
     ty_args args = {0};
-    ty_args_text(&args, how);
+    ty_args_text(&args, names[how]);
     ty_args_text(&args, key);
     ty_args_number(&args, most);
-    ty_redis_run_take(store->redis, read_script, &args, on_read, asked);
-}
-
-void ty_store_read(ty_store *store, const char *key, bool audits, ty_read_fn done, void *data)
-{
-    start_reading(store, audits ? "audit" : "read", key, 0, done, data);
-}
-
-void ty_store_read_inbox(ty_store *store, const char *key, uint32_t most, ty_read_fn done, void *data)
-{
-    start_reading(store, "inbox", key, most, done, data);
+    ty_redis_run_take(redis_of(store), read_script, &args, on_read, asked);
 }
 
 /* The caller frees the list. */
@@ -212,13 +211,14 @@ static void on_due(const redisReply *reply, const ty_error *error, void *data)
     free(keys);
 }
 
-void ty_store_take_due(ty_store *store, uint64_t now_ms, uint64_t again_ms, uint32_t most, ty_due_fn done, void *data)
+static void take_due(ty_store *store, uint64_t now_ms, uint64_t again_ms, uint32_t most, ty_due_fn done, void *data)
 {
     ty_args args = {0};
     ty_args_number(&args, now_ms);
     ty_args_number(&args, again_ms);
     ty_args_number(&args, most);
-    ty_redis_run_take(store->redis, due_script, &args, on_due, ty_heap_copy(&(polling){done, data}, sizeof(polling)));
+    ty_redis_run_take(redis_of(store), due_script, &args, on_due,
+                      ty_heap_copy(&(polling){done, data}, sizeof(polling)));
 }
 
 typedef struct scanning {
@@ -240,19 +240,19 @@ static void on_scanned(const redisReply *reply, const ty_error *error, void *dat
     free(keys);
 }
 
-void ty_store_scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data)
+static void scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data)
 {
     ty_args args = {0};
     ty_args_text(&args, "scan");
     ty_args_number(&args, cursor);
-    ty_redis_run_take(store->redis, read_script, &args, on_scanned,
+    ty_redis_run_take(redis_of(store), read_script, &args, on_scanned,
                       ty_heap_copy(&(scanning){done, data}, sizeof(scanning)));
 }
 
 /* Writing. */
 
 typedef struct committing {
-    ty_store *store;
+    redis_store *store;
     ty_commit_fn done;
     void *data;
     size_t slices_left, count, answered;
@@ -325,9 +325,9 @@ static void add_write(ty_args *args, const ty_write *write)
         add_post(args, write);
 }
 
-void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_commit_fn done, void *data)
+static void start_commit(ty_store *base, const ty_write *writes, size_t count, ty_commit_fn done, void *data)
 {
-    TY_ASSERT(count > 0);
+    redis_store *store = (redis_store *)base;
     committing *commit = ty_heap_zeroed(1, sizeof *commit + count * sizeof *commit->results);
     commit->store = store;
     commit->done = done;
@@ -341,7 +341,17 @@ void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_c
         while (at < count &&
                (writes[at].joins_previous || (at - first < SLICE_WRITES && ty_buf_size(&args.encoded) < SLICE_BYTES)));
         commit->slices_left++;
-        ty_redis_run_take(store->redis, store->full && store->overfills ? overfill_script : commit_script, &args,
+        ty_redis_run_take(store->redis, store->base.full && store->overfills ? overfill_script : commit_script, &args,
                           on_slice, commit);
     }
 }
+
+const ty_store_driver ty_redis_driver = {.check_url = ty_redis_url_check,
+                                         .create = create,
+                                         .destroy = destroy,
+                                         .is_ready = is_ready,
+                                         .problem = problem,
+                                         .read = start_reading,
+                                         .take_due = take_due,
+                                         .commit = start_commit,
+                                         .scan = scan};

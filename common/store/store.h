@@ -96,11 +96,18 @@ typedef struct ty_store_desc {
     bool reports;   /* logs outages, and settings that lose data: one connection of a process does */
 } ty_store_desc;
 
+/* The error reads on from the name of a setting, and never quotes the URL, which may hold a password. */
+ty_status ty_store_check_url(const char *url, ty_error *error);
+
+/* The URL has been checked. Its scheme chooses between Redis and PostgreSQL. */
 ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc);
 
 /* Every call that is under way ends first, with an error. */
 void ty_store_destroy(ty_store *store);
 bool ty_store_is_ready(const ty_store *store);
+
+/* Why the last attempt to connect has failed. NULL while it is ready, and before the first has ended. */
+const char *ty_store_problem(const ty_store *store);
 
 /* From a commit that was refused for want of room, until there is some. */
 bool ty_store_is_full(const ty_store *store);

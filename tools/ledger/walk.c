@@ -100,7 +100,8 @@ static void check_connection(ty_alarm *alarm)
         return;
     }
     if (!ty_store_is_ready(walk->store))
-        ty_fail(walk->error, TY_UNAVAILABLE, "the store at %s does not answer", walk->desc->store.url);
+        ty_fail(walk->error, TY_UNAVAILABLE, "the store does not answer: %s",
+                ty_store_problem(walk->store) ? ty_store_problem(walk->store) : "it is silent");
     go_on(walk);
 }
 

@@ -183,6 +183,7 @@ static int run_cluster(const ty_up_options *options)
         exit_status = EXIT_FAILURE;
     ty_plan_release(&plan);
     unlinkat(dir_fd, TY_LISTING_FILE, 0);
+    unlinkat(dir_fd, TY_LISTING_STORE_FILE, 0);
     close(dir_fd);
     return exit_status;
 }
