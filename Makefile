@@ -25,8 +25,8 @@ PIC := -fPIE
 COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=hidden -fstack-protector-strong \
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
-WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lm
-LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -lsodium -ldl -lbacktrace -lcsv -llua5.4
+WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lsodium -lm
+LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -ldl -lbacktrace -lcsv -llua5.4
 
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@';) mkdir -p $(@D);
