@@ -21,10 +21,8 @@ ENTRYPOINT ["haproxy", "-db", "-f", "/etc/haproxy/haproxy.cfg"]
 FROM base AS build
 RUN /usr/local/lib/packages/packages.sh install build
 COPY . /src
-# The packages needed at run time are those that own the libraries which the programs and modules were linked with.
 RUN cd /src && make && mkdir -p /opt/tyr/lib && cp -r build/bin build/share /opt/tyr && cp -r build/lib/tyr /opt/tyr/lib \
- && ldd /opt/tyr/bin/* /opt/tyr/lib/tyr/*.so | awk '$2 == "=>" { print "*" $3 }' | sort -u \
-    | xargs dpkg-query --search | cut -d: -f1 | sort -u >/libraries
+ && bash /opt/tyr/share/tyr/libraries.sh /opt/tyr/bin/* /opt/tyr/lib/tyr/*.so >/libraries
 
 FROM base AS tyr
 COPY --from=build /libraries /usr/local/lib/packages/libraries

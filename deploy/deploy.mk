@@ -26,3 +26,5 @@ image: ## build the images that compose runs; BASE=… names the base image
 
 test-compose: image ## run bots against the compose stack while it is scaled
 	@tests/compose.sh
+
+include deploy/install.mk

@@ -1,3 +1,4 @@
+#include "base/install.h"
 #include "base/memory.h"
 #include "tools/command.h"
 
@@ -12,19 +13,21 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
+    {"new", ty_command_new, "make a game, or a module in one"},
     {"up", ty_command_up, "run a cluster and a private Redis on this machine"},
     {"call", ty_command_call, "send messages as JSON, and print what comes back"},
     {"bot", ty_command_bot, "play as many scripted players, and check every reply"},
     {"ledger", ty_command_ledger, "show the history of items, or check it against what is held"},
     {"tables", ty_command_tables, "check the design tables, or print one as JSON"},
+    {"protocol", ty_command_protocol, "export the opcodes and .proto files that a client needs"},
     {"help", ty_command_help, "show this list, or the options of one command"},
 };
 
 static void print_usage(FILE *out)
 {
-    fputs("Usage: tyr COMMAND [OPTION]...\n       tyr --version\n\nCommands:\n", out);
+    fputs("Usage: tyr COMMAND [OPTION]...\n       tyr --version\n       tyr --prefix\n\nCommands:\n", out);
     for (size_t i = 0; i < TY_COUNT(commands); i++)
-        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
 }
 
 static int run_command(int argc, char **argv)
@@ -36,6 +39,16 @@ static int run_command(int argc, char **argv)
     fprintf(stderr, "tyr: there is no command '%s'\n\n", argv[0]);
     print_usage(stderr);
     return TY_EXIT_USAGE;
+}
+
+int ty_command_end(const char *name, const char *usage, ty_status status, const ty_error *error)
+{
+    if (status == TY_CANCELLED)
+        fputs(usage, stdout);
+    if (status == TY_OK || status == TY_CANCELLED)
+        return EXIT_SUCCESS;
+    fprintf(stderr, "tyr %s: %s\n", name, error->message);
+    return status == TY_INVALID_ARGUMENT ? TY_EXIT_USAGE : EXIT_FAILURE;
 }
 
 int ty_command_help(int argc, char **argv)
@@ -55,6 +68,12 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--version") == 0) {
         puts("tyr " TY_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--prefix") == 0) {
+        char *prefix = ty_install_path("");
+        printf("%.*s\n", (int)strlen(prefix) - 1, prefix);
+        free(prefix);
         return EXIT_SUCCESS;
     }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)

@@ -267,26 +267,35 @@ static int usage(FILE *to, const char *name, int exit_status)
             "usage: tyr-%s [--config FILE] [--check]\n\n"
             "  --config FILE  the settings; by default ./tyr.yaml, or else the demo's\n"
             "  --check        validate the settings and the modules, and exit\n"
+            "  --opcodes      the same, and print the opcodes of the modules\n"
             "  --version      print the version, and exit\n\n"
             "A variable such as TYR_LOG__LEVEL overrides the file. SIGTERM drains the process.\n",
             name);
     return exit_status;
 }
 
+static int list_opcodes(const Link__Member *self)
+{
+    for (size_t i = 0; i < self->n_opcodes; i++)
+        printf("%5u  %s\n", self->opcodes[i]->opcode, self->opcodes[i]->name);
+    return fflush(stdout) != 0;
+}
+
 int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, char **argv)
 {
-    static const struct option options[] = {{"config", required_argument, NULL, 'c'},
-                                            {"check", no_argument, NULL, 'k'},
-                                            {"version", no_argument, NULL, 'v'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"config", required_argument, NULL, 'c'}, {"check", no_argument, NULL, 'k'},
+        {"opcodes", no_argument, NULL, 'o'},      {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},         {0}};
     const char *path = NULL;
-    bool only_check = false;
+    bool only_check = false, lists_opcodes = false;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'c')
             path = optarg;
         else if (option == 'k')
             only_check = true;
+        else if (option == 'o')
+            lists_opcodes = true;
         else if (option == 'v')
             return printf("tyr-%s " TY_VERSION "\n", desc->name) < 0;
         else
@@ -303,6 +312,8 @@ int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, 
     ty_fault_install();
     ty_error error;
     bool valid = configure(service, path, &error) == TY_OK;
+    if (valid && lists_opcodes)
+        return list_opcodes(&service->self);
     if (valid && only_check)
         return printf("tyr-%s: the settings are valid\n", desc->name) < 0;
     if (valid && start(service, &error) == TY_OK)

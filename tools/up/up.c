@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "tools/arguments.h"
 #include "tools/command.h"
+#include "tools/files.h"
 #include "tools/up/supervisor.h"
 
 #include <errno.h>
@@ -12,7 +13,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -111,25 +111,11 @@ static ty_status read_options(ty_up_options *options, int argc, char **argv, ty_
     return TY_OK;
 }
 
-/* With its parents. Only its owner may look into a new one, as it holds the accounts and the cluster's secret. */
-static ty_status make_dir(const char *dir, ty_error *error)
-{
-    char *path = ty_heap_text(dir);
-    for (char *slash = strchr(path + 1, '/'); slash && slash[1]; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0777); /* a failure that matters shows below */
-        *slash = '/';
-    }
-    free(path);
-    if (mkdir(dir, 0700) != 0 && errno != EEXIST)
-        return ty_fail(error, TY_UNAVAILABLE, "cannot make %s: %s", dir, strerror(errno));
-    return TY_OK;
-}
-
 /* Opens the folder, and holds it against a second `tyr up` until the descriptor is closed. -1 on failure. */
 static int lock_dir(const char *dir, ty_error *error)
 {
-    if (make_dir(dir, error) != TY_OK)
+    /* Only its owner may look into a new one, as it holds the accounts and the cluster's secret. */
+    if (ty_folder_make(dir, 0700, error) != TY_OK)
         return -1;
     int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && faccessat(fd, ".", W_OK, 0) == 0)

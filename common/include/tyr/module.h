@@ -128,7 +128,7 @@ typedef bool (*ty_settings_check_fn)(const void *settings, ty_settings_problem *
 typedef struct ty_module {
     uint32_t version, size_bytes;
     const char *name; /* that of its file, and of its section under `modules` in the YAML */
-    uint32_t id;      /* names its state in the store, so it never changes. From 256, as are a game's opcodes */
+    uint32_t id; /* names its state in the store, so it never changes. A game's start at 1024, its opcodes at 4096 */
     ty_list handlers;
     ty_list pushes;
     ty_list states;

@@ -1,0 +1,114 @@
+#!/usr/bin/env bash
+# Tyr as a studio gets it. One clone is installed and packaged, and then deleted. The installation is moved, runs the
+# demo, and makes a game; the package runs the demo too, in a container that has none of Tyr's libraries.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+unset MAKEFLAGS MAKELEVEL BUILD SANITIZE
+
+work=$(mktemp -d)
+trap 'wait; rm -rf "$work"' EXIT
+
+fail() {
+    echo "tests/install.sh: $1" >&2
+    exit 1
+}
+
+quietly() {
+    local log
+    log=$(mktemp -p "$work")
+    "$@" >"$log" 2>&1 || { cat "$log" >&2 && fail "failed: $*"; }
+}
+
+# With the `tyr` on the PATH, in a folder that has no settings.
+run_demo() (
+    set -eu
+    cd "$(mktemp -d -p "${1:-/tmp}")"
+    tyr up --dir data --port 0 &
+    until [[ -e data/cluster.json ]]; do kill -0 $! && sleep 0.05 || exit 1; done
+    tyr call --dir data --enter shop.Buy '{"item": 2, "count": 3}' bag.List | grep '"997"' && played=0 || played=1
+    kill $! && wait $! && exit "$played"
+)
+
+# The working tree as it is, committed or not.
+build_from_a_clone() {
+    local git=(git --git-dir "$work/origin.git" --work-tree . -c user.name=test -c user.email=test@example.com)
+    git init --quiet --bare "$work/origin.git"
+    "${git[@]}" add --all
+    "${git[@]}" commit --quiet --message tyr
+    git clone --quiet "file://$work/origin.git" "$work/clone"
+    quietly make -C "$work/clone" install CFLAGS=-O0 DESTDIR="$work/stage" PREFIX=/opt/tyr
+    DEB_BUILD_OPTIONS=noautodbgsym quietly make -C "$work/clone" deb CFLAGS=-O0
+    mv "$work"/clone/build/deb/tyr_*.deb "$work/tyr.deb"
+    mv "$work/stage/opt/tyr" "$work/moved"
+    rm -rf "$work/clone" "$work/origin.git" "$work/stage"
+}
+
+# `make image` leaves tyr-redis: Debian with Redis, and nothing else that Tyr needs.
+check_package() {
+    if docker image inspect tyr-redis >/dev/null 2>&1; then
+        quietly docker run --rm --interactive --user root --entrypoint bash tyr-redis -ec "
+            cat >/tmp/tyr.deb
+            apt-get -qq update
+            DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends /tmp/tyr.deb
+            $(declare -f run_demo)
+            run_demo" <"$work/tyr.deb"
+        echo "The package installs in a container, and runs the demo."
+    else
+        dpkg-deb --extract "$work/tyr.deb" "$work/unpacked"
+        PATH=$work/unpacked/usr/bin:$PATH quietly run_demo "$work"
+        echo "The package runs the demo. It was only unpacked: there is no image tyr-redis to install it in."
+    fi
+}
+
+check_files() {
+    local prefix=$work/moved library symbol name
+    for library in "$prefix"/lib/lib*.so; do
+        readelf --dynamic "$library" | grep 'SONAME.*\.so\.[0-9]' >/dev/null || fail "$library has no soname"
+        for symbol in $(nm --dynamic --defined-only --format=just-symbols "$library"); do
+            grep -qrw "$symbol" "$prefix/include" || fail "$library exports $symbol, which no header declares"
+        done
+    done
+    for name in tyr-gateway tyr-login tyr-world; do
+        grep -q "^ExecStart=.*/opt/tyr/bin/$name" "$prefix/lib/systemd/system/$name.service" || fail "no unit for $name"
+    done
+    for name in tyr tyr-up tyr-new tyr-world; do
+        grep -qi "^\.TH $name " "$prefix/share/man/man1/$name.1" || fail "no man page for $name"
+    done
+    export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+    # shellcheck disable=SC2046 # pkg-config prints several words
+    printf '#include <tyr/client.h>\nint main(void) { ty_client_destroy(0); }\n' |
+        cc -x c - $(pkg-config --cflags --libs tyr-client) -o "$work/client"
+    LD_LIBRARY_PATH=$prefix/lib "$work/client"
+    # shellcheck disable=SC2046
+    printf '#include <tyr/tyr.h>\n#include <bag/bag.h>\n' | cc -fsyntax-only -x c - $(pkg-config --cflags tyr)
+}
+
+check_game() (
+    quietly tyr new game "$work/my game"
+    cd "$work/my game"
+    quietly tyr new module daily_rewards --service world
+    quietly tyr new module news --service login
+    quietly tyr new module shop --service world --copy
+    sed -i 's/is not for sale/is sold out/' modules/shop/shop.c
+    cat >tests/shop_test.sh <<'TEST'
+[[ $(call --enter shop.Buy '{"item": 1, "count": 1}' 2>&1) == *'is sold out'* ]]
+TEST
+    quietly make test CFLAGS='-O0 -Werror'
+    quietly tyr protocol export client
+    grep -q '"daily_rewards.Count": 4096' client/opcodes.json || fail "the export lacks the game's opcode"
+    quietly protoc-c -Iclient --c_out=client client/news.proto client/daily_rewards.proto client/shop.proto
+
+    rm -r modules/shop
+    make test CFLAGS='-O0 -Werror' >again.log 2>&1 && fail "the game's shop still runs after its folder was deleted"
+    [[ $(grep '^FAILED' again.log) == 'FAILED  tests/shop_test.sh;'*up.log ]] || fail "$(cat again.log)"
+)
+
+build_from_a_clone
+check_package &
+package=$!
+export PATH=$work/moved/bin:$PATH
+quietly run_demo "$work"
+check_files
+check_game
+echo "The installation runs the demo and a new game after being moved."
+wait $package
