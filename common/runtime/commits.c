@@ -24,9 +24,77 @@ static void enqueue(struct ty_save_queue *queue, ty_saved *saved)
         TAILQ_INSERT_TAIL(queue, saved, in_queue);
 }
 
-void ty_commits_forget(ty_saved *saved)
+/* Entities with unsaved changes that were made together. It ends when their writes are drafted, or one of them ends. */
+typedef struct ty_set {
+    size_t count, capacity;
+    bool gathered;
+    ty_saved **members;
+} ty_set;
+
+static void add_member(ty_set *set, ty_saved *saved)
 {
+    if (set->count == set->capacity) {
+        set->capacity = TY_MAX(4, 2 * set->capacity);
+        set->members = ty_heap_resize(set->members, set->capacity, sizeof(ty_saved *));
+    }
+    set->members[set->count++] = saved;
+    saved->set = set;
+}
+
+static void destroy_set(ty_set *set)
+{
+    free(set->members);
+    free(set);
+}
+
+void ty_commits_join(ty_actor *actor, ty_saved *one, ty_saved *other)
+{
+    ty_commits_save_soon(actor, one);
+    ty_commits_save_soon(actor, other);
+    if (one->set && one->set == other->set)
+        return;
+    bool one_is_larger = !other->set || (one->set && one->set->count >= other->set->count);
+    ty_saved *larger = one_is_larger ? one : other, *smaller = one_is_larger ? other : one;
+    if (!larger->set)
+        add_member(TY_NEW(ty_set), larger);
+    ty_set *merged = smaller->set;
+    if (!merged) {
+        add_member(larger->set, smaller);
+        return;
+    }
+    for (size_t i = 0; i < merged->count; i++)
+        add_member(larger->set, merged->members[i]);
+    destroy_set(merged);
+}
+
+/* The others cannot be ended from here, in the midst of whatever is ending this one. */
+void ty_commits_forget(ty_actor *actor, ty_saved *saved)
+{
+    ty_set *set = saved->set;
+    if (set) {
+        for (size_t i = 0; i < set->count; i++) {
+            set->members[i]->set = NULL;
+            enqueue(&actor->commits.doomed, set->members[i]);
+        }
+        destroy_set(set);
+        ty_chore_this_turn(actor->loop, &actor->commits.start);
+    }
     enqueue(NULL, saved);
+}
+
+static void drop(ty_saved *saved, ty_write_result why)
+{
+    ty_metric_add(&entities_lost, 1);
+    saved->ops->lost(saved, why);
+}
+
+/* Ending one takes it out of the queue, and may put others in. */
+static void drop_doomed(ty_commits *commits)
+{
+    for (ty_saved *saved; (saved = TAILQ_FIRST(&commits->doomed));) {
+        drop(saved, TY_WRITE_ABANDONED);
+        TY_ASSERT(saved->node->ended);
+    }
 }
 
 void ty_commits_save_soon(ty_actor *actor, ty_saved *saved)
@@ -43,7 +111,7 @@ void ty_commits_save_soon(ty_actor *actor, ty_saved *saved)
 
 void ty_commits_save_now(ty_actor *actor, ty_saved *saved)
 {
-    if (saved->queue != &actor->commits.urgent)
+    if (saved->queue != &actor->commits.urgent && saved->queue != &actor->commits.doomed)
         enqueue(&actor->commits.urgent, saved);
     ty_chore_this_turn(actor->loop, &actor->commits.start);
 }
@@ -67,11 +135,10 @@ static void settle(ty_actor *actor, const ty_write_result *results)
         ty_saved *saved = ty_saved_find(actor, commits->entities[i]);
         if (saved)
             saved->in_flight = false;
-        if (saved && results[i] != TY_WRITE_DONE) {
-            ty_metric_add(&entities_lost, 1);
-            saved->ops->lost(saved, results[i]);
-        }
+        if (saved && results[i] != TY_WRITE_DONE)
+            drop(saved, results[i]);
     }
+    drop_doomed(commits);
     size_t count = commits->count;
     commits->count = 0;
     commits->confirmed++;
@@ -109,21 +176,49 @@ static void send_commit(ty_alarm *retry)
     ty_store_commit(actor->store, actor->commits.writes, actor->commits.count, on_answer, actor);
 }
 
+/* Brings in the rest of each set, and runs the `save` hooks. Returns how many there are. */
+static size_t prepare_urgent(ty_actor *actor)
+{
+    size_t count = 0;
+    ty_saved *saved;
+    actor->commits.preparing = true;
+    TAILQ_FOREACH(saved, &actor->commits.urgent, in_queue) {
+        ty_set *set = saved->set;
+        for (size_t i = 0; set && !set->gathered && i < set->count; i++)
+            if (set->members[i]->queue != &actor->commits.urgent)
+                enqueue(&actor->commits.urgent, set->members[i]);
+        if (set)
+            set->gathered = true;
+        ty_saved_prepare(actor, saved);
+        count++;
+    }
+    actor->commits.preparing = false;
+    return count;
+}
+
+static void draft(ty_commits *commits, ty_saved *saved, bool joins_previous)
+{
+    ty_write *write = &commits->writes[commits->count];
+    enqueue(NULL, saved);
+    saved->set = NULL;
+    saved->in_flight = true;
+    commits->entities[commits->count++] = saved->node->handle;
+    ty_saved_draft(saved, &commits->arena, commits->ledger_entries, write);
+    write->joins_previous = joins_previous;
+}
+
 static void start(ty_chore *chore)
 {
     ty_actor *actor = TY_OWNER(chore, ty_actor, commits.start);
     ty_commits *commits = &actor->commits;
+    drop_doomed(commits);
     if (commits->count)
         return;
     ty_saved *saved;
     for (int room = DUE_IN_ONE_COMMIT;
          room && (saved = TAILQ_FIRST(&commits->soon)) && saved->due_ms <= ty_loop_now_ms(actor->loop); room--)
         enqueue(&commits->urgent, saved);
-    size_t count = 0;
-    TAILQ_FOREACH(saved, &commits->urgent, in_queue) {
-        ty_saved_prepare(actor, saved);
-        count++;
-    }
+    size_t count = prepare_urgent(actor);
     if (!count) {
         /* All that awaited this commit has ended, and its number will be used again. */
         ty_buf_release(&commits->held[(commits->confirmed + 1) % 2]);
@@ -132,10 +227,11 @@ static void start(ty_chore *chore)
     commits->writes = ty_arena_alloc(&commits->arena, count * sizeof *commits->writes);
     commits->entities = ty_arena_alloc(&commits->arena, count * sizeof *commits->entities);
     while ((saved = TAILQ_FIRST(&commits->urgent))) {
-        enqueue(NULL, saved);
-        saved->in_flight = true;
-        commits->entities[commits->count] = saved->node->handle;
-        ty_saved_draft(saved, &commits->arena, commits->ledger_entries, &commits->writes[commits->count++]);
+        ty_set *set = saved->set;
+        for (size_t i = 0; i < (set ? set->count : 1); i++)
+            draft(commits, set ? set->members[i] : saved, i > 0);
+        if (set)
+            destroy_set(set);
     }
     send_commit(&commits->retry);
 }
@@ -154,6 +250,7 @@ void ty_commits_init(ty_actor *actor, uint32_t save_ms, uint32_t ledger_entries)
     *commits = (ty_commits){.save_ms = save_ms, .ledger_entries = ledger_entries, .start.run = start};
     TAILQ_INIT(&commits->urgent);
     TAILQ_INIT(&commits->soon);
+    TAILQ_INIT(&commits->doomed);
     ty_alarm_init(&commits->due, actor->loop, check_due);
     ty_alarm_init(&commits->retry, actor->loop, send_commit);
 }

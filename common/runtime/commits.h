@@ -10,6 +10,8 @@ TAILQ_HEAD(ty_save_queue, ty_saved);
 typedef struct ty_commits {
     struct ty_save_queue urgent; /* all go into the next commit */
     struct ty_save_queue soon;   /* by the time they are due */
+    struct ty_save_queue doomed; /* a member of their set has ended unsaved, so they are about to be dropped */
+    bool preparing;              /* `save` hooks are running */
     uint64_t confirmed;          /* commits are numbered from 1 */
     ty_buf held[2];              /* the effects that wait for a commit, by the parity of its number */
 
@@ -33,8 +35,11 @@ void ty_commits_save_soon(ty_actor *actor, ty_saved *saved);
 void ty_commits_save_now(ty_actor *actor, ty_saved *saved);
 void ty_commits_await(ty_actor *actor, ty_saved *saved);
 
-/* For an entity that has ended. */
-void ty_commits_forget(ty_saved *saved);
+/* The two have changed together: their next writes, and those of all that either is joined to, are one set. */
+void ty_commits_join(ty_actor *actor, ty_saved *one, ty_saved *other);
+
+/* For an entity that has ended. Those that it is joined to are lost by the end of the turn. */
+void ty_commits_forget(ty_actor *actor, ty_saved *saved);
 
 /* Whether a new durable request could not be confirmed now. */
 bool ty_commits_are_stalled(const ty_actor *actor);

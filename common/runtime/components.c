@@ -31,7 +31,7 @@ static void give_back(ty_instance *instance)
     instance->pool->free = instance;
 }
 
-/* It runs inside its caller's step, which can change the saved state of only one entity. */
+/* It runs inside its caller's step, which reaches the saved state of another entity only through ty_as. */
 static ty_status awake(ty_ctx *ctx, ty_instance *instance, const ty_params *params)
 {
     ty_node *caller = ctx->node;

@@ -38,6 +38,7 @@ ty_status ty_effect_add(ty_ctx *ctx, ty_effect *effect, uint16_t opcode, const P
         return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "more than limits.link_queue_bytes wait to be sent");
     }
     effect->type = body->descriptor;
+    effect->cause = ctx->saved && ctx->saved != ctx->origin ? ctx->saved->node->handle : 0;
     uint8_t *at = append(&actor->effects, effect, TY_PACKED_HEADER_BYTES + size);
     ty_packed_write_header(at,
                            &(ty_message){.opcode = opcode, .sender = ctx->node->serial, .size_bytes = (uint32_t)size});
@@ -62,7 +63,8 @@ void ty_effects_end_step(ty_ctx *ctx)
     ty_effect effect;
     ty_message message;
     for (size_t offset = 0; next(&ctx->actor->effects, &offset, &effect, &message);)
-        ty_effect_follow(ctx->actor, ctx->saved, &effect, &message);
+        ty_effect_follow(ctx->actor, effect.cause ? ty_saved_find(ctx->actor, effect.cause) : ctx->origin, &effect,
+                         &message);
     ty_buf_release(&ctx->actor->effects);
 }
 

@@ -49,7 +49,7 @@ void ty_node_end(ty_actor *actor, ty_node *node)
         ty_timers_cancel_all(node);
         ty_components_remove_all(actor, node);
         if (is_persistent(node)) {
-            ty_commits_forget(node->saved);
+            ty_commits_forget(actor, node->saved);
             ty_requests_abandon(node->saved);
         }
         ty_node *child;

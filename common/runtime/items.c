@@ -1,9 +1,8 @@
-#include "runtime/saved.h"
+#include "runtime/items.h"
 
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "runtime/step.h"
-#include "storage.pb-c.h"
 #include "wire/body.h"
 
 #include <inttypes.h>
@@ -11,11 +10,12 @@
 TY_REFUSALS(crowded_holdings, "items");
 
 /* What one change replaced. */
-typedef struct ty_item_change {
-    struct ty_item_change *older;
-    ty_stack stack;
+struct ty_item_change {
+    ty_item_change *older;
+    ty_saved *saved;
+    ty_stack stack; /* of item 0, if only the ledger changed */
     size_t ledger_bytes;
-} ty_item_change;
+};
 
 /* The index of the first stack that is not below `item`. */
 static uint32_t position(const ty_holdings *holdings, uint32_t item)
@@ -61,52 +61,78 @@ static void append_entry(ty_buf *ledger, Storage__Entry *entry)
     ty_body_pack(ledger, &page.base);
 }
 
-static ty_status change(ty_ctx *ctx, uint32_t item, uint64_t count, bool gives)
+static void enter(ty_ctx *ctx, ty_stack replaced, Storage__Entry *entry)
 {
-    bool is_a_role_or_a_zone = ctx->saved != NULL;
-    TY_CHECK(ctx, is_a_role_or_a_zone);
     ty_holdings *holdings = &ctx->saved->holdings;
-    uint64_t held = count_of(holdings, item);
-    size_t limit = ctx->actor->limits->state_bytes;
-    if (!item)
+    ty_item_change *before = ty_arena_alloc(&ctx->arena, sizeof *before);
+    *before = (ty_item_change){ctx->item_changes, ctx->saved, replaced, ty_buf_size(&holdings->ledger)};
+    ctx->item_changes = before;
+    entry->reason = (char *)(ctx->blame.request ? ctx->blame.request : ctx->blame.module);
+    append_entry(&holdings->ledger, entry);
+    holdings->ledger_entries++;
+    ty_commits_save_soon(ctx->actor, ctx->saved);
+}
+
+static ty_status refuse_for_room(ty_ctx *ctx)
+{
+    ty_metric_add(&crowded_holdings, 1);
+    return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "the items, or their unsaved changes, are past limits.state_bytes");
+}
+
+ty_status ty_items_check_room(ty_ctx *ctx)
+{
+    bool is_persistent = ctx->saved != NULL;
+    TY_CHECK(ctx, is_persistent);
+    return ty_buf_size(&ctx->saved->holdings.ledger) > ctx->actor->limits->state_bytes ? refuse_for_room(ctx) : TY_OK;
+}
+
+ty_status ty_items_change(ty_ctx *ctx, ty_stack stack, bool gives, const char *counterpart)
+{
+    TY_TRY(ty_items_check_room(ctx));
+    ty_holdings *holdings = &ctx->saved->holdings;
+    uint64_t held = count_of(holdings, stack.item), count = stack.count;
+    if (!stack.item)
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "there is no item 0");
     if (!gives && count > held)
         return ty_refuse(ctx, TY_FAILED_PRECONDITION, "that takes %" PRIu64 " of item %u, and there are %" PRIu64,
-                         count, item, held);
+                         count, stack.item, held);
     if (gives && count > INT64_MAX - held)
-        return ty_refuse(ctx, TY_OUT_OF_RANGE, "the count of item %u would pass %" PRId64, item, INT64_MAX);
+        return ty_refuse(ctx, TY_OUT_OF_RANGE, "the count of item %u would pass %" PRId64, stack.item, INT64_MAX);
     if (!count)
         return TY_OK;
-    if (ty_buf_size(&holdings->ledger) > limit || (!held && holdings->count >= limit / sizeof(ty_stack))) {
-        ty_metric_add(&crowded_holdings, 1);
-        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED,
-                         "the items, or their unsaved changes, are past limits.state_bytes");
-    }
-    ty_item_change *before = ty_arena_alloc(&ctx->arena, sizeof *before);
-    *before = (ty_item_change){ctx->item_changes, {item, held}, ty_buf_size(&holdings->ledger)};
-    ctx->item_changes = before;
+    if (!held && holdings->count >= ctx->actor->limits->state_bytes / sizeof(ty_stack))
+        return refuse_for_room(ctx);
 
     Storage__Entry entry = STORAGE__ENTRY__INIT;
-    entry.item = item;
+    entry.item = stack.item;
     entry.amount = gives ? (int64_t)count : -(int64_t)count;
     entry.balance = gives ? held + count : held - count;
-    entry.reason = (char *)(ctx->blame.request ? ctx->blame.request : ctx->blame.module);
-    entry.counterpart = (char *)ctx->blame.module;
-    append_entry(&holdings->ledger, &entry);
-    holdings->ledger_entries++;
-    set(holdings, (ty_stack){item, entry.balance});
-    ty_commits_save_soon(ctx->actor, ctx->saved);
+    entry.counterpart = (char *)counterpart;
+    enter(ctx, (ty_stack){stack.item, held}, &entry);
+    set(holdings, (ty_stack){stack.item, entry.balance});
     return TY_OK;
+}
+
+void ty_items_enter_unique(ty_ctx *ctx, const Storage__Unique *unique, int amount, const char *counterpart)
+{
+    Storage__Entry entry = STORAGE__ENTRY__INIT;
+    entry.item = unique->item;
+    entry.unique = unique->id;
+    entry.revision = unique->revision + (amount < 0);
+    entry.amount = amount;
+    entry.balance = amount >= 0;
+    entry.counterpart = (char *)counterpart;
+    enter(ctx, (ty_stack){0}, &entry);
 }
 
 ty_status ty_items_give(ty_ctx *ctx, uint32_t item, uint64_t count)
 {
-    return change(ctx, item, count, true);
+    return ty_items_change(ctx, (ty_stack){item, count}, true, ctx->blame.module);
 }
 
 ty_status ty_items_take(ty_ctx *ctx, uint32_t item, uint64_t count)
 {
-    return change(ctx, item, count, false);
+    return ty_items_change(ctx, (ty_stack){item, count}, false, ctx->blame.module);
 }
 
 const ty_stack *ty_items(const ty_ctx *ctx, size_t *count)
@@ -120,14 +146,22 @@ uint64_t ty_items_count(const ty_ctx *ctx, uint32_t item)
     return ctx->saved ? count_of(&ctx->saved->holdings, item) : 0;
 }
 
-void ty_items_undo(ty_ctx *ctx)
+void ty_items_undo(ty_ctx *ctx, ty_item_change *mark)
 {
-    for (const ty_item_change *before = ctx->item_changes; before; before = before->older) {
-        ty_holdings *holdings = &ctx->saved->holdings;
-        set(holdings, before->stack);
+    for (const ty_item_change *before = ctx->item_changes; before != mark; before = before->older) {
+        ty_holdings *holdings = &before->saved->holdings;
+        if (before->stack.item)
+            set(holdings, before->stack);
         ty_buf_truncate(&holdings->ledger, before->ledger_bytes);
         holdings->ledger_entries--;
     }
+    ctx->item_changes = mark;
+}
+
+void ty_items_note_changes(const ty_ctx *ctx)
+{
+    for (const ty_item_change *change = ctx->item_changes; change; change = change->older)
+        ty_step_note_change(change->saved);
 }
 
 ty_status ty_items_load(ty_holdings *holdings, const ty_bytes *part)
@@ -154,28 +188,39 @@ static ty_bytes move_to_arena(ty_buf *buf, ty_arena *arena)
     return moved;
 }
 
-static void carry_forward(ty_holdings *holdings, ty_draft *draft)
+static void carry(ty_buf *carried, ty_stack stack, const Storage__Unique *unique)
 {
+    Storage__Entry entry = STORAGE__ENTRY__INIT;
+    entry.item = stack.item;
+    entry.balance = stack.count;
+    entry.unique = unique ? unique->id : 0;
+    entry.revision = unique ? unique->revision : 0;
+    entry.carried = true;
+    append_entry(carried, &entry);
+}
+
+static void carry_forward(ty_saved *saved, ty_draft *draft)
+{
+    ty_holdings *holdings = &saved->holdings;
     ty_buf carried = {0};
-    for (uint32_t i = 0; i < holdings->count; i++) {
-        Storage__Entry entry = STORAGE__ENTRY__INIT;
-        entry.item = holdings->stacks[i].item;
-        entry.balance = holdings->stacks[i].count;
-        entry.carried = true;
-        append_entry(&carried, &entry);
-    }
+    for (uint32_t i = 0; i < holdings->count; i++)
+        carry(&carried, holdings->stacks[i], NULL);
+    const Storage__Uniques *held = ty_saved_peek_own(saved, TY_OWN_UNIQUES, draft->arena);
+    for (size_t i = 0; i < held->n_uniques; i++)
+        carry(&carried, (ty_stack){held->uniques[i]->item, 1}, held->uniques[i]);
     draft->write->carries = true;
     draft->write->carried = move_to_arena(&carried, draft->arena);
     holdings->ledger_entries = 0;
 }
 
-void ty_items_collect(ty_holdings *holdings, ty_draft *draft, uint32_t ledger_entries)
+void ty_items_collect(ty_saved *saved, ty_draft *draft, uint32_t ledger_entries)
 {
+    ty_holdings *holdings = &saved->holdings;
     if (!ty_buf_size(&holdings->ledger))
         return;
     draft->write->ledger = move_to_arena(&holdings->ledger, draft->arena);
     if (ledger_entries && holdings->ledger_entries >= ledger_entries)
-        carry_forward(holdings, draft);
+        carry_forward(saved, draft);
     Storage__Items stored = STORAGE__ITEMS__INIT;
     stored.n_items = stored.n_counts = holdings->count;
     stored.items = ty_arena_alloc(draft->arena, holdings->count * sizeof *stored.items);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/metrics.h"
+#include "runtime/items.h"
 #include "runtime/quarantine.h"
 #include "runtime/step.h"
 #include "storage.pb-c.h"
@@ -13,12 +14,16 @@
 TY_REFUSALS(large_states, "state_bytes");
 
 typedef struct ty_open_state {
-    struct ty_open_state *next;
-    size_t index;
+    struct ty_open_state *next, *next_of_entity;
+    ty_saved *saved;
+    size_t index; /* among the kind's states, and then on among Tyr's own parts */
     ProtobufCMessage *message;
     size_t size_bytes;
     bool edited;
 } ty_open_state;
+
+static const ProtobufCMessageDescriptor *const own_types[TY_OWN_PARTS] = {
+    &storage__uniques__descriptor, &storage__parcels__descriptor, &storage__timers__descriptor};
 
 void ty_saved_init(ty_saved *saved, const ty_saved_ops *ops, const ty_kind *kind, uint64_t id)
 {
@@ -34,6 +39,18 @@ void ty_saved_release(ty_saved *saved)
     free(saved->states);
     free(saved->holdings.stacks);
     ty_buf_release(&saved->holdings.ledger);
+    if (!saved->extras)
+        return;
+    for (size_t i = 0; i < TY_OWN_PARTS; i++)
+        free(saved->extras->parts[i].bytes);
+    free(saved->extras);
+}
+
+ty_extras *ty_saved_extras(ty_saved *saved)
+{
+    if (!saved->extras)
+        saved->extras = TY_NEW(ty_extras);
+    return saved->extras;
 }
 
 ty_saved *ty_saved_find(const ty_actor *actor, ty_entity entity)
@@ -50,6 +67,16 @@ static bool decodes(const ProtobufCMessageDescriptor *type, const ty_bytes *part
     return decoded;
 }
 
+static void load_state(ty_packed_state *state, const ty_bytes *part)
+{
+    free(state->bytes);
+    *state = (ty_packed_state){.exists = part != NULL};
+    if (part && part->size_bytes) {
+        state->bytes = ty_heap_copy(part->bytes, part->size_bytes);
+        state->size_bytes = (uint32_t)part->size_bytes;
+    }
+}
+
 ty_status ty_saved_load(ty_saved *saved, const ty_stored *stored, ty_error *error)
 {
     saved->version = stored->version;
@@ -61,12 +88,14 @@ ty_status ty_saved_load(ty_saved *saved, const ty_stored *stored, ty_error *erro
         if (part && entry->state->saved && !decodes(entry->state->saved, part))
             return ty_fail(error, TY_DATA_LOSS, "the state of module %s on %s does not decode as %s",
                            entry->module->name, saved->key, entry->state->saved->name);
-        free(saved->states[i].bytes);
-        saved->states[i] = (ty_packed_state){.exists = part != NULL};
-        if (part && part->size_bytes) {
-            saved->states[i].bytes = ty_heap_copy(part->bytes, part->size_bytes);
-            saved->states[i].size_bytes = (uint32_t)part->size_bytes;
-        }
+        load_state(&saved->states[i], part);
+    }
+    for (uint32_t i = 0; i < TY_OWN_PARTS; i++) {
+        const ty_bytes *part = ty_stored_part(stored, STORAGE__PART__UNIQUES + i);
+        if (part && !decodes(own_types[i], part))
+            return ty_fail(error, TY_DATA_LOSS, "the %s of %s do not decode", own_types[i]->name, saved->key);
+        if (saved->extras || (part && part->size_bytes))
+            load_state(&ty_saved_extras(saved)->parts[i], part);
     }
     return TY_OK;
 }
@@ -136,6 +165,14 @@ void ty_draft_add(ty_draft *draft, uint32_t part, const ProtobufCMessage *value)
     draft->parts[draft->write->part_count++] = (ty_part){part, {bytes, protobuf_c_message_pack(value, bytes)}};
 }
 
+static void draft_state(ty_draft *draft, uint32_t part, ty_packed_state *state)
+{
+    if (state->dirty)
+        draft->parts[draft->write->part_count++] =
+            (ty_part){part, {ty_arena_copy(draft->arena, state->bytes, state->size_bytes), state->size_bytes}};
+    state->dirty = false;
+}
+
 /* The write may be sent again after the entity has gone, so it points to nothing of the entity's. */
 void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, ty_write *write)
 {
@@ -147,37 +184,54 @@ void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, t
     if (write->guard_key)
         write->guard_key = ty_arena_copy(arena, write->guard_key, strlen(write->guard_key));
     write->parts = draft.parts;
-    for (size_t i = 0; i < states->count; i++) {
-        ty_packed_state *state = &saved->states[i];
-        if (state->dirty)
-            draft.parts[write->part_count++] = (ty_part){
-                states->at[i].module->id, {ty_arena_copy(arena, state->bytes, state->size_bytes), state->size_bytes}};
-        state->dirty = false;
-    }
-    ty_items_collect(&saved->holdings, &draft, ledger_entries);
+    for (size_t i = 0; i < states->count; i++)
+        draft_state(&draft, states->at[i].module->id, &saved->states[i]);
+    for (uint32_t i = 0; saved->extras && i < TY_OWN_PARTS; i++)
+        draft_state(&draft, STORAGE__PART__UNIQUES + i, &saved->extras->parts[i]);
+    ty_items_collect(saved, &draft, ledger_entries);
     if (saved->ops->collect)
         saved->ops->collect(saved, &draft);
 }
 
+static void *unpack(const ProtobufCMessageDescriptor *type, const ty_packed_state *state, ty_arena *arena)
+{
+    void *message = ty_body_unpack(type, state ? state->bytes : NULL, state ? state->size_bytes : 0, arena);
+    TY_ASSERT(message);
+    return message;
+}
+
+static ty_open_state *open_at(ty_ctx *ctx, size_t index, const ProtobufCMessageDescriptor *type,
+                              const ty_packed_state *state)
+{
+    ty_saved *saved = ctx->saved;
+    for (ty_open_state *open = saved->open_states; open; open = open->next_of_entity)
+        if (open->index == index)
+            return open;
+    ty_open_state *open = ty_arena_alloc(&ctx->arena, sizeof *open);
+    *open = (ty_open_state){ctx->open_states, saved->open_states, saved, index, unpack(type, state, &ctx->arena)};
+    return ctx->open_states = saved->open_states = open;
+}
+
 static ty_open_state *open_state(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
 {
-    if (!ctx->saved)
-        return NULL;
-    for (ty_open_state *open = ctx->open_states; open; open = open->next)
-        if (open->message->descriptor == type)
-            return open;
-    for (size_t i = 0; i < ctx->saved->kind->states.count; i++) {
-        if (ctx->saved->kind->states.at[i].state->saved != type)
-            continue;
-        const ty_packed_state *state = &ctx->saved->states[i];
-        ty_open_state *open = ty_arena_alloc(&ctx->arena, sizeof *open);
-        *open = (ty_open_state){.next = ctx->open_states,
-                                .index = i,
-                                .message = ty_body_unpack(type, state->bytes, state->size_bytes, &ctx->arena)};
-        TY_ASSERT(open->message);
-        return ctx->open_states = open;
-    }
+    for (size_t i = 0; ctx->saved && i < ctx->saved->kind->states.count; i++)
+        if (ctx->saved->kind->states.at[i].state->saved == type)
+            return open_at(ctx, i, type, &ctx->saved->states[i]);
     return NULL;
+}
+
+void *ty_saved_open_own(ty_ctx *ctx, ty_own_part part, bool edits)
+{
+    const ty_extras *extras = ctx->saved->extras;
+    ty_open_state *open =
+        open_at(ctx, ctx->saved->kind->states.count + part, own_types[part], extras ? &extras->parts[part] : NULL);
+    open->edited |= edits;
+    return open->message;
+}
+
+const void *ty_saved_peek_own(const ty_saved *saved, ty_own_part part, ty_arena *arena)
+{
+    return unpack(own_types[part], saved->extras ? &saved->extras->parts[part] : NULL, arena);
 }
 
 const void *ty_read_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
@@ -197,8 +251,12 @@ void *ty_edit_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
 
 void ty_save_soon(ty_ctx *ctx)
 {
-    if (ctx->saved)
-        ty_commits_save_soon(ctx->actor, ctx->saved);
+    if (!ctx->saved)
+        return;
+    if (!ctx->visits)
+        ctx->asked_for_a_save = true;
+    ty_step_note_change(ctx->saved);
+    ty_commits_save_soon(ctx->actor, ctx->saved);
 }
 
 bool ty_saved_has_edits(const ty_ctx *ctx)
@@ -226,16 +284,22 @@ ty_status ty_saved_check_edits(ty_ctx *ctx)
     return status;
 }
 
-void ty_saved_apply_edits(ty_ctx *ctx)
+void ty_saved_close_states(ty_ctx *ctx, bool applies_edits)
 {
     for (const ty_open_state *open = ctx->open_states; open; open = open->next) {
-        if (!open->edited)
+        ty_saved *saved = open->saved;
+        saved->open_states = NULL;
+        if (!open->edited || !applies_edits)
             continue;
-        ty_packed_state *state = &ctx->saved->states[open->index];
+        size_t modules = saved->kind->states.count;
+        ty_packed_state *state =
+            open->index < modules ? &saved->states[open->index] : &ty_saved_extras(saved)->parts[open->index - modules];
         if (!state->bytes || state->size_bytes != open->size_bytes)
             state->bytes = ty_heap_resize(state->bytes, 1, open->size_bytes);
         state->size_bytes = (uint32_t)protobuf_c_message_pack(open->message, state->bytes);
         state->dirty = true;
-        ty_commits_save_soon(ctx->actor, ctx->saved);
+        ty_step_note_change(saved);
+        ty_commits_save_soon(ctx->actor, saved);
     }
+    ctx->open_states = NULL;
 }

@@ -44,6 +44,19 @@ typedef struct ty_holdings {
     ty_buf ledger;           /* the entries that no commit has taken yet; never empty while the stacks are dirty */
 } ty_holdings;
 
+/* The parts that Tyr keeps as it does a module's state, in the order of storage.Part. */
+typedef enum ty_own_part {
+    TY_OWN_UNIQUES,
+    TY_OWN_PARCELS,
+    TY_OWN_TIMERS,
+    TY_OWN_PARTS,
+} ty_own_part;
+
+/* What most entities do without. */
+typedef struct ty_extras {
+    ty_packed_state parts[TY_OWN_PARTS];
+} ty_extras;
+
 struct ty_saved {
     ty_node *node; /* NULL until it has started */
     uint64_t id;
@@ -57,11 +70,17 @@ struct ty_saved {
     const ty_saved *guard;   /* the entity whose owner alone may write it, or NULL */
     ty_packed_state *states; /* one for each of the kind's */
     ty_holdings holdings;
+    ty_extras *extras; /* or NULL */
     LIST_HEAD(, ty_request) open_requests;
+
+    /* The running step's own. */
+    struct ty_open_state *open_states;
+    struct ty_visit *visit;
 
     /* The commits' own. */
     struct ty_save_queue *queue;
     TAILQ_ENTRY(ty_saved) in_queue;
+    struct ty_set *set; /* those that it must be saved with, or NULL */
     uint64_t due_ms;
     bool in_flight;
 };
@@ -90,14 +109,17 @@ void ty_saved_prepare(ty_actor *actor, ty_saved *saved);
 void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, ty_write *write);
 void ty_draft_add(ty_draft *draft, uint32_t part, const ProtobufCMessage *value);
 
+ty_extras *ty_saved_extras(ty_saved *saved);
+
+/* As ty_read and ty_edit, for one of Tyr's own parts. `ctx->saved` is set. */
+void *ty_saved_open_own(ty_ctx *ctx, ty_own_part part, bool edits);
+
+/* The same outside a step, in `arena`. */
+const void *ty_saved_peek_own(const ty_saved *saved, ty_own_part part, ty_arena *arena);
+
 /* For the end of a step. */
 bool ty_saved_has_edits(const ty_ctx *ctx);
 ty_status ty_saved_check_edits(ty_ctx *ctx);
-void ty_saved_apply_edits(ty_ctx *ctx);
-
-/* The items. */
-ty_status ty_items_load(ty_holdings *holdings, const ty_bytes *part);
-void ty_items_collect(ty_holdings *holdings, ty_draft *draft, uint32_t ledger_entries);
-void ty_items_undo(ty_ctx *ctx);
+void ty_saved_close_states(ty_ctx *ctx, bool applies_edits);
 
 #endif

@@ -98,6 +98,8 @@ const char *ty_write_result_text(ty_write_result result)
         return "another owner has written it";
     case TY_WRITE_GUARD_STALE:
         return "another owner has its zone";
+    case TY_WRITE_ABANDONED:
+        return "an entity that it changed together with has ended unsaved";
     default:
         return "its key holds something that is not a record";
     }

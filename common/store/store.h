@@ -87,6 +87,7 @@ typedef enum ty_write_result {
     TY_WRITE_STALE,       /* a record of its set is not at the expected version */
     TY_WRITE_GUARD_STALE, /* nor will any other write under that guard succeed */
     TY_WRITE_DAMAGED,     /* something that is not a record is in the way */
+    TY_WRITE_ABANDONED,   /* never from a store: an entity of its set ended before the set was written */
 } ty_write_result;
 
 typedef struct ty_store_desc {

@@ -3,10 +3,13 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <uthash.h>
 
 typedef struct account {
-    uint32_t item;
+    struct {
+        uint64_t item, unique;
+    } of;
     uint64_t balance, held;
     UT_hash_handle hh;
 } account;
@@ -17,45 +20,58 @@ typedef struct books {
     size_t count;
 } books;
 
-static account *account_of(books *kept, uint32_t item)
+static account *account_of(books *kept, uint32_t item, uint64_t unique)
 {
-    account *found;
-    HASH_FIND(hh, kept->by_item, &item, sizeof item, found);
+    account *found, wanted = {.of = {item, unique}};
+    HASH_FIND(hh, kept->by_item, &wanted.of, sizeof wanted.of, found);
     if (!found) {
         found = &kept->room[kept->count++];
-        found->item = item;
-        HASH_ADD(hh, kept->by_item, item, sizeof item, found);
+        *found = wanted;
+        HASH_ADD(hh, kept->by_item, of, sizeof found->of, found);
     }
     return found;
 }
 
-static ty_status compare(books *kept, const Storage__Ledger *ledger, const Storage__Items *held, ty_error *error)
+typedef struct name {
+    char text[48];
+} name;
+
+static name name_of(const account *named)
+{
+    name made;
+    snprintf(made.text, sizeof made.text, "%sitem %" PRIu64, named->of.unique ? "the unique " : "",
+             named->of.unique ? named->of.unique : named->of.item);
+    return made;
+}
+
+static ty_status compare(books *kept, const Storage__Ledger *ledger, const ty_estate *held, ty_error *error)
 {
     bool opening = true;
     for (size_t i = 0; i < ledger->n_entries; i++) {
         const Storage__Entry *entry = ledger->entries[i];
-        account *of_item = account_of(kept, entry->item);
+        account *of_item = account_of(kept, entry->item, entry->unique);
         opening &= entry->carried != 0;
         if (!opening && (entry->balance > INT64_MAX || of_item->balance + (uint64_t)entry->amount != entry->balance))
             return ty_fail(error, TY_DATA_LOSS,
-                           "entry %zu changes item %u by %" PRId64 " from %" PRIu64 ", but gives the balance %" PRIu64,
-                           i + 1, entry->item, entry->amount, of_item->balance, entry->balance);
+                           "entry %zu changes %s by %" PRId64 " from %" PRIu64 ", but gives the balance %" PRIu64,
+                           i + 1, name_of(of_item).text, entry->amount, of_item->balance, entry->balance);
         of_item->balance = entry->balance;
     }
-    for (size_t i = 0; i < held->n_items; i++)
-        account_of(kept, held->items[i])->held = held->counts[i];
+    for (size_t i = 0; i < held->items->n_items; i++)
+        account_of(kept, held->items->items[i], 0)->held = held->items->counts[i];
+    for (size_t i = 0; i < held->uniques->n_uniques; i++)
+        account_of(kept, held->uniques->uniques[i]->item, held->uniques->uniques[i]->id)->held++;
     for (const account *each = kept->room; each < kept->room + kept->count; each++)
         if (each->held != each->balance)
-            return ty_fail(error, TY_DATA_LOSS, "it holds %" PRIu64 " of item %u, and its ledger says %" PRIu64,
-                           each->held, each->item, each->balance);
+            return ty_fail(error, TY_DATA_LOSS, "it holds %" PRIu64 " of %s, and its ledger says %" PRIu64, each->held,
+                           name_of(each).text, each->balance);
     return TY_OK;
 }
 
-ty_status ty_audit(const Storage__Ledger *ledger, const Storage__Items *held, ty_error *error)
+ty_status ty_audit(const Storage__Ledger *ledger, const ty_estate *held, ty_error *error)
 {
-    if (held->n_items != held->n_counts)
-        return ty_fail(error, TY_DATA_LOSS, "it has %zu items and %zu counts", held->n_items, held->n_counts);
-    books kept = {.room = ty_heap_zeroed(ledger->n_entries + held->n_items, sizeof(account))};
+    books kept = {
+        .room = ty_heap_zeroed(ledger->n_entries + held->items->n_items + held->uniques->n_uniques, sizeof(account))};
     ty_status status = compare(&kept, ledger, held, error);
     HASH_CLEAR(hh, kept.by_item);
     free(kept.room);

@@ -3,6 +3,7 @@
 #include "tools/arguments.h"
 #include "tools/command.h"
 #include "tools/ledger/audit.h"
+#include "tools/ledger/census.h"
 #include "tools/ledger/walk.h"
 #include "tools/listing.h"
 #include "wire/body.h"
@@ -18,21 +19,28 @@
 static const char usage[] =
     "Usage: tyr ledger show [OPTION]...     print the item changes, each entity's in order\n"
     "       tyr ledger verify [OPTION]...   fail unless all items equal their ledger entries\n"
+    "       tyr ledger total [OPTION]...    count each item over all holders and parcels, in a cluster at rest\n"
     "\n"
     "  --dir DIR      the cluster that tyr up runs in DIR\n"
     "  --config FILE  or the store that these settings and TYR_CLUSTER__… name (default: ./tyr.yaml, if any)\n"
     "  --role ROLE    only this role\n"
+    "  --entity KEY   only this entity, such as zone:1\n"
+    "\n"
+    "For show and total:\n"
+    "  --item ITEM    only this item\n"
+    "  --json         one JSON object on each line\n"
     "\n"
     "For show:\n"
-    "  --item ITEM    only this item\n"
+    "  --unique ID    follow this unique item from holder to holder\n"
     "  --since TIME   from this time on: 2030-01-31, or 2030-01-31T18:00:00, in UTC\n"
-    "  --until TIME   before this time\n"
-    "  --json         one JSON object on each line\n";
+    "  --until TIME   before this time\n";
 
 static const struct option known_options[] = {
     {"dir", required_argument, NULL, 'd'},
     {"config", required_argument, NULL, 'c'},
     {"role", required_argument, NULL, 'r'},
+    {"entity", required_argument, NULL, 'e'},
+    {"unique", required_argument, NULL, 'q'},
     {"item", required_argument, NULL, 'i'},
     {"since", required_argument, NULL, 's'},
     {"until", required_argument, NULL, 'u'},
@@ -41,13 +49,29 @@ static const struct option known_options[] = {
     {0},
 };
 
+typedef enum task {
+    SHOW,
+    VERIFY,
+    TOTAL,
+    TASKS,
+} task;
+
+/* An entry of the unique item that is followed. */
+typedef struct stop {
+    const char *key;
+    Storage__Entry entry;
+} stop;
+
 typedef struct query {
-    bool verifies, json, filters;
-    const char *dir, *config;
-    char only[32];
+    task task;
+    bool json, picks_entries;
+    const char *dir, *config, *only;
     uint32_t item;
-    uint64_t since_ms, until_ms;
+    uint64_t unique, since_ms, until_ms;
     size_t entities, entries, problems;
+    ty_census census;
+    ty_buf stops;
+    ty_arena arena;
 } query;
 
 static ty_status read_time(const char *option, uint64_t *time_ms, ty_error *error)
@@ -65,20 +89,27 @@ static ty_status read_time(const char *option, uint64_t *time_ms, ty_error *erro
     return TY_OK;
 }
 
-static ty_status read_role(query *asked, ty_error *error)
+static ty_status read_id(const char *option, const char *what, uint64_t *id, ty_error *error)
 {
     char *end;
     errno = 0;
-    uint64_t role = strtoull(optarg, &end, 10);
+    *id = strtoull(optarg, &end, 10);
     if (*optarg < '1' || *optarg > '9' || *end || errno)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "--role needs a role's number, not '%s'", optarg);
-    snprintf(asked->only, sizeof asked->only, "role:%" PRIu64, role);
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s needs %s number, not '%s'", option, what, optarg);
+    return TY_OK;
+}
+
+static ty_status read_role(query *asked, ty_error *error)
+{
+    uint64_t role;
+    TY_TRY(read_id("--role", "a role's", &role, error));
+    asked->only = ty_arena_format(&asked->arena, "role:%" PRIu64, role);
     return TY_OK;
 }
 
 static ty_status take_option(query *asked, int letter, char **argv, ty_error *error)
 {
-    asked->filters |= strchr("isuj", letter) != NULL;
+    asked->picks_entries |= strchr("qsu", letter) != NULL;
     switch (letter) {
     case 'd':
         asked->dir = optarg;
@@ -88,6 +119,11 @@ static ty_status take_option(query *asked, int letter, char **argv, ty_error *er
         return TY_OK;
     case 'r':
         return read_role(asked, error);
+    case 'e':
+        asked->only = optarg;
+        return TY_OK;
+    case 'q':
+        return read_id("--unique", "a unique item's", &asked->unique, error);
     case 'i':
         return ty_argument_number("--item", optarg, 1, UINT32_MAX, &asked->item, error);
     case 's':
@@ -109,12 +145,17 @@ static ty_status read_options(query *asked, int argc, char **argv, ty_error *err
 {
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
         TY_TRY(take_option(asked, letter, argv, error));
-    asked->verifies = optind < argc && strcmp(argv[optind], "verify") == 0;
-    if (optind + 1 != argc || (!asked->verifies && strcmp(argv[optind], "show") != 0))
-        return ty_fail(error, TY_INVALID_ARGUMENT, "say either show or verify; see tyr ledger --help");
-    if (asked->verifies && asked->filters)
+    static const char *const names[TASKS] = {"show", "verify", "total"};
+    while (optind < argc && asked->task < TASKS && strcmp(argv[optind], names[asked->task]) != 0)
+        asked->task++;
+    if (optind + 1 != argc || asked->task == TASKS)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "say show, verify or total; see tyr ledger --help");
+    if (asked->task == VERIFY && (asked->picks_entries || asked->item || asked->json))
         return ty_fail(error, TY_INVALID_ARGUMENT,
-                       "verify checks whole ledgers, so it takes no --item, time or --json");
+                       "verify checks whole ledgers, so it takes no --item, --unique, time or --json");
+    if (asked->task == TOTAL && asked->picks_entries)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "total counts what there is now, so it takes no --unique or time");
+    asked->census.at_rest = asked->task == TOTAL;
     if (asked->dir && asked->config)
         return ty_fail(error, TY_INVALID_ARGUMENT, "give --dir or --config, not both");
     return TY_OK;
@@ -144,8 +185,11 @@ static void print_entry(const query *asked, const char *key, const Storage__Entr
     snprintf(time + size, sizeof time - size, ".%03uZ", (unsigned)(entry->at_ms % 1000));
     const char *reason = entry->carried ? "(carried forward)" : entry->reason;
     if (!asked->json) {
-        printf("%s  %-21s  item %-6u %+12" PRId64 "  = %-12" PRIu64 " %-20s %s\n", time, key, entry->item,
-               entry->amount, entry->balance, reason, entry->counterpart);
+        printf("%s  %-21s  item %-6u %+12" PRId64 "  = %-12" PRIu64 " %-20s %s", time, key, entry->item, entry->amount,
+               entry->balance, reason, entry->counterpart);
+        if (entry->unique)
+            printf("  unique %" PRIu64, entry->unique);
+        putchar('\n');
         return;
     }
     /* As in proto3 JSON, 64-bit numbers are strings. */
@@ -153,30 +197,73 @@ static void print_entry(const query *asked, const char *key, const Storage__Entr
         json_pack("{s:s, s:s, s:I, s:o, s:o, s:s, s:s}", "time", time, "entity", key, "item", (json_int_t)entry->item,
                   "amount", json_sprintf("%" PRId64, entry->amount), "balance",
                   json_sprintf("%" PRIu64, entry->balance), "reason", reason, "counterpart", entry->counterpart);
+    if (entry->unique)
+        json_object_set_new(line, "unique", json_sprintf("%" PRIu64, entry->unique));
     json_dumpf(line, stdout, 0);
     putchar('\n');
     json_decref(line);
 }
 
+static const char *keep(query *asked, const char *text)
+{
+    return ty_arena_copy(&asked->arena, text, strlen(text));
+}
+
+static void show(query *asked, const char *key, const Storage__Entry *entry)
+{
+    if ((asked->item && entry->item != asked->item) || entry->at_ms < asked->since_ms ||
+        entry->at_ms >= asked->until_ms)
+        return;
+    if (!asked->unique) {
+        print_entry(asked, key, entry);
+    } else if (entry->unique == asked->unique) {
+        stop found = {keep(asked, key), *entry};
+        found.entry.reason = (char *)keep(asked, entry->reason);
+        found.entry.counterpart = (char *)keep(asked, entry->counterpart);
+        ty_buf_append(&asked->stops, &found, sizeof found);
+    }
+}
+
+/* By revision, since the clocks of two worlds may differ. Within one: it leaves, it arrives, it is carried forward. */
+static int by_history(const void *one_stop, const void *other_stop)
+{
+    const Storage__Entry *one = &((const stop *)one_stop)->entry, *other = &((const stop *)other_stop)->entry;
+    if (one->revision != other->revision)
+        return one->revision < other->revision ? -1 : 1;
+    if (one->carried != other->carried)
+        return one->carried - other->carried;
+    if (one->amount != other->amount)
+        return one->amount < other->amount ? -1 : 1;
+    return (one->at_ms > other->at_ms) - (one->at_ms < other->at_ms);
+}
+
+static void print_history(query *asked)
+{
+    stop *stops = (stop *)(void *)ty_buf_bytes(&asked->stops);
+    size_t count = ty_buf_size(&asked->stops) / sizeof *stops;
+    if (count)
+        qsort(stops, count, sizeof *stops, by_history);
+    for (size_t i = 0; i < count; i++)
+        print_entry(asked, stops[i].key, &stops[i].entry);
+}
+
 static ty_status examine(query *asked, const char *key, const ty_stored *stored, ty_arena *arena, ty_error *error)
 {
-    const ty_bytes *part = ty_stored_part(stored, STORAGE__PART__ITEMS);
-    const Storage__Items *items =
-        ty_body_unpack(&storage__items__descriptor, part ? part->bytes : NULL, part ? part->size_bytes : 0, arena);
     const Storage__Ledger *ledger =
         ty_body_unpack(&storage__ledger__descriptor, stored->ledger.bytes, stored->ledger.size_bytes, arena);
-    if (!ledger || (!items && asked->verifies))
-        return ty_fail(error, TY_DATA_LOSS, "its %s not decode", ledger ? "items do" : "ledger does");
+    if (!ledger)
+        return ty_fail(error, TY_DATA_LOSS, "its ledger does not decode");
     asked->entries += ledger->n_entries;
-    if (asked->verifies)
-        return ty_audit(ledger, items, error);
-    for (size_t i = 0; i < ledger->n_entries; i++) {
-        const Storage__Entry *entry = ledger->entries[i];
-        if ((!asked->item || entry->item == asked->item) && entry->at_ms >= asked->since_ms &&
-            entry->at_ms < asked->until_ms)
-            print_entry(asked, key, entry);
+    if (asked->task == SHOW) {
+        for (size_t i = 0; i < ledger->n_entries; i++)
+            show(asked, key, ledger->entries[i]);
+        return TY_OK;
     }
-    return TY_OK;
+    ty_estate estate;
+    TY_TRY(ty_estate_read(stored, arena, &estate, error));
+    if (asked->task == VERIFY)
+        TY_TRY(ty_audit(ledger, &estate, error));
+    return ty_census_add(&asked->census, key, &estate, error);
 }
 
 static void visit(const char *key, const ty_stored *stored, const ty_error *damage, void *data)
@@ -199,15 +286,18 @@ static ty_status run(query *asked, ty_error *error)
         return error->status;
     const Settings__Settings *values = ty_settings_values(settings);
     ty_status status = ty_walk(&(ty_walk_desc){.store = {ty_settings_store(values), values->cluster->timeout_ms},
-                                               .only = *asked->only ? asked->only : NULL,
+                                               .only = asked->only,
                                                .visit = visit,
                                                .data = asked},
                                error);
     ty_settings_destroy(settings);
     TY_TRY(status);
+    print_history(asked);
     if (asked->problems)
         return ty_fail(error, TY_DATA_LOSS, "%zu of %zu entities are not in order", asked->problems, asked->entities);
-    if (asked->verifies)
+    if (asked->task == TOTAL)
+        ty_census_print(&asked->census, asked->item, asked->json);
+    if (asked->task == VERIFY)
         printf("The items of %zu entities equal their %zu ledger entries.\n", asked->entities, asked->entries);
     return fflush(stdout) == 0 ? TY_OK : ty_fail(error, TY_UNAVAILABLE, "cannot print: %s", strerror(errno));
 }
@@ -217,9 +307,14 @@ int ty_command_ledger(int argc, char **argv)
     query asked = {.until_ms = UINT64_MAX};
     ty_error error;
     ty_status status = read_options(&asked, argc, argv, &error);
+    if (status == TY_OK)
+        status = run(&asked, &error);
+    ty_census_release(&asked.census);
+    ty_buf_release(&asked.stops);
+    ty_arena_release(&asked.arena);
     if (status == TY_CANCELLED)
         return fputs(usage, stdout) < 0;
-    if (status == TY_OK && run(&asked, &error) == TY_OK)
+    if (status == TY_OK)
         return EXIT_SUCCESS;
     fprintf(stderr, "tyr ledger: %s\n", error.message);
     return error.status == TY_INVALID_ARGUMENT ? TY_EXIT_USAGE : EXIT_FAILURE;

@@ -53,7 +53,7 @@ static void on_read(const ty_stored *stored, const ty_error *error, void *data)
     const entity *read = data;
     walker *walk = read->walker;
     walk->in_flight--;
-    if (stored ? stored->version.stamp : error->status == TY_DATA_LOSS)
+    if (stored ? stored->version.stamp || stored->inbox_count : error->status == TY_DATA_LOSS)
         walk->desc->visit(read->key, stored, error, walk->desc->data);
     else if (error)
         *walk->error = *error;

@@ -1,8 +1,8 @@
-/* What is saved with ty_self, where that is a role or a zone: each module's state, and the items. */
+/* What is saved with ty_self, where that is a persistent entity: each module's state, and the items. */
 #ifndef TYR_STATE_H
 #define TYR_STATE_H
 
-#include <tyr/context.h>
+#include <tyr/entity.h>
 
 /* The state that a module declares as `.saved`, valid until the running callback returns. NULL if ty_self has none.
  *
@@ -27,10 +27,56 @@ typedef struct ty_stack {
 TY_API const ty_stack *ty_items(const ty_ctx *ctx, size_t *count);
 TY_API uint64_t ty_items_count(const ty_ctx *ctx, uint32_t item);
 
-/* Each change enters the ledger, with the name of the request, or else of the module, as its reason, and the
- * module as its counterpart. A refusal changes
- * nothing: INVALID_ARGUMENT for item 0, FAILED_PRECONDITION for too few, OUT_OF_RANGE past INT64_MAX. */
+/* Each change enters the ledger, with the name of the request, or else of the module, as its reason, and the module as
+ * its counterpart. A refusal changes nothing: INVALID_ARGUMENT for item 0, FAILED_PRECONDITION for too few,
+ * OUT_OF_RANGE past INT64_MAX. */
 TY_API ty_status ty_items_give(ty_ctx *ctx, uint32_t item, uint64_t count);
 TY_API ty_status ty_items_take(ty_ctx *ctx, uint32_t item, uint64_t count);
+
+/* A message of the game's, as Tyr stores it. */
+typedef struct ty_any {
+    const char *type; /* its full name, or "" for no message */
+    const uint8_t *bytes;
+    size_t size_bytes;
+} ty_any;
+
+/* A copy of it in the context's memory, or NULL if it is of another type. */
+#define ty_unpack(ctx, any, message) ((TY_TYPE(message) *)ty_unpack_of(ctx, any, &message##__descriptor))
+TY_API void *ty_unpack_of(ty_ctx *ctx, const ty_any *any, const ProtobufCMessageDescriptor *type);
+
+/* A unique item has exactly one holder. It is no part of the stack of its `item`. */
+typedef struct ty_unique {
+    uint64_t id; /* never 0 */
+    uint32_t item;
+    uint64_t revision; /* rises whenever it changes hands, or its attributes change */
+    ty_any attributes;
+} ty_unique;
+
+/* Copies in the context's memory: of all in the order of their coming, or of one, which is NULL unless it is held. */
+TY_API const ty_unique *ty_uniques(ty_ctx *ctx, size_t *count);
+TY_API const ty_unique *ty_unique_find(ty_ctx *ctx, uint64_t id);
+TY_API size_t ty_uniques_count(ty_ctx *ctx);
+
+/* These enter the ledger as counted items do, and an entity's unique items together are bounded like one module's
+ * state. `attributes` is copied; it and `id` may be NULL. INVALID_ARGUMENT for item 0, NOT_FOUND unless it is held. */
+TY_API ty_status ty_unique_create(ty_ctx *ctx, uint32_t item, const ProtobufCMessage *attributes, uint64_t *id);
+TY_API ty_status ty_unique_change(ty_ctx *ctx, uint64_t id, const ProtobufCMessage *attributes);
+TY_API ty_status ty_unique_destroy(ty_ctx *ctx, uint64_t id);
+
+enum {
+    TY_MOST_GOODS = 256,
+};
+
+/* Items that change hands together: up to TY_MOST_GOODS stacks, of which an empty one is ignored, and as many ids. */
+typedef struct ty_goods {
+    const ty_stack *stacks;
+    size_t stack_count;
+    const uint64_t *uniques;
+    size_t unique_count;
+} ty_goods;
+
+/* Moves goods from ty_self to another persistent entity of this thread, with each as the other's counterpart in the
+ * ledger. It refuses as ty_as and the functions above do, or with INVALID_ARGUMENT, and then nothing has moved. */
+TY_API ty_status ty_items_move(ty_ctx *ctx, ty_entity to, const ty_goods *goods);
 
 #endif

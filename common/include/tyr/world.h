@@ -10,6 +10,9 @@ TY_API uint32_t ty_zone(const ty_ctx *ctx);
 /* The name of the role that ty_self is, or NULL. */
 TY_API const char *ty_role_name(const ty_ctx *ctx);
 
+/* The entity of a role that is in the same zone as ty_self, or 0. */
+TY_API ty_entity ty_role_find(const ty_ctx *ctx, uint64_t role_id);
+
 /* Sends a message that a module lists under `.pushes`: to the role that ty_self is, or to every role in its zone. It is
  * copied now, and leaves before the reply, and after any commit that it follows from. A client that is away gets it on
  * resuming. RESOURCE_EXHAUSTED past `limits.message_to_client_bytes`. */

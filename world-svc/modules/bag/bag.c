@@ -1,16 +1,52 @@
 #include "bag/bag.h"
 
-#include "bag.pb-c.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
-static ty_status put(ty_ctx *ctx, uint32_t item, uint64_t count)
+enum {
+    DEFAULT_UNIQUES = 100,
+};
+
+static ty_status fits(ty_ctx *ctx, uint32_t item, uint64_t count)
 {
     uint64_t capacity = ty_module_settings(ctx, bag__settings)->capacity;
     if (capacity && (count > capacity || ty_items_count(ctx, item) > capacity - count))
         return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "a bag holds at most %" PRIu64 " of item %u", capacity, item);
+    return TY_OK;
+}
+
+static ty_status fits_uniques(ty_ctx *ctx, uint64_t count)
+{
+    uint32_t set = ty_module_settings(ctx, bag__settings)->uniques, most = set ? set : DEFAULT_UNIQUES;
+    if (count > most || ty_uniques_count(ctx) > most - count)
+        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "a bag holds at most %u unique items", most);
+    return TY_OK;
+}
+
+static ty_status put(ty_ctx *ctx, uint32_t item, uint64_t count)
+{
+    TY_TRY(fits(ctx, item, count));
     return ty_items_give(ctx, item, count);
+}
+
+static ty_status put_weapons(ty_ctx *ctx, uint32_t item, uint32_t damage, uint64_t count)
+{
+    TY_TRY(fits_uniques(ctx, count));
+    Bag__Weapon weapon = BAG__WEAPON__INIT;
+    weapon.damage = damage;
+    weapon.made_for = (char *)ty_role_name(ctx);
+    for (; count; count--)
+        TY_TRY(ty_unique_create(ctx, item, &weapon.base, NULL));
+    return TY_OK;
+}
+
+static Bag__Unique *show(ty_ctx *ctx, const ty_unique *unique)
+{
+    Bag__Unique *shown = ty_new(ctx, bag__unique);
+    shown->id = unique->id;
+    shown->item = unique->item;
+    shown->weapon = ty_unpack(ctx, &unique->attributes, bag__weapon);
+    return shown;
 }
 
 static ty_status fill_new_bag(ty_ctx *ctx)
@@ -31,6 +67,9 @@ static ty_status view(ty_ctx *ctx, Bag__State *state)
         stack->count = stacks[i].count;
         TY_APPEND(ctx, state, items) = stack;
     }
+    const ty_unique *uniques = ty_uniques(ctx, &count);
+    for (size_t i = 0; i < count; i++)
+        TY_APPEND(ctx, state, uniques) = show(ctx, &uniques[i]);
     return TY_OK;
 }
 
@@ -52,7 +91,7 @@ static bool check_settings(const Bag__Settings *settings, ty_settings_problem *p
     return true;
 }
 
-static const bag_interface interface = {.put = put};
+static const bag_interface interface = {put, put_weapons, fits, fits_uniques, show};
 
 TY_MODULE(.name = "bag", .id = BAG__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(BAG__OP__LIST, on_list, bag__list, bag__state)),

@@ -3,6 +3,15 @@
 
 #include <tyr/tyr.h>
 
+static ty_status hand_over(ty_ctx *ctx, const Shop__Item *item, uint32_t count)
+{
+    const bag_interface *bag = ty_interface(ctx, BAG_INTERFACE);
+    if (!item->damage)
+        return (bag ? bag->put : ty_items_give)(ctx, item->id, count);
+    return bag ? bag->put_weapons(ctx, item->id, item->damage, count)
+               : ty_refuse(ctx, TY_FAILED_PRECONDITION, "weapons need the module bag");
+}
+
 /* Durable: if the bag is full or a listener refuses, the payment is undone too. */
 static ty_status on_buy(ty_ctx *ctx, const Shop__Buy *buy, Shop__Bought *reply)
 {
@@ -18,9 +27,8 @@ static ty_status on_buy(ty_ctx *ctx, const Shop__Buy *buy, Shop__Bought *reply)
     purchase.item = item->id;
     purchase.count = (uint32_t)buy->count;
     purchase.cost = (uint64_t)item->price * purchase.count;
-    const bag_interface *bag = ty_interface(ctx, BAG_INTERFACE);
     TY_TRY(ty_items_take(ctx, settings->currency, purchase.cost));
-    TY_TRY((bag ? bag->put : ty_items_give)(ctx, purchase.item, purchase.count));
+    TY_TRY(hand_over(ctx, item, purchase.count));
     return ty_emit(ctx, &purchase.base);
 }
 
