@@ -90,5 +90,27 @@ START_TEST(a_metric_sums_all_threads)
     ty_buf_release(&report);
 }
 
+TY_HISTOGRAM(waits, "tyr_wait_seconds", "kind=\"red\"", "Waits.");
+
+START_TEST(a_histogram_counts_each_duration_up_to_every_higher_bound)
+{
+    ty_metric_observe(&waits, 1000000, 1);
+    ty_metric_observe(&waits, 1000001, 2);
+    ty_metric_observe(&waits, 60000000000, 1);
+
+    ty_buf report = {0};
+    ty_metrics_report(&report);
+    const char *text = (char *)ty_buf_bytes(&report);
+    ck_assert_ptr_nonnull(strstr(text, "# TYPE tyr_wait_seconds histogram\n"));
+    ck_assert_ptr_nonnull(strstr(text, "tyr_wait_seconds_bucket{kind=\"red\",le=\"0.0005\"} 0\n"
+                                       "tyr_wait_seconds_bucket{kind=\"red\",le=\"0.001\"} 1\n"
+                                       "tyr_wait_seconds_bucket{kind=\"red\",le=\"0.0025\"} 3\n"));
+    ck_assert_ptr_nonnull(strstr(text, "le=\"10\"} 3\ntyr_wait_seconds_bucket{kind=\"red\",le=\"+Inf\"} 4\n"
+                                       "tyr_wait_seconds_sum{kind=\"red\"} 60.003000002\n"
+                                       "tyr_wait_seconds_count{kind=\"red\"} 4\n"));
+    ty_buf_release(&report);
+}
+
 TY_SUITE("base", &a_buffer_gives_bytes_back_in_order_and_stays_small, &arena_memory_is_aligned_and_does_not_overlap,
-         &a_stale_or_foreign_handle_finds_nothing, &a_long_error_is_cut_between_characters, &a_metric_sums_all_threads);
+         &a_stale_or_foreign_handle_finds_nothing, &a_long_error_is_cut_between_characters, &a_metric_sums_all_threads,
+         &a_histogram_counts_each_duration_up_to_every_higher_bound);
