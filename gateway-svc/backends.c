@@ -66,10 +66,12 @@ static void lose(backend *lost)
     const ty_slots *clients = &lost->shard->clients;
     for (uint32_t i = 0; i < clients->used; i++) {
         client *each = clients->slots[i].object;
-        if (each && each->socket.state == TY_SOCKET_OPEN)
-            errands_lose_backend(each, lost);
-        else if (each && each->world == lost)
+        if (each && each->socket.state == TY_SOCKET_OPEN) {
+            errand_lose_backend(each, lost);
+            attachment_lose_backend(each, lost);
+        } else if (each && each->world == lost) {
             each->world = NULL; /* it is let go at the end of the turn, when `lost` may have been freed */
+        }
     }
 }
 
@@ -97,7 +99,7 @@ static void on_control(ty_link *link, const Link__Control *control)
 {
     backend *from = link->data;
     if (control->kind_case != LINK__CONTROL__KIND_DRAINING) {
-        errands_control(from, control);
+        attachments_control(from, control);
         return;
     }
     from->draining = true;

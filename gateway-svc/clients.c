@@ -226,7 +226,8 @@ static bool crowds_its_link(const client *from)
 /* Whether the next frame must wait. Whatever ends the cause wakes the client. */
 static bool must_wait(client *from, uint64_t now_ms)
 {
-    if (from->errand || from->shard->draining || has_queued(from, from->shard->limits->send_queue_bytes / 2))
+    if (from->errand || from->attaching || from->shard->draining ||
+        has_queued(from, from->shard->limits->send_queue_bytes / 2))
         return true;
     if (has_full_window(from)) {
         ty_metric_add(&full_windows, 1);
@@ -289,7 +290,7 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
 
 static void check_time(client *checked, uint64_t now_ms)
 {
-    if (checked->errand || checked->parked || has_full_window(checked))
+    if (checked->errand || checked->attaching || checked->parked || has_full_window(checked))
         checked->heard_ms = now_ms;
     if (checked->deadline_ms && checked->deadline_ms <= now_ms) {
         bool logged_in = checked->session.user != 0;

@@ -5,8 +5,8 @@
  *   Enter    → the directory → a world
  *   Leave    → its world → the directory
  *
- * Any world may be asked for a role: it has it, loads it, or says who does. Whatever is away is tried again until
- * limits.request_ms. Each attempt has a ticket, and an answer with an older one is ignored. */
+ * Whatever is away is tried again until limits.request_ms. Each attempt has a ticket, and an answer with an older one
+ * is ignored. */
 #include "gateway-svc/gateway.h"
 
 #include "base/memory.h"
@@ -16,13 +16,10 @@
 enum {
     FIRST_RETRY_MS = 10,
     LONGEST_RETRY_MS = 250,
-    REDIRECTS_IN_A_ROW = 2,
     CALL_GRACE_MS = 1000, /* a backend's own deadline comes first, and its answer says more */
 };
 
 TY_METRIC(resumes, "tyr_gateway_resumes_total", "", "Sessions that were resumed.");
-TY_METRIC(interruptions, "tyr_gateway_interruptions_total", "",
-          "Clients that were told to resume because their world went.");
 TY_REFUSALS(late_errands, "service_away");
 
 struct errand {
@@ -30,8 +27,9 @@ struct errand {
     ty_message request; /* only a call's has its body */
     uint32_t ticket;
     backend *callee;
-    Link__Attach attach;
-    unsigned retries, redirects;
+    uint64_t stream;
+    uint32_t received;
+    unsigned retries;
     bool told_directory, taking_back;
     ty_error problem;
     ty_alarm retry, deadline;
@@ -106,7 +104,6 @@ static void fail(errand *failed, ty_status status, const char *text)
         leave_in_doubt(failed);
     } else if (opcode == ROLE__OP__ENTER && failed->told_directory) {
         failed->taking_back = true;
-        ty_alarm_cancel(&failed->retry);
         ty_session without_role = whose->session;
         without_role.role = 0;
         ty_directory_call call = ask_directory(failed);
@@ -128,12 +125,15 @@ static void on_deadline(ty_alarm *alarm)
         fail(late, TY_UNAVAILABLE, late->problem.message);
 }
 
-static void retry_later(errand *waiting, const char *problem)
+uint64_t errand_backoff_ms(unsigned retries)
 {
-    ty_fail(&waiting->problem, TY_UNAVAILABLE, "%s", problem);
-    waiting->redirects = 0;
-    ty_alarm_set(&waiting->retry, TY_MIN((uint64_t)FIRST_RETRY_MS << TY_MIN(waiting->retries, 8), LONGEST_RETRY_MS));
-    waiting->retries++;
+    return TY_MIN((uint64_t)FIRST_RETRY_MS << TY_MIN(retries, 8), LONGEST_RETRY_MS);
+}
+
+void errand_note_problem(client *whose, const char *problem)
+{
+    if (whose->errand)
+        ty_fail(&whose->errand->problem, TY_UNAVAILABLE, "%s", problem);
 }
 
 /* Calls. */
@@ -143,7 +143,8 @@ static void try_call(errand *call)
     client *from = call->client;
     call->callee = backends_pick(from->shard, call->request.opcode);
     if (!call->callee) {
-        retry_later(call, "no process of the service is ready");
+        errand_note_problem(from, "no process of the service is ready");
+        ty_alarm_set(&call->retry, errand_backoff_ms(call->retries++));
         return;
     }
     Link__Call sent = LINK__CALL__INIT;
@@ -175,34 +176,12 @@ static void on_reply(errand *call, const Link__Reply *reply)
     finish(call);
 }
 
-/* Asking for the role. */
-
-static void attach_at(errand *asking, backend *world)
-{
-    client *whose = asking->client;
-    if (!world) {
-        retry_later(asking, "no world has the role yet");
-        return;
-    }
-    Link__Attach *attach = &asking->attach;
-    attach->user = whose->session.user;
-    attach->session = whose->session.id;
-    attach->attachment = whose->session.attachment;
-    attach->role = whose->session.role;
-    attach->since = whose->session.since;
-    attach->json = whose->json;
-    whose->world = world;
-    TY_LINK_TELL(world->link, whose->channel, new_ticket(asking), ATTACH, attach, attach);
-}
-
 static void on_retry(ty_alarm *alarm)
 {
-    errand *waiting = TY_OWNER(alarm, errand, retry);
-    if (is_call(waiting))
-        try_call(waiting);
-    else
-        attach_at(waiting, backends_pick_world(waiting->client->shard));
+    try_call(TY_OWNER(alarm, errand, retry));
 }
+
+/* How the search for a seat ends. */
 
 static void complete(errand *done)
 {
@@ -214,15 +193,37 @@ static void complete(errand *done)
     succeed(done, resumed ? &((Session__Resumed)SESSION__RESUMED__INIT).base : &entered.base, 0);
 }
 
-static void on_attach_failed(errand *asking, const Link__Failed *failed)
+static void ask_to_leave(errand *leaving)
 {
-    client *whose = asking->client;
-    whose->world = NULL;
-    if (failed->status == TY_UNAVAILABLE) {
-        retry_later(asking, failed->message);
-    } else if (failed->status == TY_ABORTED) {
-        session_lose(whose, TY_SESSION_MOVED);
-    } else if (failed->status == TY_NOT_FOUND && asking->request.opcode == SESSION__OP__RESUME) {
+    const client *whose = leaving->client;
+    TY_LINK_TELL(whose->world->link, whose->channel, new_ticket(leaving), LEAVE, leave,
+                 &(Link__Signal)LINK__SIGNAL__INIT);
+}
+
+/* A Leave that found the role departing has been ignored. */
+void errand_attached(client *whose)
+{
+    errand *waiting = whose->errand;
+    if (waiting && waiting->request.opcode == ROLE__OP__LEAVE)
+        ask_to_leave(waiting);
+    else if (waiting && !is_call(waiting))
+        complete(waiting);
+}
+
+/* The client resends Enter and Leave. */
+void errand_interrupted(client *whose)
+{
+    errand *under_way = whose->errand;
+    if (under_way && under_way->request.opcode == SESSION__OP__RESUME)
+        fail(under_way, TY_UNAVAILABLE, "the role's world went away");
+    else if (under_way && !is_call(under_way))
+        finish(under_way);
+}
+
+void errand_attach_failed(client *whose, const Link__Failed *failed)
+{
+    errand *asking = whose->errand;
+    if (failed->status == TY_NOT_FOUND && asking->request.opcode == SESSION__OP__RESUME) {
         /* The session was interrupted in the middle of an Enter that was bound to fail. */
         ty_directory_call call = sessions_call(whose, NULL, NULL);
         whose->session.role = 0;
@@ -272,7 +273,7 @@ static void on_directory(ty_standing standing, const ty_session *session, const 
         if (opcode == SESSION__OP__RESUME)
             session_adopt(whose, session);
         if (whose->session.role)
-            attach_at(waiting, backends_pick_world(whose->shard));
+            attachment_seek(whose, waiting->stream, waiting->received);
         else
             complete(waiting);
     }
@@ -292,7 +293,6 @@ static errand *begin(client *from, const ty_message *request, size_t body_bytes)
     begun->client = from;
     begun->request = *request;
     begun->request.body = NULL;
-    link__attach__init(&begun->attach);
     ty_fail(&begun->problem, TY_UNAVAILABLE, "no answer came within limits.request_ms");
     ty_alarm_init(&begun->retry, from->shard->loop, on_retry);
     ty_alarm_init(&begun->deadline, from->shard->loop, on_deadline);
@@ -313,8 +313,8 @@ void errand_resume(client *from, const ty_message *request, const Session__Resum
     session_detach(from, false);
     from->resuming = true;
     errand *asking = begin(from, request, 0);
-    asking->attach.stream = resume->stream;
-    asking->attach.received = resume->received;
+    asking->stream = resume->stream;
+    asking->received = resume->received;
     ty_directory_call call = ask_directory(asking);
     ty_sessions_resume(&call, resume->token, resume->stream, resume->received);
 }
@@ -332,8 +332,7 @@ void errand_enter(client *from, const ty_message *request, uint64_t role)
 
 void errand_leave(client *from, const ty_message *request)
 {
-    TY_LINK_TELL(from->world->link, from->channel, new_ticket(begin(from, request, 0)), LEAVE, leave,
-                 &(Link__Signal)LINK__SIGNAL__INIT);
+    ask_to_leave(begin(from, request, 0));
 }
 
 /* What the backends say. */
@@ -348,79 +347,23 @@ static void on_left(errand *leaving, const Link__Position *end)
     ty_sessions_leave_role(&call, &whose->session, end->stream, end->count + 1);
 }
 
-void errands_lose_backend(client *whose, const backend *lost)
+void errand_lose_backend(client *whose, const backend *lost)
 {
-    errand *under_way = whose->errand;
-    if (under_way && under_way->callee == lost) {
-        fail(under_way, TY_OUTCOME_UNKNOWN, "the service went away while it had the request");
-        return;
-    }
-    if (whose->world != lost)
-        return;
-    bool had_begun = whose->streaming;
-    session_detach(whose, false);
-    if (!had_begun) {
-        retry_later(under_way, "the role's world went away");
-        return;
-    }
-    ty_metric_add(&interruptions, 1);
-    whose->resuming = true;
-    /* Part of a stream has gone out, so only the client knows where to go on from. It resends Enter and Leave. */
-    client_interrupt(whose, false);
-    if (under_way && under_way->request.opcode == SESSION__OP__RESUME)
-        fail(under_way, TY_UNAVAILABLE, "the role's world went away");
-    else if (under_way && !is_call(under_way))
-        finish(under_way);
-}
-
-static void on_answer(errand *asked, const Link__Control *control)
-{
-    client *whose = asked->client;
-    switch (control->kind_case) {
-    case LINK__CONTROL__KIND_REPLY:
-        on_reply(asked, control->reply);
-        break;
-    case LINK__CONTROL__KIND_FAILED:
-        if (is_call(asked))
-            fail(asked, (ty_status)control->failed->status, control->failed->message);
-        else
-            on_attach_failed(asked, control->failed);
-        break;
-    case LINK__CONTROL__KIND_REDIRECT:
-        whose->world = NULL;
-        attach_at(asked, ++asked->redirects > REDIRECTS_IN_A_ROW
-                             ? NULL
-                             : backends_find(whose->shard, control->redirect->member, control->redirect->thread));
-        break;
-    case LINK__CONTROL__KIND_BEGUN:
-        whose->streaming = true;
-        whose->deadline_ms = 0;
-        break;
-    case LINK__CONTROL__KIND_ENTERED:
-        whose->entity = control->entered->entity;
-        complete(asked);
-        break;
-    case LINK__CONTROL__KIND_LEFT:
-        on_left(asked, control->left);
-        break;
-    default:
-        break;
-    }
+    if (whose->errand && whose->errand->callee == lost)
+        fail(whose->errand, TY_OUTCOME_UNKNOWN, "the service went away while it had the request");
 }
 
 void errands_control(backend *from, const Link__Control *control)
 {
     client *whose = clients_find(from->shard, control->channel);
-    bool plays_there = whose && whose->streaming && whose->world == from;
-    if (control->kind_case == LINK__CONTROL__KIND_DROPPED) {
-        if (plays_there)
-            errands_lose_backend(whose, from);
-    } else if (control->kind_case == LINK__CONTROL__KIND_MERGED) {
-        if (plays_there)
-            dispatch_count_reply(whose);
-    } else if (whose && whose->errand && whose->errand->ticket == control->ticket) {
-        on_answer(whose->errand, control);
-    } else if (control->kind_case == LINK__CONTROL__KIND_REPLY && control->reply->grant) {
+    errand *asked = whose && whose->errand && whose->errand->ticket == control->ticket ? whose->errand : NULL;
+    Link__Control__KindCase kind = control->kind_case;
+    if (asked && kind == LINK__CONTROL__KIND_REPLY)
+        on_reply(asked, control->reply);
+    else if (asked && kind == LINK__CONTROL__KIND_FAILED)
+        fail(asked, (ty_status)control->failed->status, control->failed->message);
+    else if (asked && kind == LINK__CONTROL__KIND_LEFT)
+        on_left(asked, control->left);
+    else if (kind == LINK__CONTROL__KIND_REPLY && control->reply->grant)
         TY_LINK_TELL(from->link, 0, 0, ABANDON, abandon, control->reply->grant);
-    }
 }

@@ -5,6 +5,7 @@
  *   clients.c    a connection: frames in and out, its limits, its end
  *   dispatch.c   who may send what, and where it goes
  *   errands.c    requests that hold the frames behind them: calls, Resume, Enter and Leave
+ *   attachments.c   finding the thread that has a client's role, and following it
  *   sessions.c   who a client is, and who takes that away
  *   backends.c   the links to logins and worlds
  *   routes.c     the opcodes that they announce
@@ -20,6 +21,7 @@
 #include "wire/frame.h"
 
 typedef struct shard shard;
+typedef struct attaching attaching;
 typedef struct errand errand;
 typedef struct origin origin;
 typedef struct origins origins;
@@ -66,6 +68,7 @@ typedef struct client {
     uint64_t heard_ms;
     uint64_t deadline_ms; /* to log in or choose a role; 0 while it plays */
     errand *errand;
+    attaching *attaching;
     ty_frame_reader reader;
     ty_session session;
     uint32_t entity, last_ticket;
@@ -163,15 +166,31 @@ void errand_enter(client *from, const ty_message *request, uint64_t role);
 void errand_leave(client *from, const ty_message *request);
 
 void errands_control(backend *from, const Link__Control *control);
+void errand_lose_backend(client *whose, const backend *lost);
 
-/* The client's link to `lost` has closed, or that world has dropped its role. */
-void errands_lose_backend(client *whose, const backend *lost);
+/* How the search for a seat goes. Only the last needs the client to have an errand. */
+void errand_note_problem(client *whose, const char *problem);
+void errand_attached(client *whose);
+void errand_interrupted(client *whose);
+void errand_attach_failed(client *whose, const Link__Failed *failed);
+
+uint64_t errand_backoff_ms(unsigned retries);
 
 /* Whether a backend is working on a call of this client's. */
 bool errand_is_calling(const client *whose);
 
 /* Ends it unanswered. */
 void errand_cancel(client *whose);
+
+/* attachments.c */
+
+/* For the client's errand, with where its stream stands. */
+void attachment_seek(client *whose, uint64_t stream, uint32_t received);
+void attachment_cancel(client *whose);
+void attachment_lose_backend(client *whose, const backend *lost);
+
+/* All that a backend says about one client. What answers an errand is passed on. */
+void attachments_control(backend *from, const Link__Control *control);
 
 /* sessions.c */
 void sessions_listen(gateway *own);

@@ -44,6 +44,7 @@ void session_detach(client *whose, bool session_ended)
         TY_LINK_TELL(whose->world->link, whose->channel, 0, DETACH, detach, &detach);
     if (!whose->deadline_ms)
         start_choosing(whose);
+    attachment_cancel(whose);
     whose->world = NULL;
     whose->streaming = false;
     whose->unanswered = whose->unanswered_bytes = 0;

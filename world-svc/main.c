@@ -13,11 +13,17 @@ static void start(ty_actor *actor)
     world *own = actor->data = TY_NEW(world);
     own->actor = actor;
     roles_init(own);
+    zones_init(own);
+}
+
+static bool has_departures(const ty_actor *actor)
+{
+    return ((const world *)actor->data)->departures;
 }
 
 int main(int argc, char **argv)
 {
-    static ty_kind kinds[] = {[KIND_ROLE] = {"role"}, [KIND_ZONE] = {"zone"}};
+    static ty_kind kinds[] = {[KIND_ROLE] = {"role", &role_ops}, [KIND_ZONE] = {"zone", &zone_ops}};
     static const void *const built_in[] = {&space_module, NULL};
     static const ty_backend_desc desc = {
         .name = "world",
@@ -30,8 +36,10 @@ int main(int argc, char **argv)
         .message = seats_request,
         .peer_closed = seats_close_gallery,
         .answer = seats_answer,
-        .relisted = zones_verify,
-        .hand_over = zones_hand_over,
+        .begun = seats_note_begun,
+        .subscribe = channels_subscribe,
+        .heard = channels_hear,
+        .has_departures = has_departures,
     };
     return ty_backend_main(&desc, argc, argv);
 }

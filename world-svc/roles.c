@@ -1,9 +1,7 @@
 #include "world-svc/world.h"
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
-#include "runtime/quarantine.h"
 #include "storage.pb-c.h"
 #include "wire/body.h"
 
@@ -11,65 +9,48 @@
 
 TY_METRIC(roles_here, "tyr_world_roles", "", "Roles in memory.");
 
-static const ty_saved_ops role_ops;
-
-role *role_of(ty_saved *saved)
-{
-    return saved && saved->ops == &role_ops ? TY_OWNER(saved, role, saved) : NULL;
-}
-
 const char *ty_role_name(const ty_ctx *ctx)
 {
     const role *self = role_of(ctx->node->saved);
     return self ? self->name : NULL;
 }
 
+bool ty_role_is_playing(const ty_ctx *ctx)
+{
+    const role *self = role_of(ctx->node->saved);
+    return self && self->stream;
+}
+
+ty_entity ty_role_find(const ty_ctx *ctx, uint64_t role_id)
+{
+    const zone *around = zone_around(ctx->node->saved);
+    ty_key key = ty_identity_key(&(ty_identity){&ctx->actor->registry->kinds[KIND_ROLE], role_id});
+    const ty_resident *found = around ? ty_residents_find(ctx->actor, key.text) : NULL;
+    return found && found->host == &around->resident && found->saved.node ? found->saved.node->handle : 0;
+}
+
+role *roles_get(world *home, uint64_t id)
+{
+    ty_identity identity = {&home->actor->registry->kinds[KIND_ROLE], id};
+    return role_of(&ty_residents_get(home->actor, &identity)->saved);
+}
+
 /* Going out. */
-
-static void release(ty_saved *saved)
-{
-    role *gone = role_of(saved);
-    ty_saved_release(saved);
-    stream_close(gone);
-    ty_outcomes_release(&gone->outcomes);
-    free(gone->name);
-    free(gone);
-    ty_metric_add(&roles_here, -1);
-}
-
-void role_end(role *ended, const ty_error *error)
-{
-    world *home = ended->world;
-    if (ended->seat)
-        seat_dismiss(ended->seat);
-    role_set_away(ended, false);
-    HASH_DEL(home->roles, ended);
-    if (ended->zone)
-        TAILQ_REMOVE(&ended->zone->roles, ended, in_zone);
-    static const ty_error draining = {TY_UNAVAILABLE, "draining"};
-    if (!error && home->actor->draining)
-        error = &draining;
-    for (seat *waiting; (waiting = TAILQ_FIRST(&ended->queue));) {
-        if (error) {
-            seat_fail(waiting, error);
-            continue;
-        }
-        TAILQ_REMOVE(&ended->queue, waiting, in_queue);
-        waiting->role = roles_get(home, ended->saved.id);
-        TAILQ_INSERT_TAIL(&waiting->role->queue, waiting, in_queue);
-    }
-    if (ended->saved.node)
-        ty_node_end(home->actor, ended->saved.node);
-    else
-        release(&ended->saved);
-}
 
 void role_leave(role *leaving)
 {
-    leaving->stage = LEAVING;
-    leaving->saved.frozen = true;
-    role_set_away(leaving, false);
-    ty_commits_save_now(leaving->world->actor, &leaving->saved);
+    if (leaving->resident.stage != TY_PRESENT)
+        return;
+    if (leaving->place.instance)
+        role_set_place(leaving, (role_place){.zone = leaving->place.came_from});
+    ty_resident_leave(&leaving->resident, false);
+}
+
+void role_set_place(role *whose, role_place place)
+{
+    whose->place = place;
+    whose->has_moved = true;
+    ty_commits_save_now(whose->world->actor, &whose->resident.saved);
 }
 
 void role_set_away(role *whose, bool away)
@@ -78,7 +59,7 @@ void role_set_away(role *whose, bool away)
     if (whose->away_until_ms)
         TAILQ_REMOVE(&home->away, whose, in_away);
     whose->away_until_ms = 0;
-    if (!away || whose->stage != PRESENT)
+    if (!away || whose->resident.stage != TY_PRESENT)
         return;
     uint32_t resume_ms = home->actor->limits->resume_ms;
     whose->away_until_ms = ty_loop_now_ms(home->actor->loop) + resume_ms;
@@ -92,8 +73,10 @@ static void give_up_on_resumes(ty_alarm *alarm)
     world *home = TY_OWNER(alarm, world, away_deadline);
     uint64_t now_ms = ty_loop_now_ms(home->actor->loop);
     role *longest;
-    while ((longest = TAILQ_FIRST(&home->away)) && longest->away_until_ms <= now_ms)
+    while ((longest = TAILQ_FIRST(&home->away)) && longest->away_until_ms <= now_ms) {
+        role_set_away(longest, false);
         role_leave(longest);
+    }
     if (longest)
         ty_alarm_set(alarm, longest->away_until_ms - now_ms);
 }
@@ -104,11 +87,51 @@ void roles_init(world *home)
     ty_alarm_init(&home->away_deadline, home->actor->loop, give_up_on_resumes);
 }
 
+static bool is_needed(const ty_resident *resident)
+{
+    const role *asked = role_of(&resident->saved);
+    return asked->seat || asked->away_until_ms || !TAILQ_EMPTY(&asked->queue);
+}
+
+/* Its waiting seats fail with `error` or, without one, ask for the role again. */
+static void ending(ty_resident *resident, const ty_error *error)
+{
+    static const ty_error draining = {TY_UNAVAILABLE, "draining"};
+    role *ended = role_of(&resident->saved);
+    if (ended->seat)
+        seat_dismiss(ended->seat);
+    role_set_away(ended, false);
+    channels_leave_all(ended);
+    if (ended->zone)
+        ended->zone->role_count--;
+    if (!error && resident->actor->draining)
+        error = &draining;
+    for (seat *waiting; (waiting = TAILQ_FIRST(&ended->queue));) {
+        if (error) {
+            seat_fail(waiting, error);
+            continue;
+        }
+        TAILQ_REMOVE(&ended->queue, waiting, in_queue);
+        waiting->role = roles_get(ended->world, resident->saved.id);
+        TAILQ_INSERT_TAIL(&waiting->role->queue, waiting, in_queue);
+    }
+}
+
+static void destroy(ty_resident *resident)
+{
+    role *gone = role_of(&resident->saved);
+    stream_close(gone);
+    ty_outcomes_release(&gone->outcomes);
+    free(gone->name);
+    free(gone);
+    ty_metric_add(&roles_here, -1);
+}
+
 /* Saving. The highest request number goes with every write, which is what ties a number to its changes. */
 
-static void collect(ty_saved *saved, ty_draft *draft)
+static void collect(ty_resident *resident, ty_draft *draft)
 {
-    role *written = role_of(saved);
+    role *written = role_of(&resident->saved);
     ty_outcomes *outcomes = &written->outcomes;
     Storage__Requests requests = STORAGE__REQUESTS__INIT;
     requests.session = written->session;
@@ -116,103 +139,49 @@ static void collect(ty_saved *saved, ty_draft *draft)
     requests.plain = (ProtobufCBinaryData){sizeof outcomes->plain, outcomes->plain};
     requests.others = (ProtobufCBinaryData){ty_buf_size(&outcomes->others), ty_buf_bytes(&outcomes->others)};
     ty_draft_add(draft, STORAGE__PART__REQUESTS, &requests.base);
-    if (written->world->handing_over)
+    if (written->has_moved) {
+        Storage__Place place = STORAGE__PLACE__INIT;
+        place.zone = written->place.zone;
+        place.instance = written->place.instance;
+        place.came_from = written->place.came_from;
+        ty_draft_add(draft, STORAGE__PART__PLACE, &place.base);
+        written->has_moved = false;
+    }
+    if (resident->parting && resident->hands_over)
         stream_save(written, draft);
 }
 
-static void on_committed(ty_saved *saved)
+static void committed(ty_resident *resident)
 {
-    role *written = role_of(saved);
-    if (written->stage == PRESENT)
-        seats_serve(written);
-    else if (!ty_saved_is_clean(saved))
-        ty_commits_save_now(written->world->actor, saved);
-    else if (LIST_EMPTY(&saved->open_requests))
-        role_end(written, NULL);
+    seats_serve(role_of(&resident->saved));
 }
 
-static void on_lost(ty_saved *saved, ty_write_result why)
+/* Coming in. */
+
+static ty_resident *create(ty_actor *actor)
 {
-    role *lost = role_of(saved);
-    TY_WARN("dropped %s, as the store refused it: %s", saved->key, ty_write_result_text(why));
-    if (lost->seat)
-        lost->seat->wants_to_leave = false;
-    if (why == TY_WRITE_GUARD_STALE)
-        zone_end(lost->zone);
-    else
-        role_end(lost, NULL);
+    role *created = TY_NEW(role);
+    created->world = actor->data;
+    TAILQ_INIT(&created->queue);
+    ty_metric_add(&roles_here, 1);
+    return &created->resident;
 }
 
-static const ty_saved_ops role_ops = {collect, on_committed, on_lost, release};
-
-/* Coming in: read the record, find the zone's owner, take the record, and run the modules' hooks. */
-
-static void fail_to_load(role *failed, const ty_error *error)
+static const void *unpack_part(const ty_stored *stored, uint32_t id, const ProtobufCMessageDescriptor *type,
+                               ty_arena *arena)
 {
-    if (error->status != TY_UNAVAILABLE && error->status != TY_OUTCOME_UNKNOWN) {
-        TY_ERROR("%s cannot enter: %s", failed->saved.key, error->message);
-        role_end(failed, error);
-        return;
-    }
-    ty_error passing;
-    ty_fail(&passing, TY_UNAVAILABLE, "%s", error->message);
-    role_end(failed, &passing);
+    const ty_bytes *part = ty_stored_part(stored, id);
+    return part ? ty_body_unpack(type, part->bytes, part->size_bytes, arena) : ty_body_create(type, arena);
 }
 
-static void on_taken(const ty_write_result *result, const ty_error *failure, void *saved)
+static ty_status load_requests(role *loading, const ty_stored *stored, ty_arena *arena, ty_error *error)
 {
-    role *taken = role_of(saved);
-    ty_error error;
-    if (failure) {
-        fail_to_load(taken, failure);
-    } else if (*result != TY_WRITE_DONE || !taken->zone) {
-        zone *stale = *result == TY_WRITE_GUARD_STALE ? taken->zone : NULL;
-        role_end(taken, &(ty_error){TY_UNAVAILABLE, "the role or its zone is changing hands"});
-        if (stale)
-            zone_end(stale);
-    } else if (ty_saved_start(taken->world->actor, saved, taken->zone->saved.node, &error) != TY_OK) {
-        fail_to_load(taken, &error);
-    } else {
-        taken->stage = PRESENT;
-        role_set_away(taken, true);
-        seats_serve(taken);
-    }
-}
-
-void role_take(role *wanted)
-{
-    /* A stream that was handed over is good for one owner: after that, more may have been sent than it shows. */
-    ty_part no_stream = {.id = STORAGE__PART__STREAM};
-    wanted->saved.guard = &wanted->zone->saved;
-    ty_saved_take(wanted->world->actor, &wanted->saved, &no_stream, 1, on_taken);
-}
-
-static void on_located(const ty_owner *owner, const ty_error *error, void *data)
-{
-    role *wanted = data;
-    world *home = wanted->world;
-    if (error) {
-        fail_to_load(wanted, error);
-        return;
-    }
-    ty_quarantine_learn(&owner->faults);
-    if (zones_is_ours(home, owner) && !TAILQ_EMPTY(&wanted->queue) && !home->actor->draining) {
-        zones_receive(home, wanted);
-        return;
-    }
-    while (!TAILQ_EMPTY(&wanted->queue))
-        seat_redirect(TAILQ_FIRST(&wanted->queue), owner);
-    role_end(wanted, NULL);
-}
-
-static ty_status load_requests(role *loading, const ty_bytes *part, ty_arena *arena, ty_error *error)
-{
-    if (!part)
+    if (!ty_stored_part(stored, STORAGE__PART__REQUESTS))
         return TY_OK;
     const Storage__Requests *requests =
-        ty_body_unpack(&storage__requests__descriptor, part->bytes, part->size_bytes, arena);
+        unpack_part(stored, STORAGE__PART__REQUESTS, &storage__requests__descriptor, arena);
     if (!requests || requests->plain.len != sizeof loading->outcomes.plain)
-        return ty_fail(error, TY_DATA_LOSS, "the request numbers of %s do not decode", loading->saved.key);
+        return ty_fail(error, TY_DATA_LOSS, "the request numbers of %s do not decode", loading->resident.saved.key);
     loading->session = requests->session;
     loading->outcomes.highest = requests->highest;
     memcpy(loading->outcomes.plain, requests->plain.data, requests->plain.len);
@@ -220,53 +189,84 @@ static ty_status load_requests(role *loading, const ty_bytes *part, ty_arena *ar
     return TY_OK;
 }
 
-/* Others are turned away before anything is taken, so that they cannot disturb the role's owner. */
-static ty_status load(role *loading, const ty_stored *stored, ty_arena *arena, ty_error *error)
+/* A role whose zone has been struck from the table starts anew. */
+static ty_status load_place(role *loading, const ty_stored *stored, ty_arena *arena, ty_error *error)
 {
-    const ty_bytes *part = ty_stored_part(stored, STORAGE__PART__VALUE);
-    const Storage__Role *head =
-        part ? ty_body_unpack(&storage__role__descriptor, part->bytes, part->size_bytes, arena) : NULL;
+    const ty_actor *actor = loading->world->actor;
+    const Storage__Place *place = unpack_part(stored, STORAGE__PART__PLACE, &storage__place__descriptor, arena);
+    if (!place)
+        return ty_fail(error, TY_DATA_LOSS, "the place of %s does not decode", loading->resident.saved.key);
+    loading->place = (role_place){place->zone, place->came_from, place->instance};
+    if (!zones_exist(actor, place->zone, place->instance))
+        loading->place = (role_place){.zone = actor->backend->service.values->world->start_zone};
+    if (!zones_exist(actor, loading->place.zone, loading->place.instance))
+        return ty_fail(error, TY_FAILED_PRECONDITION, "world.start_zone is not in the table of zones, or is instanced");
+    return TY_OK;
+}
+
+/* Others are turned away before anything is taken, so that they cannot disturb the role's owner. */
+static ty_status load_parts(role *loading, const ty_stored *stored, ty_arena *arena, ty_error *error)
+{
+    const Storage__Role *head = unpack_part(stored, STORAGE__PART__VALUE, &storage__role__descriptor, arena);
     if (stored->version.stamp && (!head || !head->user))
-        return ty_fail(error, TY_DATA_LOSS, "the record %s does not say whose it is", loading->saved.key);
+        return ty_fail(error, TY_DATA_LOSS, "the record %s does not say whose it is", loading->resident.saved.key);
     for (seat *waiting = TAILQ_FIRST(&loading->queue), *next; waiting; waiting = next) {
         next = TAILQ_NEXT(waiting, in_queue);
-        if (!head || waiting->claim.user != head->user)
+        if (!head->user || waiting->claim.user != head->user)
             seat_fail(waiting, &(ty_error){TY_NOT_FOUND, "the account has no such role"});
     }
-    if (!head || TAILQ_EMPTY(&loading->queue))
+    if (!head->user)
+        return ty_fail(error, TY_NOT_FOUND, "there is no such role");
+    if (TAILQ_EMPTY(&loading->queue) && !ty_buf_size(&loading->resident.letters))
         return ty_fail(error, TY_UNAVAILABLE, "nobody waits for the role");
-    loading->saved.user = head->user;
+    loading->resident.saved.user = head->user;
     loading->name = ty_heap_text(head->name);
-    loading->zone_number = head->zone ? head->zone : loading->world->actor->backend->service.values->world->start_zone;
     stream_load(loading, ty_stored_part(stored, STORAGE__PART__STREAM));
-    TY_TRY(load_requests(loading, ty_stored_part(stored, STORAGE__PART__REQUESTS), arena, error));
-    return ty_saved_load(&loading->saved, stored, error);
+    TY_TRY(load_requests(loading, stored, arena, error));
+    return load_place(loading, stored, arena, error);
 }
 
-static void on_read(const ty_stored *stored, const ty_error *failure, void *data)
+static ty_status load(ty_resident *resident, const ty_stored *stored, ty_identity *host, ty_error *error)
 {
-    role *loading = data;
+    role *loading = role_of(&resident->saved);
     ty_arena arena = {0};
-    ty_error error;
-    if (stored && load(loading, stored, &arena, &error) == TY_OK)
-        zones_locate(loading->world, loading->zone_number, true, on_located, loading);
-    else
-        fail_to_load(loading, stored ? &error : failure);
+    ty_status status = load_parts(loading, stored, &arena, error);
     ty_arena_release(&arena);
+    *host = (ty_identity){&resident->actor->registry->kinds[KIND_ZONE], loading->place.zone, loading->place.instance};
+    return status;
 }
 
-role *roles_get(world *home, uint64_t id)
+static void elsewhere(ty_resident *resident, const ty_owner *owner)
 {
-    role *found;
-    HASH_FIND(hh, home->roles, &id, sizeof id, found);
-    if (found)
-        return found;
-    found = TY_NEW(role);
-    found->world = home;
-    TAILQ_INIT(&found->queue);
-    ty_saved_init(&found->saved, &role_ops, &home->actor->registry->kinds[KIND_ROLE], id);
-    HASH_ADD(hh, home->roles, saved.id, sizeof id, found);
-    ty_metric_add(&roles_here, 1);
-    ty_store_read(home->actor->store, found->saved.key, false, on_read, found);
-    return found;
+    role *wanted = role_of(&resident->saved);
+    while (!TAILQ_EMPTY(&wanted->queue))
+        seat_redirect(TAILQ_FIRST(&wanted->queue), owner);
 }
+
+static void starting(ty_resident *resident)
+{
+    role *taken = role_of(&resident->saved);
+    taken->zone = zone_of(&resident->host->saved);
+    taken->zone->role_count++;
+}
+
+/* One that a call has loaded, with no player on the way, leaves when it is idle. */
+static void arrived(ty_resident *resident)
+{
+    role *taken = role_of(&resident->saved);
+    role_set_away(taken, taken->stream != 0);
+    seats_serve(taken);
+}
+
+/* A stream that was handed over is good for one owner: after that, more may have been sent than it shows. */
+const ty_kind_ops role_ops = {.create = create,
+                              .destroy = destroy,
+                              .take_empties = STORAGE__PART__STREAM,
+                              .load = load,
+                              .elsewhere = elsewhere,
+                              .starting = starting,
+                              .arrived = arrived,
+                              .is_needed = is_needed,
+                              .collect = collect,
+                              .committed = committed,
+                              .ending = ending};

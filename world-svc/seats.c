@@ -23,7 +23,10 @@ static void destroy(seat *gone)
 {
     role *its = gone->role;
     ((gallery *)gone->peer->data)->seats[ty_handle_index(gone->channel)] = NULL;
-    if (gone->admitted) {
+    ty_buf_release(&gone->requests);
+    if (!its) {
+        ((world *)gone->peer->actor->data)->departures--;
+    } else if (gone->admitted) {
         its->seat = NULL;
         role_set_away(its, true);
     } else {
@@ -47,19 +50,50 @@ void seat_redirect(seat *sent, const ty_owner *owner)
     destroy(sent);
 }
 
+/* Whether what comes for this seat is for the role's next owner. Once it is, it stays so. */
+static bool is_moving_on(const seat *admitted)
+{
+    return !admitted->role || admitted->role->resident.hands_over || admitted->peer->actor->draining;
+}
+
+static void hand_back(seat *departed)
+{
+    Link__Position position = LINK__POSITION__INIT;
+    position.stream = departed->claim.stream;
+    position.count = departed->claim.received;
+    Link__Departed told = LINK__DEPARTED__INIT;
+    told.position = &position;
+    told.requests = (ProtobufCBinaryData){ty_buf_size(&departed->requests), ty_buf_bytes(&departed->requests)};
+    TY_LINK_TELL(departed->peer->link, departed->channel, 0, DEPARTED, departed, &told);
+    destroy(departed);
+}
+
+/* The seat outlives its role, until the gateway has sent its last request here. */
+static void depart(seat *staying)
+{
+    role *its = staying->role;
+    staying->claim.stream = its->stream;
+    staying->claim.received = its->replay.sent;
+    staying->role = NULL;
+    its->seat = NULL;
+    its->world->departures++;
+    TY_LINK_TELL(staying->peer->link, staying->channel, 0, DEPARTING, departing, &(Link__Signal)LINK__SIGNAL__INIT);
+}
+
 void seat_dismiss(seat *gone)
 {
     const role *its = gone->role;
+    if (its->resident.has_left && its->resident.hands_over) {
+        depart(gone);
+        return;
+    }
     Link__Position position = LINK__POSITION__INIT;
     position.stream = its->stream;
     position.count = its->replay.sent;
-    bool is_settled = ty_saved_is_clean(&its->saved) && LIST_EMPTY(&its->saved.open_requests) &&
-                      !ty_commits_held_for(&its->world->actor->commits, &its->saved);
-    if (gone->wants_to_leave && is_settled)
+    if (its->resident.has_left && gone->wants_to_leave)
         TY_LINK_TELL(gone->peer->link, gone->channel, gone->ticket, LEFT, left, &position);
     else
-        TY_LINK_TELL(gone->peer->link, gone->channel, gone->ticket, DROPPED, dropped,
-                     &(Link__Signal)LINK__SIGNAL__INIT);
+        TY_LINK_TELL(gone->peer->link, gone->channel, 0, DROPPED, dropped, &(Link__Signal)LINK__SIGNAL__INIT);
     destroy(gone);
 }
 
@@ -95,7 +129,7 @@ static void admit(seat *next)
     stream_begin(its, &next->claim);
     space_enter(its);
     Link__Entered entered = LINK__ENTERED__INIT;
-    entered.entity = its->saved.node->serial;
+    entered.entity = its->resident.saved.node->serial;
     TY_LINK_TELL(link, next->channel, next->ticket, ENTERED, entered, &entered);
 }
 
@@ -103,9 +137,9 @@ static void admit(seat *next)
  * replies belong to the stream before it. The old seat goes at once, so that the wait ends. */
 void seats_serve(role *wanted)
 {
-    for (seat *next = TAILQ_FIRST(&wanted->queue), *later; next && wanted->stage == PRESENT; next = later) {
+    for (seat *next = TAILQ_FIRST(&wanted->queue), *later; next && wanted->resident.stage == TY_PRESENT; next = later) {
         later = TAILQ_NEXT(next, in_queue);
-        if (next->claim.user != wanted->saved.user) {
+        if (next->claim.user != wanted->resident.saved.user) {
             seat_fail(next, &(ty_error){TY_NOT_FOUND, "the account has no such role"});
         } else if (next->claim.session < wanted->session || next->claim.attachment < wanted->attachment) {
             seat_fail(next, &(ty_error){TY_ABORTED, "a later connection has the role"});
@@ -113,7 +147,7 @@ void seats_serve(role *wanted)
             wanted->attachment = next->claim.attachment;
             if (wanted->seat)
                 seat_dismiss(wanted->seat); /* NOLINT(clang-analyzer-unix.Malloc): ending a seat clears this */
-            if (ty_commits_held_for(&wanted->world->actor->commits, &wanted->saved))
+            if (ty_commits_held_for(&wanted->world->actor->commits, &wanted->resident.saved))
                 return;
             admit(next);
         }
@@ -133,7 +167,7 @@ static void attach(ty_peer *peer, const Link__Control *control)
     if (of_peer->seats[index])
         destroy(of_peer->seats[index]);
     world *home = peer->actor->data;
-    if (peer->actor->draining || home->doubts) {
+    if (peer->actor->draining || peer->actor->residents.doubts) {
         ty_error busy;
         ty_fail(&busy, TY_UNAVAILABLE, "%s", peer->actor->draining ? "draining" : "the world is checking its zones");
         ty_link_send_failure(peer->link, control->channel, control->ticket, &busy);
@@ -158,7 +192,9 @@ void seats_control(ty_peer *peer, const Link__Control *control)
         destroy(from);
         if (played && control->detach->session_ended)
             role_leave(played);
-    } else if (played && control->kind_case == LINK__CONTROL__KIND_LEAVE && !peer->actor->draining) {
+    } else if (from && !from->role && control->kind_case == LINK__CONTROL__KIND_DEPARTING) {
+        hand_back(from);
+    } else if (played && control->kind_case == LINK__CONTROL__KIND_LEAVE && !is_moving_on(from)) {
         from->wants_to_leave = true;
         from->ticket = control->ticket;
         role_leave(played);
@@ -175,7 +211,7 @@ static void refuse(role *asker, const ty_message *request, ty_status status, con
     ty_body_encode_error(&body, status, text, request->flags & TY_FLAG_JSON);
     stream_reply(asker, &(ty_message){.opcode = request->opcode,
                                       .flags = TY_FLAG_NUMBERED | TY_FLAG_ERROR | (request->flags & TY_FLAG_JSON),
-                                      .sender = asker->saved.node->serial,
+                                      .sender = asker->resident.saved.node->serial,
                                       .number = request->number,
                                       .body = ty_buf_bytes(&body),
                                       .size_bytes = (uint32_t)ty_buf_size(&body)});
@@ -185,7 +221,7 @@ static void refuse(role *asker, const ty_message *request, ty_status status, con
 static bool is_still_open(const role *asker, uint32_t number)
 {
     const ty_request *open;
-    LIST_FOREACH(open, &asker->saved.open_requests, in_entity)
+    LIST_FOREACH(open, &asker->resident.saved.open_requests, in_entity)
         if (open->ctx.blame.number == number && open->ctx.blame.session == asker->session)
             return true;
     return false;
@@ -199,13 +235,15 @@ static void answer_repeat(role *asker, const ty_message *request, bool durable)
                      &(Link__Signal)LINK__SIGNAL__INIT);
         return;
     }
-    ty_blame resent = {
-        .session = asker->session, .number = request->number, .opcode = request->opcode, .entity = asker->saved.key};
+    ty_blame resent = {.session = asker->session,
+                       .number = request->number,
+                       .opcode = request->opcode,
+                       .entity = asker->resident.saved.key};
     ty_error crash;
     ty_message reply;
     ty_outcome outcome = durable ? ty_outcomes_find(&asker->outcomes, request, &reply) : TY_OUTCOME_FORGOTTEN;
     if (outcome == TY_OUTCOME_FOUND) {
-        reply.sender = asker->saved.node->serial;
+        reply.sender = asker->resident.saved.node->serial;
         stream_reply(asker, &reply);
     } else if (ty_quarantine_check_request(&resent, UINT_MAX, &crash) != TY_OK) {
         refuse(asker, request, crash.status, crash.message); /* in a later step, after its number was saved */
@@ -216,12 +254,19 @@ static void answer_repeat(role *asker, const ty_message *request, bool durable)
     }
 }
 
-/* What is dropped here is sent again: the client is about to be interrupted, if it has not been. */
+/* What is dropped here is sent again: the client is about to be interrupted, if it has not been. What is kept is
+ * bounded by the gateway's window. */
 void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message)
 {
     ty_actor *actor = peer->actor;
-    const seat *from = find(peer, channel);
-    if (!from || !from->admitted || from->role->stage != PRESENT || actor->draining)
+    seat *from = find(peer, channel);
+    if (!from || !from->admitted)
+        return;
+    if (is_moving_on(from)) {
+        ty_packed_write(ty_buf_extend(&from->requests, ty_packed_size(message)), message);
+        return;
+    }
+    if (from->role->resident.stage != TY_PRESENT)
         return;
     role *asker = from->role;
     const ty_entry *entry = ty_registry_handler(actor->registry, message->opcode);
@@ -236,15 +281,28 @@ void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message)
     } else {
         ty_request *request = ty_request_create(actor, entry, message);
         request->ctx.blame.session = asker->session;
-        ty_request_run_take(request, asker->saved.node, message);
+        ty_request_run_take(request, asker->resident.saved.node, message);
     }
+}
+
+void seats_note_begun(ty_request *request)
+{
+    role *asker = role_of(request->ctx.saved);
+    uint16_t json = request->flags & TY_FLAG_JSON;
+    ty_buf body = {0};
+    ty_body_encode_error(&body, TY_OUTCOME_UNKNOWN, "the request had begun when its world went away", json);
+    if (request->ctx.blame.session == asker->session)
+        ty_outcomes_record(&asker->outcomes, &(ty_message){.opcode = request->ctx.blame.opcode,
+                                                           .flags = TY_FLAG_NUMBERED | TY_FLAG_ERROR | json,
+                                                           .number = request->ctx.blame.number,
+                                                           .body = ty_buf_bytes(&body),
+                                                           .size_bytes = (uint32_t)ty_buf_size(&body)});
+    ty_buf_release(&body);
 }
 
 void seats_answer(ty_request *request, const ty_message *reply)
 {
     role *asker = role_of(request->ctx.saved);
-    if (asker->stage == LEAVING)
-        ty_commits_save_now(request->ctx.actor, &asker->saved);
     if (request->ctx.blame.session != asker->session)
         return;
     if (request->ctx.durable)

@@ -8,23 +8,15 @@
 
 #include <tyr/world.h>
 
-/* A push in both encodings. JSON is made only if a client wants it, and then once. */
-typedef struct encodings {
-    const ty_actor *actor;
-    const ProtobufCMessageDescriptor *type;
-    ty_message as[2];
-    bool tried_json;
-    ty_buf json;
-} encodings;
-
-static encodings encode(const ty_actor *actor, const ty_effect *effect, const ty_message *binary)
+audience audience_begin(const ty_actor *actor, const ProtobufCMessageDescriptor *type, bool is_volatile,
+                        const ty_message *binary)
 {
-    encodings push = {.actor = actor, .type = effect->type, .as = {*binary}};
-    push.as[0].flags = effect->passes ? 0 : TY_FLAG_COUNTED;
-    return push;
+    audience all = {.actor = actor, .type = type, .as = {*binary}};
+    all.as[0].flags = is_volatile ? 0 : TY_FLAG_COUNTED;
+    return all;
 }
 
-static void make_json(encodings *push)
+static void make_json(audience *push)
 {
     ty_arena arena = {0};
     ty_error error = {TY_RESOURCE_EXHAUSTED, "it is past limits.message_to_client_bytes"};
@@ -45,7 +37,7 @@ static void make_json(encodings *push)
 }
 
 /* NULL if the role has no stream, or the push has no form in its encoding. */
-static const ty_message *form_for(encodings *push, const role *to)
+static const ty_message *form_for(audience *push, const role *to)
 {
     if (to->json && !push->tried_json)
         make_json(push);
@@ -66,6 +58,8 @@ static void count(const ty_actor *actor, role *to, const ty_message *message)
 
 void stream_send(role *to, const ty_message *push)
 {
+    if (to->resident.parting)
+        return; /* the stream that the next owner gets has been written */
     count(to->world->actor, to, push);
     send_to_seat(to, push);
 }
@@ -79,49 +73,58 @@ void stream_reply(role *to, const ty_message *reply)
 {
     ty_message counted = *reply;
     counted.flags |= TY_FLAG_COUNTED;
-    ty_effect_follow(to->world->actor, &to->saved, &(ty_effect){.run = deliver_reply, .target = to->saved.node->handle},
-                     &counted);
+    ty_effect_follow(to->world->actor, &to->resident.saved,
+                     &(ty_effect){.run = deliver_reply, .target = to->resident.saved.node->handle}, &counted);
 }
 
 static void deliver_push(ty_actor *actor, const ty_effect *effect, const ty_message *binary)
 {
     role *to = role_of(ty_saved_find(actor, effect->target));
-    encodings push = encode(actor, effect, binary);
-    const ty_message *message = to ? form_for(&push, to) : NULL;
-    if (message) {
-        count(actor, to, message);
-        send_to_seat(to, message);
-    }
-    ty_buf_release(&push.json);
+    audience one = audience_begin(actor, effect->type, effect->passes, binary);
+    const ty_message *message = to ? form_for(&one, to) : NULL;
+    if (message)
+        stream_send(to, message);
+    ty_buf_release(&one.json);
 }
 
-/* Each gateway thread gets the message once, with its share of the audience. */
-static void deliver_broadcast(ty_actor *actor, const ty_effect *effect, const ty_message *binary)
+void audience_add(audience *all, role *member)
 {
-    ty_saved *place = ty_saved_find(actor, effect->target);
-    if (!place)
+    const ty_message *message = form_for(all, member);
+    if (!message || member->resident.parting)
         return;
-    encodings push = encode(actor, effect, binary);
-    role *to;
-    TAILQ_FOREACH(to, &TY_OWNER(place, zone, saved)->roles, in_zone) {
-        const ty_message *message = form_for(&push, to);
-        if (!message)
-            continue;
-        count(actor, to, message);
-        if (to->seat)
-            ty_buf_append(&((gallery *)to->seat->peer->data)->audience[to->json], &to->seat->channel, sizeof(uint64_t));
-    }
-    for (uint32_t i = 0; i < actor->peers.used; i++) {
-        ty_peer *peer = actor->peers.slots[i].object;
+    count(all->actor, member, message);
+    const seat *at = member->seat;
+    if (at)
+        ty_buf_append(&((gallery *)at->peer->data)->audience[member->json], &at->channel, sizeof at->channel);
+}
+
+void audience_end(audience *all)
+{
+    const ty_slots *peers = &all->actor->peers;
+    for (uint32_t i = 0; i < peers->used; i++) {
+        ty_peer *peer = peers->slots[i].object;
         for (int json = 0; peer && peer->data && json < 2; json++) {
-            ty_buf *audience = &((gallery *)peer->data)->audience[json];
-            if (ty_buf_size(audience))
-                ty_link_send(peer->link, (const uint64_t *)(void *)ty_buf_bytes(audience),
-                             (uint32_t)(ty_buf_size(audience) / sizeof(uint64_t)), &push.as[json]);
-            ty_buf_truncate(audience, 0);
+            ty_buf *channels = &((gallery *)peer->data)->audience[json];
+            if (ty_buf_size(channels))
+                ty_link_send(peer->link, (const uint64_t *)(void *)ty_buf_bytes(channels),
+                             (uint32_t)(ty_buf_size(channels) / sizeof(uint64_t)), &all->as[json]);
+            ty_buf_truncate(channels, 0);
         }
     }
-    ty_buf_release(&push.json);
+    ty_buf_release(&all->json);
+}
+
+static void deliver_broadcast(ty_actor *actor, const ty_effect *effect, const ty_message *binary)
+{
+    const ty_resident *place = ty_resident_of(ty_saved_find(actor, effect->target));
+    if (!place)
+        return;
+    audience all = audience_begin(actor, effect->type, effect->passes, binary);
+    ty_resident *guest;
+    TAILQ_FOREACH(guest, &place->guests, in_host)
+        if (guest->stage != TY_LOADING) /* its stream, if it has one, is not yet its own */
+            audience_add(&all, TY_OWNER(guest, role, resident));
+    audience_end(&all);
 }
 
 static ty_status push(ty_ctx *ctx, const ProtobufCMessage *message, ty_effect effect)
@@ -136,14 +139,14 @@ ty_status ty_push(ty_ctx *ctx, const ProtobufCMessage *message)
 {
     const role *is_a_role = role_of(ctx->node->saved);
     TY_CHECK(ctx, is_a_role);
-    return push(ctx, message, (ty_effect){.run = deliver_push, .target = is_a_role->saved.node->handle});
+    return push(ctx, message, (ty_effect){.run = deliver_push, .target = is_a_role->resident.saved.node->handle});
 }
 
 ty_status ty_push_zone(ty_ctx *ctx, const ProtobufCMessage *message)
 {
-    ty_saved *is_in_a_zone = ctx->node->saved;
+    const zone *is_in_a_zone = zone_around(ctx->node->saved);
     TY_CHECK(ctx, is_in_a_zone);
-    const ty_node *place = role_of(is_in_a_zone) ? is_in_a_zone->node->parent : is_in_a_zone->node;
+    const ty_node *place = is_in_a_zone->resident.saved.node;
     return push(ctx, message, (ty_effect){.run = deliver_broadcast, .target = place->handle});
 }
 
@@ -157,7 +160,7 @@ static void push_view(role *viewed, const ty_entry *entry)
 {
     const ty_view *view = entry->state->client;
     ty_ctx ctx;
-    ty_callback_begin(&ctx, viewed->world->actor, viewed->saved.node, entry->module);
+    ty_callback_begin(&ctx, viewed->world->actor, viewed->resident.saved.node, entry->module);
     ProtobufCMessage *state = ty_body_create(view->message, &ctx.arena);
     ty_status status = view->fill(&ctx, state);
     ty_callback_end(&ctx, status == TY_OK ? ty_push(&ctx, state) : status);
@@ -179,7 +182,7 @@ static void open_stream(role *whose, bool json)
                                       .body = ty_buf_bytes(&body),
                                       .size_bytes = (uint32_t)ty_buf_size(&body)});
     ty_buf_release(&body);
-    TY_EACH(entry, whose->saved.kind->states)
+    TY_EACH(entry, whose->resident.saved.kind->states)
         if (entry->state->client)
             push_view(whose, entry);
 }
@@ -191,7 +194,8 @@ void stream_begin(role *whose, const Link__Attach *claim)
         open_stream(whose, claim->json);
         return;
     }
-    ty_replay_acknowledge(&whose->replay, claim->received);
+    if (!claim->follows)
+        ty_replay_acknowledge(&whose->replay, claim->received);
     ty_buf missed = {0};
     ty_replay_copy(&whose->replay, claim->received, &missed);
     ty_message message;

@@ -4,15 +4,16 @@
  *   roles.c    a role comes into memory, and goes out again
  *   zones.c    the same for a zone
  *   stream.c   what a role's client is sent
+ *   travel.c   a role sets out for another zone
+ *   channels.c pushes to roles anywhere in the cluster
  */
 #ifndef TY_WORLD_H
 #define TY_WORLD_H
 
+#include "base/memory.h"
 #include "runtime/request.h"
 #include "wire/outcomes.h"
 #include "wire/replay.h"
-
-#include <uthash.h>
 
 enum {
     KIND_ROLE,
@@ -24,22 +25,23 @@ typedef struct zone zone;
 
 typedef struct world {
     ty_actor *actor;
-    role *roles;
-    zone *zones;
+    LIST_HEAD(, zone) open_zones; /* those that are no instance */
+    ty_alarm balance;
     TAILQ_HEAD(, role) away; /* present roles with no seat, by the time they give up on a resume */
     ty_alarm away_deadline;
-    unsigned doubts;   /* zones of which it is not known whether they outlasted a lease that ended */
-    bool handing_over; /* the last save of a drain has begun */
+    unsigned departures; /* seats whose role has gone on without them */
+    struct channel *channels;
 } world;
 
 /* One connection's claim on a role. It waits in the role's queue until it is admitted. */
 typedef struct seat {
     ty_peer *peer;
     uint64_t channel;
-    role *role;
+    role *role;      /* NULL once that has departed */
     uint32_t ticket; /* of the Attach, or of a Leave after it */
     bool admitted, wants_to_leave;
-    Link__Attach claim;
+    Link__Attach claim; /* once the role has departed, with where its stream stands */
+    ty_buf requests;    /* packed: those that are for the role's next owner */
     TAILQ_ENTRY(seat) in_queue;
 } seat;
 
@@ -50,46 +52,44 @@ typedef struct gallery {
     ty_buf audience[2]; /* the channels of the broadcast that is being sent, binary and JSON */
 } gallery;
 
-typedef enum stage {
-    LOADING, /* a call to Redis or the store, or a zone that is loading, holds a pointer to it */
-    PRESENT,
-    LEAVING,
-} stage;
+typedef struct role_place {
+    uint32_t zone, came_from;
+    uint64_t instance;
+} role_place;
 
 struct role {
     /* What a broadcast touches. */
     ty_replay replay;
-    seat *seat; /* the admitted one */
-    TAILQ_ENTRY(role) in_zone;
+    seat *seat;      /* the admitted one */
     uint64_t stream; /* 0 until one is opened */
     bool json;
+    bool has_moved; /* since `place` was written */
+    ty_resident resident;
 
-    stage stage;
     uint64_t session, attachment;
     ty_outcomes outcomes;
-    ty_saved saved;
     world *world;
-    zone *zone;
-    uint32_t zone_number;
+    zone *zone;       /* NULL until it has been taken */
+    role_place place; /* where it is, or is going */
     char *name;
     TAILQ_HEAD(, seat) queue;
     uint64_t away_until_ms; /* 0 unless it is among those away */
     TAILQ_ENTRY(role) in_away;
-    UT_hash_handle hh;
+    LIST_HEAD(, membership) memberships;
 };
 
 struct zone {
-    ty_saved saved;
+    ty_resident resident; /* its guests are its roles */
     world *world;
-    stage stage;
-    TAILQ_HEAD(, role) roles; /* those that are still loading too */
-    UT_hash_handle hh;
+    uint32_t role_count;
+    LIST_ENTRY(zone) in_world;
 };
 
 /* seats.c */
 void seats_control(ty_peer *peer, const Link__Control *control);
 void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message);
 void seats_answer(ty_request *request, const ty_message *reply);
+void seats_note_begun(ty_request *request);
 void seats_close_gallery(ty_peer *peer);
 
 /* Admits the role's waiting seats, if it is ready for them. */
@@ -101,40 +101,56 @@ void seat_redirect(seat *sent, const ty_owner *owner);
 void seat_dismiss(seat *gone);
 
 /* roles.c */
+extern const ty_kind_ops role_ops;
 void roles_init(world *home);
 
 /* The role, which starts loading if it is not here. */
 role *roles_get(world *home, uint64_t id);
 
 /* The role that a persistent entity is, or NULL. */
-role *role_of(ty_saved *saved);
+static inline role *role_of(const ty_saved *saved)
+{
+    return saved && saved->kind->ops == &role_ops ? TY_OWNER(saved, role, resident.saved) : NULL;
+}
 
-/* Its zone is here: the role may be taken. */
-void role_take(role *wanted);
 void role_set_away(role *whose, bool away);
+void role_set_place(role *whose, role_place place);
 
-/* Saves it, and then ends it. */
+/* Its player has gone: saves it, outside any instance, and then ends it. */
 void role_leave(role *leaving);
 
-/* Ends it unsaved. Its waiting seats fail with `error` or, without one, ask for the role again. */
-void role_end(role *ended, const ty_error *error);
-
 /* zones.c */
-zone *zones_find(const world *home, uint64_t number);
+extern const ty_kind_ops zone_ops;
+void zones_init(world *home);
 
-/* Puts a loading role into its zone, which has been dealt to this thread. role_take or role_end follows. */
-void zones_receive(world *home, role *coming);
-void zones_locate(world *home, uint64_t number, bool deals, ty_locate_fn done, void *data);
-bool zones_is_ours(const world *home, const ty_owner *owner);
+/* The zone that a persistent entity is; and the one that it is or is in. Or NULL. */
+zone *zone_of(const ty_saved *saved);
+zone *zone_around(const ty_saved *saved);
 
-/* Ends a zone that is present, and its roles, unsaved. */
-void zone_end(zone *ended);
+/* Whether the table has the zone, and it has instances if and only if one is named. */
+bool zones_exist(const ty_actor *actor, uint64_t number, uint64_t instance);
 
-/* Ends those that have been dealt to another thread. */
-void zones_verify(ty_actor *actor);
-bool zones_hand_over(ty_actor *actor);
+/* channels.c */
+void channels_subscribe(ty_actor *actor);
+void channels_hear(ty_actor *actor, const uint8_t *bytes, size_t size_bytes);
+void channels_leave_all(role *who);
 
 /* stream.c */
+
+/* One push to many roles. Each gateway thread gets it once, with its share of them, and JSON is made only if a client
+ * wants it. A thread has one audience at a time. */
+typedef struct audience {
+    const ty_actor *actor;
+    const ProtobufCMessageDescriptor *type;
+    ty_message as[2];
+    bool tried_json;
+    ty_buf json;
+} audience;
+
+audience audience_begin(const ty_actor *actor, const ProtobufCMessageDescriptor *type, bool is_volatile,
+                        const ty_message *binary);
+void audience_add(audience *all, role *member);
+void audience_end(audience *all);
 
 /* Sends a seat that has been admitted what it lacks of the stream, or opens a new one. */
 void stream_begin(role *whose, const Link__Attach *claim);

@@ -2,241 +2,138 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/metrics.h"
+#include "world-svc/atlas.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <tyr/world.h>
 
-enum {
-    VERIFY_RETRY_MS = 50,
-};
+TY_METRIC(zones_here, "tyr_world_zones", "", "Zones and instances in memory.");
+TY_METRIC(zones_shed, "tyr_world_zones_shed_total", "", "Zones that were handed to a world with fewer.");
 
-static const ty_saved_ops zone_ops;
-
-static zone *zone_of(ty_saved *saved)
+zone *zone_of(const ty_saved *saved)
 {
-    return TY_OWNER(saved, zone, saved);
+    return saved && saved->kind->ops == &zone_ops ? TY_OWNER(saved, zone, resident.saved) : NULL;
 }
 
-zone *zones_find(const world *home, uint64_t number)
+zone *zone_around(const ty_saved *saved)
 {
-    zone *found;
-    HASH_FIND(hh, home->zones, &number, sizeof number, found);
-    return found;
+    const role *inside = role_of(saved);
+    return inside ? inside->zone : zone_of(saved);
 }
 
 uint32_t ty_zone(const ty_ctx *ctx)
 {
-    ty_saved *saved = ctx->node->saved;
-    const role *self = role_of(saved);
-    return self ? self->zone_number : saved ? (uint32_t)saved->id : 0;
+    const zone *around = zone_around(ctx->node->saved);
+    return around ? (uint32_t)around->resident.saved.id : 0;
 }
 
-void zones_locate(world *home, uint64_t number, bool deals, ty_locate_fn done, void *data)
+uint64_t ty_instance_id(const ty_ctx *ctx)
 {
-    char key[TY_KEY_BYTES];
-    snprintf(key, sizeof key, "zone:%" PRIu64, number);
-    ty_members_locate(home->actor->redis, key, home->actor->backend->desc->name, deals, done, data);
+    const zone *around = zone_around(ctx->node->saved);
+    return around ? around->resident.instance : 0;
 }
 
-bool zones_is_ours(const world *home, const ty_owner *owner)
+/* Spreading. A world that has more than its share gives up its emptiest zone, and whoever asks for that next has it
+ * dealt to the world with the fewest. */
+
+static zone *emptiest(const world *home)
 {
-    return owner->member == home->actor->backend->service.self.id && owner->thread == home->actor->loop->index;
+    zone *each, *found = NULL;
+    LIST_FOREACH(each, &home->open_zones, in_world)
+        if (each->resident.stage == TY_PRESENT && (!found || each->role_count < found->role_count))
+            found = each;
+    return found;
 }
 
-/* Going out. */
-
-static void release(ty_saved *saved)
+static void on_verdict(const redisReply *is_crowded, const ty_error *error, void *data)
 {
-    ty_saved_release(saved);
-    free(zone_of(saved));
-}
-
-static void end(zone *ended, const ty_error *error)
-{
-    HASH_DEL(ended->world->zones, ended);
-    for (role *inside; (inside = TAILQ_FIRST(&ended->roles));) {
-        if (ended->stage == PRESENT && inside->stage == LOADING) {
-            /* The store has its take, and the answer ends it. */
-            TAILQ_REMOVE(&ended->roles, inside, in_zone);
-            inside->zone = NULL;
-        } else {
-            role_end(inside, error);
-        }
-    }
-    if (ended->saved.node)
-        ty_node_end(ended->world->actor, ended->saved.node);
-    else
-        release(&ended->saved);
-}
-
-void zone_end(zone *ended)
-{
-    end(ended, NULL);
-}
-
-static void on_lost(ty_saved *saved, ty_write_result why)
-{
-    TY_WARN("dropped %s, as the store refused it: %s", saved->key, ty_write_result_text(why));
-    zone_end(zone_of(saved));
-}
-
-static const ty_saved_ops zone_ops = {.lost = on_lost, .release = release};
-
-/* Coming in. A zone's record is made by the first take. */
-
-static void fail_to_load(zone *failed, const ty_error *error)
-{
-    ty_error told = *error;
-    if (error->status == TY_OUTCOME_UNKNOWN)
-        told.status = TY_UNAVAILABLE;
-    if (told.status != TY_UNAVAILABLE)
-        TY_ERROR("%s cannot start: %s", failed->saved.key, error->message);
-    end(failed, &told);
-}
-
-static void on_taken(const ty_write_result *result, const ty_error *failure, void *saved)
-{
-    zone *taken = zone_of(saved);
-    ty_actor *actor = taken->world->actor;
-    ty_error error = {TY_UNAVAILABLE, "the zone is changing hands"};
-    if (failure || *result != TY_WRITE_DONE || ty_saved_start(actor, saved, actor->entities.root, &error) != TY_OK) {
-        fail_to_load(taken, failure ? failure : &error);
+    world *home = data;
+    zone *given = !error && ty_reply_number(is_crowded) ? emptiest(home) : NULL;
+    uint32_t balance_ms = home->actor->backend->service.values->world->balance_ms;
+    ty_alarm_set(&home->balance, given ? balance_ms / 10 : balance_ms);
+    if (!given)
         return;
-    }
-    TY_INFO("runs %s on thread %u, at epoch %" PRIu64, taken->saved.key, actor->loop->index,
-            taken->saved.version.epoch);
-    taken->stage = PRESENT;
-    role *waiting;
-    TAILQ_FOREACH(waiting, &taken->roles, in_zone)
-        role_take(waiting);
+    TY_INFO("hands over %s, as another world has fewer zones", given->resident.saved.key);
+    ty_metric_add(&zones_shed, 1);
+    ty_resident_leave(&given->resident, true);
 }
 
-static void on_read(const ty_stored *stored, const ty_error *failure, void *data)
+static void balance(ty_alarm *alarm)
 {
-    zone *loading = data;
-    ty_error error;
-    if (stored && ty_saved_load(&loading->saved, stored, &error) == TY_OK)
-        ty_saved_take(loading->world->actor, &loading->saved, NULL, 0, on_taken);
+    world *home = TY_OWNER(alarm, world, balance);
+    ty_actor *actor = home->actor;
+    if (LIST_EMPTY(&home->open_zones) || actor->residents.doubts || ty_commits_are_stalled(actor))
+        ty_alarm_set(alarm, actor->backend->service.values->world->balance_ms);
     else
-        fail_to_load(loading, stored ? &error : failure);
+        ty_owners_ask_to_shed(actor->redis, LIST_FIRST(&home->open_zones)->resident.saved.key,
+                              actor->backend->service.self.id, on_verdict, home);
 }
 
-void zones_receive(world *home, role *coming)
+void zones_init(world *home)
 {
-    zone *place = zones_find(home, coming->zone_number);
-    if (!place) {
-        place = TY_NEW(zone);
-        place->world = home;
-        TAILQ_INIT(&place->roles);
-        ty_saved_init(&place->saved, &zone_ops, &home->actor->registry->kinds[KIND_ZONE], coming->zone_number);
-        HASH_ADD(hh, home->zones, saved.id, sizeof place->saved.id, place);
-        ty_store_read(home->actor->store, place->saved.key, false, on_read, place);
-    }
-    coming->zone = place;
-    TAILQ_INSERT_TAIL(&place->roles, coming, in_zone);
-    if (place->stage == PRESENT)
-        role_take(coming);
+    uint32_t balance_ms = home->actor->backend->service.values->world->balance_ms;
+    ty_alarm_init(&home->balance, home->actor->loop, balance);
+    if (balance_ms)
+        ty_alarm_set(&home->balance, balance_ms);
 }
 
-/* After a lease has ended, and for as long as the world is cut off. Epochs keep the store safe meanwhile; this keeps a
- * zone from running twice, and players from being served what another owner has changed since. A zone stays only if it
- * is still dealt to this thread, and nobody has taken it in between. Until each is known, nobody is admitted. */
+/* A zone's record is made by the first take. */
 
-typedef struct doubt {
-    ty_alarm ask;
-    world *world;
-    uint64_t number;
-} doubt;
-
-static zone *doubted_zone(const doubt *asked)
+static ty_resident *create(ty_actor *actor)
 {
-    zone *found = zones_find(asked->world, asked->number);
-    return found && found->stage == PRESENT ? found : NULL;
+    zone *created = TY_NEW(zone);
+    created->world = actor->data;
+    ty_metric_add(&zones_here, 1);
+    return &created->resident;
 }
 
-static void settle(doubt *asked, bool keep)
+static void destroy(ty_resident *resident)
 {
-    zone *doubted = doubted_zone(asked);
-    if (doubted && !keep) {
-        TY_WARN("dropped %s, which has been dealt to another", doubted->saved.key);
-        zone_end(doubted);
-    }
-    asked->world->doubts--;
-    free(asked);
+    free(zone_of(&resident->saved));
+    ty_metric_add(&zones_here, -1);
 }
 
-static void on_record_verified(const ty_stored *stored, const ty_error *error, void *data)
+bool zones_exist(const ty_actor *actor, uint64_t number, uint64_t instance)
 {
-    doubt *asked = data;
-    const zone *doubted = doubted_zone(asked);
-    if (doubted && error && error->status == TY_UNAVAILABLE)
-        ty_alarm_set(&asked->ask, VERIFY_RETRY_MS);
-    else
-        settle(asked, doubted && stored && stored->version.epoch <= doubted->saved.version.epoch);
+    const View__Zone *row = number <= UINT32_MAX ? atlas_zone(actor, (uint32_t)number) : NULL;
+    return row && (row->instanced != 0) == (instance != 0);
 }
 
-static void on_owner_verified(const ty_owner *owner, const ty_error *error, void *data)
+static ty_status load(ty_resident *loading, const ty_stored *stored, ty_identity *host, ty_error *error)
 {
-    doubt *asked = data;
-    const zone *doubted = doubted_zone(asked);
-    if (doubted && (error || (owner->cut_off && zones_is_ours(asked->world, owner))))
-        ty_alarm_set(&asked->ask, VERIFY_RETRY_MS);
-    else if (doubted && zones_is_ours(asked->world, owner))
-        ty_store_read(asked->world->actor->store, doubted->saved.key, false, on_record_verified, asked);
-    else
-        settle(asked, false);
+    (void)stored;
+    (void)host;
+    if (zones_exist(loading->actor, loading->saved.id, loading->instance))
+        return TY_OK;
+    return ty_fail(error, TY_NOT_FOUND, "the table of zones has no %s", loading->saved.key);
 }
 
-static void verify(ty_alarm *alarm)
+static void arrived(ty_resident *taken)
 {
-    doubt *asked = TY_OWNER(alarm, doubt, ask);
-    zones_locate(asked->world, asked->number, false, on_owner_verified, asked);
+    zone *opened = zone_of(&taken->saved);
+    ty_log_line(taken->instance ? TY_LOG_DEBUG : TY_LOG_INFO, "runs %s on thread %u, at epoch %" PRIu64,
+                taken->saved.key, taken->actor->loop->index, taken->saved.version.epoch);
+    if (!taken->instance)
+        LIST_INSERT_HEAD(&opened->world->open_zones, opened, in_world);
 }
 
-void zones_verify(ty_actor *actor)
+static bool is_needed(const ty_resident *resident)
 {
-    world *home = actor->data;
-    for (zone *each = home->zones; each; each = each->hh.next) {
-        doubt *asked = ty_heap_copy(&(doubt){.world = home, .number = each->saved.id}, sizeof *asked);
-        home->doubts++;
-        ty_alarm_init(&asked->ask, actor->loop, verify);
-        verify(&asked->ask);
-    }
+    return !resident->instance;
 }
 
-/* The drain. Streams are saved last, when nothing can be added to them any more. */
-
-static bool is_at_rest(ty_saved *saved, stage at, ty_actor *actor)
+static void ending(ty_resident *ended, const ty_error *error)
 {
-    saved->frozen = true;
-    return at == PRESENT && !ty_commits_held_for(&actor->commits, saved);
+    (void)error;
+    if (ended->stage != TY_LOADING && !ended->instance)
+        LIST_REMOVE(zone_of(&ended->saved), in_world);
 }
 
-bool zones_hand_over(ty_actor *actor)
-{
-    world *home = actor->data;
-    bool at_rest = true, clean = true;
-    for (role *each = home->roles; each; each = each->hh.next) {
-        at_rest &= is_at_rest(&each->saved, each->stage, actor);
-        clean &= ty_saved_is_clean(&each->saved);
-    }
-    for (zone *each = home->zones; each; each = each->hh.next) {
-        at_rest &= is_at_rest(&each->saved, each->stage, actor);
-        clean &= ty_saved_is_clean(&each->saved);
-    }
-    if (at_rest && !home->handing_over) {
-        home->handing_over = true;
-        for (role *each = home->roles; each; each = each->hh.next)
-            ty_commits_save_now(actor, &each->saved);
-        for (zone *each = home->zones; each; each = each->hh.next)
-            ty_commits_save_now(actor, &each->saved);
-        return false;
-    }
-    if (!at_rest || !clean)
-        return false;
-    zone *each, *next;
-    HASH_ITER(hh, home->zones, each, next)
-        zone_end(each);
-    return true;
-}
+const ty_kind_ops zone_ops = {.create = create,
+                              .destroy = destroy,
+                              .weighed = true,
+                              .load = load,
+                              .arrived = arrived,
+                              .is_needed = is_needed,
+                              .ending = ending};

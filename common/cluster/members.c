@@ -78,10 +78,13 @@ void ty_members_publish(ty_members *members)
         self.address = members->local_address.text;
     ty_buf record = {0}, offer = {0};
     ty_body_pack(&record, &self.base);
-    if (self.state == LINK__MEMBER__STATE__SERVING)
-        ty_buf_printf(&offer, "%s %u", self.service, self.threads);
-    else if (self.state == LINK__MEMBER__STATE__CUT_OFF)
+    if (self.state == LINK__MEMBER__STATE__SERVING) {
+        ty_buf_printf(&offer, "%u ", self.threads);
+        for (size_t i = 0; i < self.n_kinds; i++)
+            ty_buf_printf(&offer, "%s ", self.kinds[i]);
+    } else if (self.state == LINK__MEMBER__STATE__CUT_OFF) {
         ty_buf_printf(&offer, "-");
+    }
 
     ty_args args = {0};
     ty_args_text(&args, "renew");
@@ -182,39 +185,6 @@ void ty_members_leave(ty_members *members, void (*left)(void *data))
 void ty_members_evict(ty_redis *redis, uint64_t member)
 {
     remove_member(redis, member, NULL, NULL);
-}
-
-typedef struct search {
-    ty_locate_fn done;
-    void *data;
-} search;
-
-static void on_located(const redisReply *reply, const ty_error *error, void *data)
-{
-    search asked = *(search *)data;
-    free(data);
-    if (!reply) {
-        asked.done(NULL, error, asked.data);
-        return;
-    }
-    ty_owner owner = {.member = ty_reply_number(ty_reply_at(reply, 0)),
-                      .thread = (unsigned)ty_reply_number(ty_reply_at(reply, 1)),
-                      .cut_off = ty_reply_number(ty_reply_at(reply, 4)) != 0,
-                      .faults = {ty_reply_number(ty_reply_at(reply, 2)), ty_reply_at(reply, 3)}};
-    if (owner.member)
-        asked.done(&owner, NULL, asked.data);
-    else
-        asked.done(NULL, &(ty_error){TY_UNAVAILABLE, "no process is serving"}, asked.data);
-}
-
-void ty_members_locate(ty_redis *redis, const char *key, const char *service, bool deals, ty_locate_fn done, void *data)
-{
-    ty_args args = {0};
-    ty_args_text(&args, "locate");
-    ty_args_text(&args, key);
-    ty_args_text(&args, service);
-    ty_args_number(&args, deals);
-    ty_redis_run_take(redis, script, &args, on_located, ty_heap_copy(&(search){done, data}, sizeof(search)));
 }
 
 void ty_members_write_fault(const ty_redis *redis, uint32_t lifetime_ms, size_t record_bytes, ty_buf *out)

@@ -43,21 +43,6 @@ void ty_members_leave(ty_members *members, void (*left)(void *data));
 /* Ends the lease of a process that is known to be dead. If it is not, it lists itself again. */
 void ty_members_evict(ty_redis *redis, uint64_t member);
 
-typedef struct ty_owner {
-    uint64_t member;
-    unsigned thread;
-    bool cut_off;
-    ty_fault_list faults; /* so that whoever takes over from a process that faulted knows of it */
-} ty_owner;
-
-/* Exactly one of `owner` and `error` is set. */
-typedef void (*ty_locate_fn)(const ty_owner *owner, const ty_error *error, void *data);
-
-/* Finds the thread that owns the entity `key`. It is first dealt to one of `service` if it has no owner on record or,
- * with `deals`, if that one is not listed or is cut off. */
-void ty_members_locate(ty_redis *redis, const char *key, const char *service, bool deals, ty_locate_fn done,
-                       void *data);
-
 /* Appends the command that stores a fault's record for `lifetime_ms`. The record is its last `record_bytes` but two,
  * and is left zeroed. */
 void ty_members_write_fault(const ty_redis *redis, uint32_t lifetime_ms, size_t record_bytes, ty_buf *out);

@@ -1,12 +1,12 @@
 #!lua flags=allow-oom
--- Discovery, leases and owners. It runs in a full Redis too, or every lease would end there.
+-- Discovery and leases. It runs in a full Redis too, or every lease would end there.
 --   members   hash: process id -> link.Member         leases   sorted set: process id by the time it expires
---   names     hash: process id -> name                offers   hash: process id -> "service threads", or "-" if it is cut off
---   owners    hash: entity key -> "process thread"    faults   sorted set: fault records by the time they expire
+--   names     hash: process id -> name                offers   hash: process id -> "threads kind kind ", or "-" if it is cut off
+--   faults    sorted set: fault records by the time they expire
 --   cluster   hash: version (of members and faults), pulse (the last renewal by anyone), turn (of the deal)
 local prefix = KEYS[1]
 local members, leases, names, offers = prefix .. 'members', prefix .. 'leases', prefix .. 'names', prefix .. 'offers'
-local owners, faults, cluster = prefix .. 'owners', prefix .. 'faults', prefix .. 'cluster'
+local faults, cluster = prefix .. 'faults', prefix .. 'cluster'
 local time = redis.call('TIME')
 local now_ms = time[1] * 1000 + math.floor(time[2] / 1000)
 
@@ -62,30 +62,6 @@ end
 function ops.remove(id)
   if remove(id) then announce() end
   return 0
-end
-
--- An entity whose owner is not listed, or is cut off, is dealt to the next serving process and thread.
--- Without `deals`, whoever is on record stays so, and the answer says whether that one is cut off.
-function ops.locate(key, service, deals)
-  local id, thread = string.match(redis.call('HGET', owners, key) or '', '(%d+) (%d+)')
-  local cut_off = id and redis.call('HGET', offers, id) == '-'
-  if not id or (deals == '1' and (cut_off or redis.call('HEXISTS', members, id) == 0)) then
-    cut_off = false
-    local offered, candidates, threads = redis.call('HGETALL', offers), {}, {}
-    for i = 1, #offered, 2 do
-      local its_service, count = string.match(offered[i + 1], '(.+) (%d+)')
-      if its_service == service then
-        candidates[#candidates + 1], threads[offered[i]] = offered[i], tonumber(count)
-      end
-    end
-    if #candidates == 0 then return {} end
-    table.sort(candidates)
-    local turn = redis.call('HINCRBY', cluster, 'turn', 1) - 1
-    id = candidates[turn % #candidates + 1]
-    thread = math.floor(turn / #candidates) % threads[id]
-    redis.call('HSET', owners, key, id .. ' ' .. thread)
-  end
-  return {id, thread, redis.call('HGET', cluster, 'version'), redis.call('ZRANGE', faults, 0, -1), cut_off and 1 or 0}
 end
 
 function ops.fault(lifetime_ms, record)

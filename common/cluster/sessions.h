@@ -61,7 +61,7 @@ typedef struct ty_takeover {
     bool ended;          /* by a login, not a resume */
 } ty_takeover;
 
-/* Subscribes `redis`, from its `ready`. `heard` gets texts for ty_takeover_parse, and an empty one once subscribed. */
+/* Subscribes `redis`, from its `ready`. `heard` gets texts for ty_takeover_parse, and NULL once subscribed. */
 void ty_sessions_subscribe(ty_redis *redis, uint64_t gateway, ty_heard_fn heard);
 bool ty_takeover_parse(const char *text, ty_takeover *takeover);
 

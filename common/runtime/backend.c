@@ -108,13 +108,18 @@ static void fall_quiet(ty_actor *actor)
         ty_loop_call(backend->service.loops[i], begin_hand_over);
 }
 
+static bool has_handed_over(ty_actor *actor)
+{
+    bool (*has_departures)(const ty_actor *) = actor->backend->desc->has_departures;
+    return ty_residents_hand_over(actor) && !(has_departures && has_departures(actor)) && ty_calls_flush(actor);
+}
+
 static void check_drain(ty_alarm *alarm)
 {
     ty_actor *actor = TY_OWNER(alarm, ty_actor, drain_check);
-    bool (*hand_over)(ty_actor *) = actor->backend->desc->hand_over;
     if (actor->stage == TY_ACTOR_BUSY && is_quiet(actor))
         fall_quiet(actor);
-    if (actor->stage == TY_ACTOR_HANDING_OVER && is_quiet(actor) && (!hand_over || hand_over(actor))) {
+    if (actor->stage == TY_ACTOR_HANDING_OVER && is_quiet(actor) && has_handed_over(actor)) {
         actor->stage = TY_ACTOR_HANDED_OVER;
         announce_drain_to_all(actor);
     }
@@ -139,7 +144,7 @@ static void drain(ty_loop *loop)
 static const char *unready(ty_loop *loop)
 {
     const ty_actor *actor = loop->data;
-    if (!ty_redis_is_ready(actor->redis))
+    if (!ty_redis_is_ready(actor->redis) || !ty_redis_is_ready(actor->subscriber) || !actor->calls.subscribed)
         return "Redis is away";
     return ty_store_is_ready(actor->store) ? NULL : "the store is away";
 }
@@ -151,9 +156,33 @@ static void members_changed(ty_service *service, Link__Member *const *members, s
 
 static void relisted(ty_loop *loop)
 {
-    ty_actor *actor = loop->data;
-    if (actor->backend->desc->relisted)
-        actor->backend->desc->relisted(actor);
+    ty_residents_verify(loop->data);
+}
+
+static void on_heard(const char *channel, const char *message, size_t size_bytes, void *data)
+{
+    ty_actor *actor = data;
+    bool is_post = strcmp(channel, actor->calls.channel.name) == 0;
+    if (!message)
+        actor->calls.subscribed |= is_post;
+    else
+        (is_post ? ty_calls_hear : actor->backend->desc->heard)(actor, (const uint8_t *)message, size_bytes);
+}
+
+void ty_actor_subscribe(ty_actor *actor, const char *channel)
+{
+    if (ty_redis_is_ready(actor->subscriber))
+        ty_redis_subscribe(actor->subscriber, channel, on_heard);
+}
+
+static void subscribe(void *data)
+{
+    ty_actor *actor = data;
+    actor->calls.subscribed = false;
+    actor->calls.channel = ty_owners_post_channel(actor->backend->service.self.id, actor->loop->index);
+    ty_actor_subscribe(actor, actor->calls.channel.name);
+    if (actor->backend->desc->subscribe)
+        actor->backend->desc->subscribe(actor);
 }
 
 static void offer_fault_descriptor(void *backend)
@@ -163,8 +192,10 @@ static void offer_fault_descriptor(void *backend)
 
 static void reconnected(ty_loop *loop)
 {
+    ty_actor *actor = loop->data;
+    ty_redis_reconnect(actor->subscriber);
     if (loop->index == 0)
-        ty_redis_reconnect(((ty_actor *)loop->data)->backend->fault_redis);
+        ty_redis_reconnect(actor->backend->fault_redis);
 }
 
 static ty_status configure(ty_service *service, ty_error *error)
@@ -183,6 +214,10 @@ static ty_status configure(ty_service *service, ty_error *error)
     service->self.threads = backend->settings.threads;
     service->self.opcodes = backend->registry.opcodes;
     service->self.n_opcodes = backend->registry.opcode_count;
+    service->self.n_kinds = backend->registry.kind_count;
+    service->self.kinds = ty_heap_zeroed(service->self.n_kinds, sizeof(char *));
+    for (size_t i = 0; i < service->self.n_kinds; i++)
+        service->self.kinds[i] = (char *)backend->registry.kinds[i].name;
     return ty_spawn_check_settings(backend, error);
 }
 
@@ -195,13 +230,15 @@ static void create_actor(ty_backend *backend, ty_loop *loop)
     actor->limits = values->limits;
     actor->loop = loop;
     actor->redis = ty_service_redis(&backend->service, loop, NULL, NULL);
+    actor->subscriber = ty_service_redis(&backend->service, loop, subscribe, actor);
     actor->store = ty_store_create(loop, &(ty_store_desc){.url = ty_settings_store(values),
                                                           .timeout_ms = values->cluster->timeout_ms,
-                                                          .overfills = backend->desc->kind_count > 0,
+                                                          .overfills = backend->registry.kind_count > 0,
                                                           .reports = loop->index == 0});
     actor->next_spawn_thread = loop->index;
     ty_alarm_init(&actor->drain_check, loop, check_drain);
     ty_requests_init(actor);
+    ty_residents_init(actor, values->world->idle_ms);
     ty_entities_init(actor, values->world->tick_ms);
     ty_commits_init(actor, values->world->save_ms, values->world->ledger_entries);
     if (backend->desc->start)

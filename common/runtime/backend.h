@@ -4,6 +4,7 @@
 #define TY_RUNTIME_BACKEND_H
 
 #include "base/slots.h"
+#include "runtime/calls.h"
 #include "runtime/commits.h"
 #include "runtime/entities.h"
 #include "runtime/reach.h"
@@ -48,10 +49,12 @@ typedef struct ty_backend_desc {
     void (*message)(ty_peer *peer, uint64_t channel, const ty_message *message);
     void (*peer_closed)(ty_peer *peer);
     void (*answer)(ty_request *request, const ty_message *reply);
-    void (*relisted)(ty_actor *actor);
 
-    /* In a drain, once no request is open: called again and again until it returns that nothing is left to save. */
-    bool (*hand_over)(ty_actor *actor);
+    /* A service with roles sets these. */
+    void (*begun)(ty_request *request); /* a durable request is about to do what a refusal could not undo */
+    void (*subscribe)(ty_actor *actor); /* `subscriber` has connected */
+    void (*heard)(ty_actor *actor, const uint8_t *bytes, size_t size_bytes); /* on a channel of that */
+    bool (*has_departures)(const ty_actor *actor); /* gateways have yet to be told where to go on */
 } ty_backend_desc;
 
 /* How far a drain has come. */
@@ -68,11 +71,13 @@ struct ty_actor {
     const Settings__Limits *limits;
     ty_loop *loop;
     void *data; /* the service's */
-    ty_redis *redis;
+    ty_redis *redis, *subscriber;
     ty_store *store;
     ty_slots peers;
     ty_entities entities;
+    ty_residents residents;
     ty_commits commits;
+    ty_calls calls;
     ty_buf effects;                         /* of the step that is running */
     TAILQ_HEAD(, ty_request) open_requests; /* waiting and unanswered, oldest first */
     ty_alarm request_deadline;
@@ -95,6 +100,9 @@ struct ty_backend {
     ty_entity *process_singletons; /* by component */
     atomic_uint quiet_actors;
 };
+
+/* Does nothing while `subscriber` is away. */
+void ty_actor_subscribe(ty_actor *actor, const char *channel);
 
 int ty_backend_main(const ty_backend_desc *desc, int argc, char **argv);
 

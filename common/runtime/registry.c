@@ -13,6 +13,7 @@
 enum {
     FIRST_MODULE_OPCODE = 16, /* those below are the gateway's */
     FIRST_GAME_MODULE = 256,
+    KIND_NAME_BYTES = 18, /* so that any key fits TY_KEY_BYTES */
 };
 
 #define EACH_ITEM(item, list) for (ty_list item = (list); (item) && *(item); (item)++)
@@ -37,6 +38,28 @@ const ty_entry *ty_registry_component(const ty_registry *registry, const char *n
         if (strcmp(entry->component->name, name) == 0)
             return entry;
     return NULL;
+}
+
+ty_kind *ty_registry_kind(const ty_registry *registry, const char *name)
+{
+    for (size_t i = 0; i < registry->kind_count; i++)
+        if (strcmp(registry->kinds[i].name, name) == 0)
+            return &registry->kinds[i];
+    return NULL;
+}
+
+const ty_entry *ty_registry_callee(const ty_registry *registry, const ty_kind *kind, const char *request)
+{
+    TY_EACH(entry, registry->callees)
+        if (strcmp(entry->handler->request->name, request) == 0 && strcmp(entry->handler->kind, kind->name) == 0)
+            return entry;
+    return NULL;
+}
+
+bool ty_registry_is_kind_name(const char *name)
+{
+    size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    return size && size <= KIND_NAME_BYTES && !name[size] && strcmp(name, "login") != 0;
 }
 
 static ty_status check_names(const ProtobufCMessageDescriptor *message, ty_error *error)
@@ -74,7 +97,7 @@ static ty_status claim_opcode(ty_registry *registry, const ty_module *module, Li
 
 static ty_status add_handler(ty_registry *registry, const ty_module *module, const ty_handler *handler, ty_error *error)
 {
-    bool in_world = registry->kind_count > 0;
+    bool in_world = registry->has_roles;
     Link__Opcode__Access access = in_world                ? LINK__OPCODE__ACCESS__IN_WORLD
                                   : handler->before_login ? LINK__OPCODE__ACCESS__PUBLIC
                                                           : LINK__OPCODE__ACCESS__LOGGED_IN;
@@ -89,6 +112,36 @@ static ty_status add_handler(ty_registry *registry, const ty_module *module, con
     return TY_OK;
 }
 
+static ty_status add_kind(ty_registry *registry, const char *name, ty_error *error)
+{
+    if (!ty_registry_is_kind_name(name))
+        return ty_fail(error, TY_INVALID_ARGUMENT, "the kind \"%s\" needs another name: up to %d of a-z, 0-9 and _",
+                       name, KIND_NAME_BYTES);
+    if (ty_registry_kind(registry, name) || strcmp(name, "role") == 0 || strcmp(name, "zone") == 0)
+        return ty_fail(error, TY_ALREADY_EXISTS, "there is a kind \"%s\" already", name);
+    registry->kinds = ty_heap_resize(registry->kinds, registry->kind_count + 1, sizeof *registry->kinds);
+    registry->kinds[registry->kind_count++] = (ty_kind){.name = name};
+    return TY_OK;
+}
+
+static ty_status add_callee(ty_registry *registry, const ty_module *module, const ty_handler *callee, ty_error *error)
+{
+    TY_TRY(check_names(callee->request, error));
+    TY_TRY(check_names(callee->reply, error));
+    const ty_kind *kind = callee->kind ? ty_registry_kind(registry, callee->kind) : NULL;
+    if (!kind)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s is for a %s, and the %s service has none", callee->request->name,
+                       callee->kind ? callee->kind : "client", registry->service);
+    const ty_entry *other = ty_registry_callee(registry, kind, callee->request->name);
+    if (other)
+        return ty_fail(error, TY_ALREADY_EXISTS, "%s to a %s is answered by both module %s and module %s",
+                       callee->request->name, kind->name, other->module->name, module->name);
+    if (callee->creates && kind->ops)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s cannot create a %s", callee->request->name, kind->name);
+    add(&registry->callees, module, callee);
+    return TY_OK;
+}
+
 static ty_status add_push(ty_registry *registry, const ty_module *module, const ty_push_type *push, ty_error *error)
 {
     TY_TRY(claim_opcode(registry, module, (Link__Opcode){.opcode = push->opcode}, push->message, error));
@@ -98,17 +151,14 @@ static ty_status add_push(ty_registry *registry, const ty_module *module, const 
 
 static ty_status add_state(ty_registry *registry, const ty_module *module, const ty_state *state, ty_error *error)
 {
-    size_t index = 0;
-    while (state->kind && index < registry->kind_count && strcmp(state->kind, registry->kinds[index].name) != 0)
-        index++;
-    if (index == registry->kind_count)
+    ty_kind *kind = ty_registry_kind(registry, state->kind ? state->kind : "role");
+    if (!kind)
         return ty_fail(error, TY_INVALID_ARGUMENT, "it keeps state on a %s, and the %s service has none",
                        state->kind ? state->kind : "role", registry->service);
-    ty_kind *kind = &registry->kinds[index];
     TY_EACH(other, kind->states)
         if (other->module == module)
             return ty_fail(error, TY_INVALID_ARGUMENT, "it declares two states for a %s", kind->name);
-    if (state->client && index > 0)
+    if (state->client && (kind != registry->kinds || !registry->has_roles))
         return ty_fail(error, TY_INVALID_ARGUMENT, "a %s has no client to view it", kind->name);
     TY_TRY(check_names(state->saved, error));
     add(&kind->states, module, state);
@@ -145,6 +195,10 @@ static ty_status add_component(ty_registry *registry, const ty_module *module, c
 
 static ty_status add_declarations(ty_registry *registry, const ty_module *module, ty_error *error)
 {
+    EACH_ITEM(item, module->kinds)
+        TY_TRY(add_kind(registry, *item, error));
+    EACH_ITEM(item, module->callees)
+        TY_TRY(add_callee(registry, module, *item, error));
     EACH_ITEM(item, module->handlers)
         TY_TRY(add_handler(registry, module, *item, error));
     EACH_ITEM(item, module->pushes)
@@ -221,6 +275,9 @@ static ty_status configure(ty_registry *registry, ty_settings *settings, const t
 ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *const *names, size_t count,
                            ty_error *error)
 {
+    registry->has_roles = registry->kind_count > 0;
+    if (registry->has_roles)
+        registry->kinds = ty_heap_copy(registry->kinds, registry->kind_count * sizeof *registry->kinds);
     registry->handler_by_opcode = ty_heap_zeroed(UINT16_MAX + 1, sizeof *registry->handler_by_opcode);
     EACH_ITEM(module, registry->built_in) {
         TY_TRY(add_declarations(registry, *module, error));

@@ -33,19 +33,21 @@ typedef struct ty_entries {
 /* A kind of persistent entity. */
 typedef struct ty_kind {
     const char *name;
+    const struct ty_kind_ops *ops; /* NULL for a game's own */
     ty_entries states;
 } ty_kind;
 
 typedef struct ty_registry {
-    /* Set by the service before loading. The first kind is the default, and the one that clients play. A service with
-     * no kinds keeps no sessions. */
+    /* Set by the service before loading. Its first kind is the default, and the one that clients play; with none, it
+     * keeps no sessions. The modules' own kinds are added behind. */
     const char *service;
     ty_kind *kinds;
     size_t kind_count;
     ty_list built_in; /* the service's own modules, which come before the YAML's */
 
+    bool has_roles;
     ty_entries modules; /* `any` is the module's settings */
-    ty_entries handlers, pushes, listeners, offers, components;
+    ty_entries handlers, callees, pushes, listeners, offers, components;
     uint16_t *handler_by_opcode; /* an index plus 1 */
     Link__Opcode **opcodes;
     const ty_module **opcode_owners;
@@ -59,6 +61,10 @@ ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *c
 /* Each gives NULL if there is none. */
 const ty_entry *ty_registry_push(const ty_registry *registry, const ProtobufCMessageDescriptor *message);
 const ty_entry *ty_registry_component(const ty_registry *registry, const char *name);
+ty_kind *ty_registry_kind(const ty_registry *registry, const char *name);
+const ty_entry *ty_registry_callee(const ty_registry *registry, const ty_kind *kind, const char *request);
+
+bool ty_registry_is_kind_name(const char *name);
 
 static inline const ty_entry *ty_registry_handler(const ty_registry *registry, uint16_t opcode)
 {

@@ -18,6 +18,7 @@ ty_request *ty_request_create(ty_actor *actor, const ty_entry *handler, const ty
     request->block_bytes = size;
     request->handler = handler->handler;
     request->flags = message->flags;
+    request->answer = actor->backend->desc->answer;
     ty_ctx *ctx = &request->ctx;
     ty_ctx_init(ctx, actor, handler->module);
     ctx->request = request;
@@ -43,6 +44,7 @@ static void close_request(ty_request *request)
     TAILQ_REMOVE(&request->ctx.actor->open_requests, request, in_open);
     if (request->in_entity.le_prev)
         LIST_REMOVE(request, in_entity);
+    ty_residents_settle(request->ctx.actor);
 }
 
 /* A sleep is the one wait that can be called off. */
@@ -77,14 +79,15 @@ static ty_status encode_reply(ty_request *request, ty_buf *body)
 {
     ty_ctx *ctx = &request->ctx;
     const Settings__Limits *limits = ctx->actor->limits;
-    size_t limit = ctx->durable ? limits->state_bytes / TY_REQUEST_WINDOW : limits->message_to_client_bytes;
+    bool is_kept = ctx->durable && ctx->blame.opcode;
+    size_t limit = is_kept ? limits->state_bytes / TY_REQUEST_WINDOW : limits->message_to_client_bytes;
     if (ty_body_encode(body, request->reply, request->flags & TY_FLAG_JSON, &ctx->error) != TY_OK)
         return ty_check_failed(ctx, ty_format(ctx, "the reply encodes (%s)", ctx->error.message), __FILE__, __LINE__);
     if (ty_buf_size(body) <= limit)
         return TY_OK;
     ty_metric_add(&large_replies, 1);
     return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "the reply has %zu bytes, and %s allows %zu", ty_buf_size(body),
-                     ctx->durable ? "limits.state_bytes" : "limits.message_to_client_bytes", limit);
+                     is_kept ? "limits.state_bytes" : "limits.message_to_client_bytes", limit);
 }
 
 /* Ends the running step. The reply is encoded first, so that a durable handler whose reply fails is undone. */
@@ -114,7 +117,7 @@ static void conclude(ty_request *request, ty_status status)
     reply.body = ty_buf_bytes(&body);
     reply.size_bytes = (uint32_t)ty_buf_size(&body);
     close_request(request);
-    ctx->actor->backend->desc->answer(request, &reply);
+    request->answer(request, &reply);
     ty_buf_release(&body);
     free_if_over(request);
 }

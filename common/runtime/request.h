@@ -13,6 +13,7 @@ struct ty_request {
     bool answered;
     bool has_written; /* so it can no longer be said that nothing happened */
     void *origin;     /* the service's, in the context's arena */
+    void (*answer)(ty_request *request, const ty_message *reply); /* by default, the backend's */
     void *reply;
     ty_step next;
     void *next_data;
@@ -29,7 +30,7 @@ void ty_requests_init(ty_actor *actor);
 /* The caller fills in what it knows of the blame, then runs it. */
 ty_request *ty_request_create(ty_actor *actor, const ty_entry *handler, const ty_message *message);
 
-/* The backend's `answer` is called once, now or later, unless the entity has ended by then. */
+/* Its `answer` is called once, now or later, unless the entity has ended by then. */
 void ty_request_run_take(ty_request *request, ty_node *node, const ty_message *message);
 
 /* For functions that wait: notes the next step, or fails a check if the caller may not wait. Start the slow thing only

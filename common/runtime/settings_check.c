@@ -64,6 +64,7 @@ static const range ranges[] = {
     {"world", "start_zone", 1, UINT32_MAX},
     {"world", "tick_ms", 1, UINT32_MAX},
     {"world", "save_ms", 1, UINT32_MAX},
+    {"world", "idle_ms", 10, UINT32_MAX},
 };
 
 typedef struct checking {

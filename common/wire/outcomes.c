@@ -76,8 +76,13 @@ ty_outcome ty_outcomes_find(const ty_outcomes *outcomes, const ty_message *reque
         return TY_OUTCOME_FOUND;
     }
     size_t offset = 0;
-    while (ty_packed_next(ty_buf_bytes(&outcomes->others), ty_buf_size(&outcomes->others), &offset, reply))
-        if (reply->number == request->number)
-            return TY_OUTCOME_FOUND;
-    return TY_OUTCOME_NEVER_RAN;
+    ty_outcome outcome = TY_OUTCOME_NEVER_RAN;
+    for (ty_message kept;
+         ty_packed_next(ty_buf_bytes(&outcomes->others), ty_buf_size(&outcomes->others), &offset, &kept);) {
+        if (kept.number == request->number) {
+            *reply = kept;
+            outcome = TY_OUTCOME_FOUND;
+        }
+    }
+    return outcome;
 }

@@ -26,7 +26,7 @@ void ty_outcomes_release(ty_outcomes *outcomes);
 /* Whether `number` is new. If so, it is the highest from now on. */
 bool ty_outcomes_admit(ty_outcomes *outcomes, uint32_t number);
 
-/* Remembers the reply to a durable request that was admitted. */
+/* Remembers the reply to a durable request that was admitted. An error may be replaced by a later reply. */
 void ty_outcomes_record(ty_outcomes *outcomes, const ty_message *reply);
 
 /* For the repeat of a durable request. A reply that is found is valid until the next change. */

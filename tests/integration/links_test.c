@@ -98,9 +98,9 @@ START_TEST(a_world_that_is_added_brings_its_messages_and_takes_over_when_the_fir
     ck_assert_uint_eq(ann->interrupted, 0);
 
     ty_cluster_signal(cluster, "world-8", SIGTERM);
-    TY_AWAIT(ann->back);
-    ck_assert_str_eq(ty_json_text(TY_EXPECT_OK(ty_player_call(ann, "echo.Where", "{}")), "world"), "world-9");
     TY_AWAIT(ty_cluster_logged(cluster, "world-8: stopped"));
+    ck_assert_str_eq(ty_json_text(TY_EXPECT_OK(ty_player_call(ann, "echo.Where", "{}")), "world"), "world-9");
+    ck_assert_uint_eq(ann->interrupted, 0);
 }
 END_TEST
 

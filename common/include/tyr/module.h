@@ -23,6 +23,8 @@ typedef struct ty_handler {
     ty_handler_fn run;
     bool durable;      /* world: the reply leaves once the store has the changes, and a refusal undoes them */
     bool before_login; /* login: a client may send it without a session */
+    const char *kind;  /* a callee's: see tyr/call.h */
+    bool creates;      /* a callee of a game's own kind: a call makes the entity if it does not exist */
 } ty_handler;
 
 /* Answers the request `request_message` with `ty_status function(ty_ctx *, const Request *, Reply *)`. The reply starts
@@ -101,7 +103,7 @@ typedef struct ty_view {
  * module in turn runs `create` (if it is new to this entity) and `load`; then each runs `post_load`. If one of them
  * refuses, the entity does not come in, and its record stays as it was. */
 typedef struct ty_state {
-    const char *kind;                        /* "role" (the default) or "zone" */
+    const char *kind;                        /* "role" (the default), "zone", or one from a module's `kinds` */
     const ProtobufCMessageDescriptor *saved; /* the store's view: what ty_read and ty_edit give. Optional */
     ty_hook create;
     ty_hook load;
@@ -137,7 +139,9 @@ typedef struct ty_module {
     ty_list components; /* addresses of ty_component */
     const ProtobufCMessageDescriptor *settings;
     ty_settings_check_fn check_settings;
-    ty_list tables; /* see tyr/table.h */
+    ty_list tables;  /* see tyr/table.h */
+    ty_list kinds;   /* the names of its own kinds of persistent entity, such as "guild": up to 18 of a-z, 0-9 and _ */
+    ty_list callees; /* see tyr/call.h */
 } ty_module;
 
 #define TY_MODULE(...)                                  \

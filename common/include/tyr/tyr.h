@@ -2,6 +2,7 @@
 #ifndef TYR_TYR_H
 #define TYR_TYR_H
 
+#include <tyr/call.h>
 #include <tyr/context.h>
 #include <tyr/entity.h>
 #include <tyr/login.h>

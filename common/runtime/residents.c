@@ -1,0 +1,221 @@
+/* How a resident is found, and comes in. */
+#include "runtime/residents.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "runtime/backend.h"
+#include "runtime/calls.h"
+#include "runtime/quarantine.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const ty_error changing_hands = {TY_UNAVAILABLE, "it is changing hands"};
+
+ty_key ty_identity_key(const ty_identity *identity)
+{
+    ty_key key;
+    int size = snprintf(key.text, sizeof key.text, "%s:%" PRIu64, identity->kind->name, identity->id);
+    if (identity->instance)
+        snprintf(key.text + size, sizeof key.text - (size_t)size, "/%" PRIu64, identity->instance);
+    return key;
+}
+
+bool ty_identity_parse(const ty_registry *registry, const char *key, ty_identity *identity)
+{
+    const char *colon = strchr(key, ':');
+    if (!colon)
+        return false;
+    char name[TY_KEY_BYTES], *end;
+    snprintf(name, sizeof name, "%.*s", (int)(colon - key), key);
+    identity->kind = ty_registry_kind(registry, name);
+    identity->id = strtoull(colon + 1, &end, 10);
+    identity->instance = *end == '/' ? strtoull(end + 1, NULL, 10) : 0;
+    return identity->kind && strcmp(ty_identity_key(identity).text, key) == 0;
+}
+
+/* A game's own kind. */
+
+static ty_resident *create_plain(ty_actor *actor)
+{
+    (void)actor;
+    return TY_NEW(ty_resident);
+}
+
+static void destroy_plain(ty_resident *resident)
+{
+    free(resident);
+}
+
+static ty_status load_plain(ty_resident *resident, const ty_stored *stored, ty_identity *host, ty_error *error)
+{
+    (void)host;
+    if (stored->version.stamp || ty_calls_would_create(resident))
+        return TY_OK;
+    return ty_fail(error, TY_NOT_FOUND, "there is no such %s", resident->saved.kind->name);
+}
+
+static const ty_kind_ops plain_ops = {.create = create_plain, .destroy = destroy_plain, .load = load_plain};
+
+static const ty_kind_ops *ops_of(const ty_kind *kind)
+{
+    return kind->ops ? kind->ops : &plain_ops;
+}
+
+const ty_kind_ops *ty_resident_ops(const ty_resident *resident)
+{
+    return ops_of(resident->saved.kind);
+}
+
+bool ty_residents_are_dealt_here(const ty_actor *actor, const ty_owner *owner)
+{
+    return owner->member == actor->backend->service.self.id && owner->thread == actor->loop->index;
+}
+
+ty_resident *ty_residents_find(const ty_actor *actor, const char *key)
+{
+    ty_resident *found;
+    HASH_FIND_STR(actor->residents.by_key, key, found);
+    return found;
+}
+
+/* Coming in, from the last step to the first. */
+
+static void fail(ty_resident *failed, const ty_error *error)
+{
+    ty_error told = *error;
+    if (told.status == TY_OUTCOME_UNKNOWN)
+        told.status = TY_UNAVAILABLE;
+    if (told.status != TY_UNAVAILABLE && told.status != TY_NOT_FOUND)
+        TY_ERROR("%s cannot enter: %s", failed->saved.key, told.message);
+    ty_resident_end(failed, &told);
+}
+
+static void take(ty_resident *wanted);
+
+static void arrive(ty_resident *taken)
+{
+    ty_actor *actor = taken->actor;
+    ty_error error;
+    if (ty_resident_ops(taken)->starting)
+        ty_resident_ops(taken)->starting(taken);
+    if (ty_saved_start(actor, &taken->saved, taken->host ? taken->host->saved.node : actor->entities.root, &error) !=
+        TY_OK) {
+        fail(taken, &error);
+        return;
+    }
+    taken->stage = TY_PRESENT;
+    TAILQ_INSERT_TAIL(&actor->residents.present, taken, in_stage);
+    ty_resident_touch(taken);
+    ty_residents_settle(actor); /* its host may have begun to leave */
+    ty_resident *guest;
+    TAILQ_FOREACH(guest, &taken->guests, in_host)
+        take(guest);
+    if (ty_resident_ops(taken)->arrived)
+        ty_resident_ops(taken)->arrived(taken);
+    ty_calls_open_letters(taken, NULL);
+}
+
+static void on_taken(const ty_write_result *result, const ty_error *failure, void *saved)
+{
+    ty_resident *taken = ty_resident_of(saved), *host = taken->host;
+    taken->taking = false;
+    if (failure) {
+        fail(taken, failure);
+    } else if (*result != TY_WRITE_DONE || (taken->saved.guard && !host)) {
+        bool host_is_stale = host && *result == TY_WRITE_GUARD_STALE;
+        fail(taken, &changing_hands);
+        if (host_is_stale)
+            ty_resident_end(host, NULL);
+    } else {
+        arrive(taken);
+    }
+}
+
+static void take(ty_resident *wanted)
+{
+    ty_part emptied = {.id = ty_resident_ops(wanted)->take_empties};
+    wanted->taking = true;
+    wanted->saved.guard = wanted->host ? &wanted->host->saved : NULL;
+    ty_saved_take(wanted->actor, &wanted->saved, &emptied, emptied.id != 0, on_taken);
+}
+
+static void join(ty_resident *guest, const ty_identity *of_host)
+{
+    ty_resident *host = ty_residents_get(guest->actor, of_host);
+    if (host->stage == TY_LEAVING) {
+        fail(guest, &changing_hands);
+        return;
+    }
+    guest->host = host;
+    TAILQ_INSERT_TAIL(&host->guests, guest, in_host);
+    if (host->stage == TY_PRESENT)
+        take(guest);
+}
+
+typedef struct locating {
+    ty_resident *resident;
+    ty_identity host;
+} locating;
+
+static void on_located(const ty_owner *owner, const ty_error *error, void *data)
+{
+    locating asked = *(locating *)data;
+    free(data);
+    ty_resident *wanted = asked.resident;
+    if (error) {
+        fail(wanted, error);
+        return;
+    }
+    ty_quarantine_learn(&owner->faults);
+    if (!ty_residents_are_dealt_here(wanted->actor, owner)) {
+        if (ty_resident_ops(wanted)->elsewhere)
+            ty_resident_ops(wanted)->elsewhere(wanted, owner);
+        fail(wanted, &changing_hands);
+    } else if (wanted->actor->draining) {
+        fail(wanted, &(ty_error){TY_UNAVAILABLE, "draining"});
+    } else if (asked.host.kind) {
+        join(wanted, &asked.host);
+    } else {
+        take(wanted);
+    }
+}
+
+static void on_read(const ty_stored *stored, const ty_error *failure, void *data)
+{
+    ty_resident *loading = data;
+    locating asking = {loading};
+    ty_error error;
+    if (!stored || ty_resident_ops(loading)->load(loading, stored, &asking.host, &error) != TY_OK ||
+        ty_saved_load(&loading->saved, stored, &error) != TY_OK) {
+        fail(loading, stored ? &error : failure);
+        return;
+    }
+    const ty_identity own = {loading->saved.kind, loading->saved.id, loading->instance};
+    const ty_identity *dealt = asking.host.kind ? &asking.host : &own;
+    ty_key key = ty_identity_key(dealt);
+    ty_owners_locate(loading->actor->redis,
+                     &(ty_locate_desc){.key = key.text,
+                                       .guest = asking.host.kind ? loading->saved.key : NULL,
+                                       .deals = true,
+                                       .weighed = ops_of(dealt->kind)->weighed && !dealt->instance,
+                                       .done = on_located,
+                                       .data = ty_heap_copy(&asking, sizeof asking)});
+}
+
+ty_resident *ty_residents_get(ty_actor *actor, const ty_identity *identity)
+{
+    ty_key key = ty_identity_key(identity);
+    ty_resident *found = ty_residents_find(actor, key.text);
+    if (found)
+        return found;
+    found = ops_of(identity->kind)->create(actor);
+    found->actor = actor;
+    found->instance = identity->instance;
+    TAILQ_INIT(&found->guests);
+    ty_saved_init(&found->saved, &ty_resident_saved_ops, identity->kind, identity->id);
+    memcpy(found->saved.key, key.text, sizeof key.text);
+    HASH_ADD_STR(actor->residents.by_key, saved.key, found);
+    ty_store_read(actor->store, found->saved.key, false, on_read, found);
+    return found;
+}

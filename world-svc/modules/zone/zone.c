@@ -1,0 +1,13 @@
+#include "zone.pb-c.h"
+
+#include <tyr/tyr.h>
+
+/* Durable, so that a role is where its client was told, whatever dies next. */
+static ty_status on_travel(ty_ctx *ctx, const Zone__Travel *travel, Zone__Travelled *reply)
+{
+    (void)reply;
+    return ty_travel(ctx, travel->zone, travel->instance);
+}
+
+TY_MODULE(.name = "zone", .id = ZONE__MODULE__ID,
+          .handlers = TY_LIST(TY_HANDLER(ZONE__OP__TRAVEL, on_travel, zone__travel, zone__travelled, .durable = true)));
