@@ -25,7 +25,7 @@ PIC := -fPIE
 COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=hidden -fstack-protector-strong \
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
-WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lsodium -lm
+WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lsodium -lssl -lcrypto -lwslay -lhttp_parser -lm
 LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -ldl -lbacktrace -lcsv -llua5.4
 
 # V=1 shows whole commands.

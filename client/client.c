@@ -31,7 +31,7 @@ ty_client *ty_client_create(const ty_client_desc *desc)
     if (!desc->clock_ms)
         client->session.desc.clock_ms = ty_clock_ms;
     ty_error error;
-    if (ty_client_endpoints_resolve(&client->gateways, desc->gateways, &error) != TY_OK)
+    if (ty_client_endpoints_resolve(&client->gateways, desc->gateways, desc->ca_file, &error) != TY_OK)
         ty_client_session_end(&client->session, error.status, error.message);
     return client;
 }

@@ -1,8 +1,11 @@
 #include "client/connection.h"
 
 #include "base/memory.h"
+#include "wire/tls.h"
 
 #include <ctype.h>
+#include <openssl/ssl.h>
+#include <pthread.h>
 
 static ty_status open_tcp(ty_client_connection *connection, ty_error *error)
 {
@@ -12,9 +15,12 @@ static ty_status open_tcp(ty_client_connection *connection, ty_error *error)
 
 static ty_status read_tcp(ty_client_connection *connection, ty_error *error)
 {
-    size_t before_bytes = ty_buf_size(&connection->input);
-    ty_status status = ty_client_socket_read(connection->socket, &connection->input, error);
-    connection->has_more = ty_buf_size(&connection->input) - before_bytes == TY_CLIENT_READ_BYTES;
+    /* Through the stack, so that each of thousands of clients holds only the bytes that it received. */
+    uint8_t bytes[TY_CLIENT_READ_BYTES];
+    size_t size_bytes;
+    ty_status status = ty_client_socket_read(connection->socket, bytes, &size_bytes, error);
+    ty_buf_append(&connection->input, bytes, size_bytes);
+    connection->has_more = size_bytes == sizeof bytes;
     return status;
 }
 
@@ -27,7 +33,7 @@ static ty_status write_tcp(ty_client_connection *connection, ty_buf *output, ty_
 
 const ty_client_transport ty_client_tcp = {"tcp", open_tcp, read_tcp, write_tcp};
 
-static const ty_client_transport *const transports[] = {&ty_client_tcp};
+static const ty_client_transport *const transports[] = {&ty_client_tcp, &ty_client_tls, &ty_client_ws, &ty_client_wss};
 
 ty_status ty_client_connection_open(ty_client_connection *connection, const ty_client_endpoint *endpoint,
                                     ty_error *error)
@@ -76,47 +82,94 @@ static const ty_client_transport *take_scheme(const char **label)
     return NULL;
 }
 
-static ty_status resolve_one(ty_client_endpoints *endpoints, const char *label, ty_error *error)
+/* Fills in all but the address and the trust. Returns the port, or NULL on failure. */
+static const char *parse(ty_arena *text, const char *label, ty_client_endpoint *parsed, ty_error *error)
 {
     const char *start = label;
     const ty_client_transport *transport = take_scheme(&start);
-    if (!transport)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "the gateway \"%s\" has an unknown scheme", label);
-    const char *colon = strrchr(start, ':');
-    if (!colon || colon == start || !is_port(colon + 1))
-        return ty_fail(error, TY_INVALID_ARGUMENT, "the gateway \"%s\" is not HOST:PORT, with a port from 1 to 65535",
-                       label);
-    int bracket = start[0] == '[' && colon[-1] == ']';
-    char *host = ty_heap_format("%.*s", (int)(colon - start) - 2 * bracket, start + bracket);
+    if (!transport) {
+        ty_fail(error, TY_INVALID_ARGUMENT, "the gateway \"%s\" has an unknown scheme", label);
+        return NULL;
+    }
+    size_t authority_bytes = transport->is_web ? strcspn(start, "/") : strlen(start);
+    const char *authority = ty_arena_format(text, "%.*s", (int)authority_bytes, start);
+    const char *colon = strrchr(authority, ':');
+    bool has_port = colon && !strchr(colon, ']');
+    int host_bytes = (int)(has_port ? (size_t)(colon - authority) : authority_bytes);
+    int bracket = host_bytes > 2 && authority[0] == '[' && authority[host_bytes - 1] == ']';
+    const char *port = has_port ? colon + 1 : !transport->is_web ? "" : transport->needs_trust ? "443" : "80";
+    if (!host_bytes || !is_port(port)) {
+        ty_fail(error, TY_INVALID_ARGUMENT, "the gateway \"%s\" is not HOST:PORT, with a port from 1 to 65535", label);
+        return NULL;
+    }
+    *parsed = (ty_client_endpoint){
+        .transport = transport,
+        .label = label,
+        .authority = authority,
+        .host = ty_arena_format(text, "%.*s", host_bytes - 2 * bracket, authority + bracket),
+        .path = start[authority_bytes] ? start + authority_bytes : "/ws",
+    };
+    return port;
+}
+
+static SSL_CTX *system_trust;
+static ty_error system_trust_error;
+
+static void load_system_trust(void)
+{
+    system_trust = ty_tls_client_context(NULL, &system_trust_error);
+}
+
+/* The system's roots are slow to load and large, so all clients of a process share them. */
+static SSL_CTX *load_trust(const char *ca_file, ty_error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (ca_file)
+        return ty_tls_client_context(ca_file, error);
+    pthread_once(&once, load_system_trust);
+    if (system_trust)
+        SSL_CTX_up_ref(system_trust);
+    else
+        *error = system_trust_error;
+    return system_trust;
+}
+
+static ty_status resolve_one(ty_client_endpoints *endpoints, const char *label, const char *ca_file, ty_error *error)
+{
+    ty_client_endpoint parsed;
+    const char *port = parse(&endpoints->text, label, &parsed, error);
+    if (!port)
+        return error->status;
+    if (parsed.transport->needs_trust && !endpoints->trust && !(endpoints->trust = load_trust(ca_file, error)))
+        return error->status;
+    parsed.trust = endpoints->trust;
     size_t count = 0;
-    ty_client_address *found = ty_client_socket_resolve(host, colon + 1, &count, error);
+    ty_client_address *found = ty_client_socket_resolve(parsed.host, port, &count, error);
     for (size_t i = 0; i < count; i++) {
+        parsed.address = found[i];
         endpoints->all = ty_heap_resize(endpoints->all, endpoints->count + 1, sizeof *endpoints->all);
-        endpoints->all[endpoints->count++] =
-            (ty_client_endpoint){transport, ty_heap_text(label), ty_heap_text(host), found[i]};
+        endpoints->all[endpoints->count++] = parsed;
     }
     free(found);
-    free(host);
     return count ? TY_OK : ty_fail(error, TY_UNAVAILABLE, "cannot resolve %s: %s", label, error->message);
 }
 
-ty_status ty_client_endpoints_resolve(ty_client_endpoints *endpoints, const char *list, ty_error *error)
+ty_status ty_client_endpoints_resolve(ty_client_endpoints *endpoints, const char *list, const char *ca_file,
+                                      ty_error *error)
 {
+    static const char between[] = ", \t\r\n";
     ty_fail(error, TY_INVALID_ARGUMENT, "no gateway is given");
-    char *labels = ty_heap_text(list ? list : ""), *rest;
-    bool malformed = false;
-    for (char *label = strtok_r(labels, ", ", &rest); label && !malformed; label = strtok_r(NULL, ", ", &rest))
-        malformed = resolve_one(endpoints, label, error) == TY_INVALID_ARGUMENT;
-    free(labels);
-    return malformed || !endpoints->count ? error->status : TY_OK;
+    char *labels = ty_arena_format(&endpoints->text, "%s", list ? list : ""), *rest;
+    for (char *label = strtok_r(labels, between, &rest); label; label = strtok_r(NULL, between, &rest))
+        if (resolve_one(endpoints, label, ca_file, error) == TY_INVALID_ARGUMENT)
+            return TY_INVALID_ARGUMENT;
+    return endpoints->count ? TY_OK : error->status;
 }
 
 void ty_client_endpoints_release(ty_client_endpoints *endpoints)
 {
-    for (size_t i = 0; i < endpoints->count; i++) {
-        free(endpoints->all[i].label);
-        free(endpoints->all[i].host);
-    }
     free(endpoints->all);
+    SSL_CTX_free(endpoints->trust);
+    ty_arena_release(&endpoints->text);
     *endpoints = (ty_client_endpoints){0};
 }

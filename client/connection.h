@@ -2,14 +2,20 @@
 #ifndef TY_CLIENT_CONNECTION_H
 #define TY_CLIENT_CONNECTION_H
 
+#include "base/arena.h"
 #include "client/socket.h"
+
+#include <openssl/types.h>
 
 typedef struct ty_client_transport ty_client_transport;
 
 typedef struct ty_client_endpoint {
     const ty_client_transport *transport;
-    char *label; /* as the game wrote it */
-    char *host;  /* without brackets */
+    const char *label;     /* as the game wrote it */
+    const char *authority; /* its HOST:PORT */
+    const char *host;      /* without brackets */
+    const char *path;
+    SSL_CTX *trust; /* the roots, if the transport needs them */
     ty_client_address address;
 } ty_client_endpoint;
 
@@ -17,11 +23,14 @@ typedef struct ty_client_endpoint {
 typedef struct ty_client_endpoints {
     ty_client_endpoint *all;
     size_t count;
+    SSL_CTX *trust;
+    ty_arena text;
 } ty_client_endpoints;
 
 /* Adds every address of every [SCHEME://]HOST:PORT in a list with commas. A name that does not resolve is passed over,
- * as long as another does. */
-ty_status ty_client_endpoints_resolve(ty_client_endpoints *endpoints, const char *list, ty_error *error);
+ * as long as another does. Without a `ca_file`, the system's roots are trusted. */
+ty_status ty_client_endpoints_resolve(ty_client_endpoints *endpoints, const char *list, const char *ca_file,
+                                      ty_error *error);
 void ty_client_endpoints_release(ty_client_endpoints *endpoints);
 
 /* Zeroed, it is closed. It may be opened again after each close. */
@@ -57,9 +66,12 @@ struct ty_client_transport {
 
     /* Frees `state`. The socket is closed after it. Optional. */
     void (*close)(ty_client_connection *connection);
+
+    bool needs_trust;
+    bool is_web; /* so its address may have a path, and leave out the port */
 };
 
-extern const ty_client_transport ty_client_tcp;
+extern const ty_client_transport ty_client_tcp, ty_client_tls, ty_client_ws, ty_client_wss;
 
 /* `endpoint` is borrowed until the close, which must follow a failure too. */
 ty_status ty_client_connection_open(ty_client_connection *connection, const ty_client_endpoint *endpoint,

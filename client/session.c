@@ -26,7 +26,7 @@ enum {
 void ty_client_session_init(ty_client_session *session, const ty_client_desc *desc, uint64_t seed)
 {
     *session = (ty_client_session){.desc = *desc, .random = seed};
-    session->desc.gateways = NULL;
+    session->desc.gateways = session->desc.ca_file = NULL;
     session->desc.ping_ms = desc->ping_ms ? desc->ping_ms : DEFAULT_PING_MS;
     session->desc.timeout_ms = desc->timeout_ms ? desc->timeout_ms : DEFAULT_TIMEOUT_MS;
     session->desc.message_bytes = desc->message_bytes ? desc->message_bytes : DEFAULT_MESSAGE_BYTES;

@@ -67,16 +67,14 @@ void ty_client_socket_close(intptr_t handle)
     close((int)handle);
 }
 
-ty_status ty_client_socket_read(intptr_t handle, ty_buf *input, ty_error *error)
+ty_status ty_client_socket_read(intptr_t handle, uint8_t *bytes, size_t *size_bytes, ty_error *error)
 {
-    /* Through the stack, so that each of thousands of clients holds only the bytes that it received. */
-    uint8_t bytes[TY_CLIENT_READ_BYTES];
-    ssize_t size = recv((int)handle, bytes, sizeof bytes, 0);
+    ssize_t size = recv((int)handle, bytes, TY_CLIENT_READ_BYTES, 0);
+    *size_bytes = size > 0 ? (size_t)size : 0;
     if (size < 0)
         return must_wait() ? TY_OK : fail_by_errno(error);
     if (size == 0)
         return ty_fail(error, TY_UNAVAILABLE, "the gateway closed the connection");
-    ty_buf_append(input, bytes, (size_t)size);
     return TY_OK;
 }
 

@@ -24,8 +24,8 @@ ty_client_address *ty_client_socket_resolve(const char *host, const char *port, 
 ty_status ty_client_socket_open(const ty_client_address *address, intptr_t *handle, ty_error *error);
 void ty_client_socket_close(intptr_t handle);
 
-/* Appends what has arrived, if anything, up to TY_CLIENT_READ_BYTES. The end of the stream is a failure. */
-ty_status ty_client_socket_read(intptr_t handle, ty_buf *input, ty_error *error);
+/* Copies what has arrived, if anything, up to TY_CLIENT_READ_BYTES. The end of the stream is a failure. */
+ty_status ty_client_socket_read(intptr_t handle, uint8_t *bytes, size_t *size_bytes, ty_error *error);
 
 /* Consumes as much of `output` as the system takes. */
 ty_status ty_client_socket_write(intptr_t handle, ty_buf *output, ty_error *error);

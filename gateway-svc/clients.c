@@ -249,12 +249,22 @@ static void refuse_frame(client *from, const ty_error *error)
                 error->message);
 }
 
+static size_t read_proxy_header(client *from, const uint8_t *bytes, size_t size_bytes)
+{
+    proxied header = arrivals_read_proxy(from->shard->gateway, from->socket.fd, bytes, size_bytes);
+    from->origin = header.origin;
+    from->encryption = header.encryption;
+    if (header.problem)
+        client_kick(from, header.reason, header.problem);
+    return header.size_bytes;
+}
+
 static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
 {
     client *from = TY_OWNER(socket, client, socket);
     const Settings__Limits *limits = from->shard->limits;
     uint64_t now_ms = from->heard_ms = ty_loop_now_ms(socket->loop);
-    size_t header_bytes = from->origin ? 0 : arrivals_read_proxy(from, bytes, size_bytes);
+    size_t header_bytes = from->origin ? 0 : read_proxy_header(from, bytes, size_bytes);
     if (!from->origin)
         return 0;
     ty_frame_input input = {bytes + header_bytes, size_bytes - header_bytes};
@@ -345,10 +355,8 @@ void clients_drain(ty_loop *loop)
 {
     shard *home = loop->data;
     home->draining = true;
-    if (loop->index == 0) {
-        ty_port_destroy(home->gateway->port);
-        home->gateway->port = NULL;
-    }
+    if (loop->index == 0)
+        arrivals_close(home->gateway);
     check_drain(&home->drain_check);
 }
 

@@ -11,6 +11,7 @@ TY_METRIC(delivered, "tyr_gateway_messages_total", "direction=\"out\"",
           "Messages from clients, and from worlds to them.");
 TY_REFUSALS(strangers, "not_logged_in");
 TY_REFUSALS(old_builds, "min_build");
+TY_REFUSALS(plain_clients, "require_encryption");
 TY_REFUSALS(fast_logins, "logins_per_address_per_minute");
 
 /* The gateway's own messages. */
@@ -25,6 +26,13 @@ static void refuse_build(client *from, const ty_message *request)
 static bool needs_hello(const client *from)
 {
     return !from->greeted && from->shard->gateway->service.values->gateway->min_build;
+}
+
+/* Hello is refused too, so that a client which waits for its reply never sends a secret in the clear. */
+static bool needs_encryption(const client *from, uint16_t opcode)
+{
+    return !from->encryption && from->shard->gateway->service.values->gateway->require_encryption &&
+           opcode != SESSION__OP__PING;
 }
 
 static void on_hello(client *from, const ty_message *request, const Session__Hello *hello)
@@ -171,6 +179,9 @@ void dispatch_request(client *from, const ty_message *message)
         client_kick(from, SESSION__KICKED__REASON__NOT_LOGGED_IN, "log in before sending this message");
     } else if (!to->name || to->access == LINK__OPCODE__ACCESS__PUSH) {
         client_refuse(from, &request, TY_UNIMPLEMENTED, "no service answers opcode %u", request.opcode);
+    } else if (!from->session.user && needs_encryption(from, request.opcode)) {
+        ty_metric_add(&plain_clients, 1);
+        client_refuse(from, &request, TY_PERMISSION_DENIED, "this gateway takes only encrypted connections");
     } else if (request.opcode <= ROLE__OP__LEAVE) {
         on_own(from, &request, own_types[request.opcode]);
     } else if (!request.number) {

@@ -2,6 +2,7 @@
  * and routes; shards share only the counts of origins.c.
  *
  *   arrivals.c   a new socket: whether it may stay, whose it is, and which shard gets it
+ *   tunnels.c    TLS and WebSocket, which carry a client's bytes; with web.c for HTTP, and certificate.c
  *   clients.c    a connection: frames in and out, its limits, its end
  *   dispatch.c   who may send what, and where it goes
  *   errands.c    requests that hold the frames behind them: calls, Resume, Enter and Leave
@@ -26,9 +27,25 @@ typedef struct errand errand;
 typedef struct origin origin;
 typedef struct origins origins;
 
+typedef enum door_kind {
+    DOOR_TCP,
+    DOOR_TLS,
+    DOOR_WEB,
+    DOOR_KINDS,
+} door_kind;
+
+/* A port for players. */
+typedef struct door {
+    struct gateway *gateway;
+    door_kind kind;
+    ty_port *port; /* NULL if it is not open */
+} door;
+
 typedef struct gateway {
     ty_service service;
-    ty_port *port;
+    door doors[DOOR_KINDS];
+    struct certificate *certificate; /* NULL without TLS */
+    char *web_folder;
     origins *origins;
     size_t most_connections;
     ty_network *proxies;
@@ -110,11 +127,20 @@ struct shard {
 /* Whether one more connection stays within limits.connections. Counts a refusal. Any thread may call. */
 bool arrivals_have_room(const gateway *own);
 
-/* On the main thread: refuses the socket, or hands it to the shard with the least load. */
-void arrivals_accept(int fd, const ty_address *peer, void *data);
+/* On the main thread. Each socket that comes is refused, or handed to the shard with the least load. */
+ty_status arrivals_open(gateway *own, ty_error *error);
+void arrivals_close(gateway *own);
 
-/* Reads a proxy's header, and so sets the client's origin or kicks it. Returns how many bytes that took. */
-size_t arrivals_read_proxy(client *from, const uint8_t *bytes, size_t size_bytes);
+/* What a proxy's header said. Without an origin or a problem, more bytes are needed. */
+typedef struct proxied {
+    origin *origin;
+    size_t size_bytes;
+    uint8_t encryption;
+    const char *problem;
+    Session__Kicked__Reason reason;
+} proxied;
+
+proxied arrivals_read_proxy(gateway *own, int fd, const uint8_t *bytes, size_t size_bytes);
 
 /* clients.c */
 

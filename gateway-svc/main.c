@@ -1,6 +1,8 @@
 #include "gateway-svc/gateway.h"
 
+#include "base/install.h"
 #include "base/memory.h"
+#include "gateway-svc/certificate.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -19,7 +21,11 @@ static ty_status configure(ty_service *service, ty_error *error)
     }
     service->admin_port = settings->admin_port;
     service->self.threads = settings->threads;
-    return TY_OK;
+    own->web_folder = *settings->web_folder ? ty_heap_text(settings->web_folder) : ty_install_path("share/tyr/web");
+    if (!*settings->certificate_file)
+        return TY_OK;
+    own->certificate = certificate_load(settings->certificate_file, settings->key_file, error);
+    return own->certificate ? TY_OK : error->status;
 }
 
 /* Some descriptors are left for links and Redis, so that a full gateway can still serve those it has. */
@@ -35,10 +41,9 @@ static ty_status start(ty_service *service, ty_error *error)
 {
     gateway *own = TY_OWNER(service, gateway, service);
     const Settings__Settings *values = service->values;
-    own->port = ty_port_create(
-        service->loops[0], &(ty_port_desc){values->gateway->host, values->gateway->port, arrivals_accept, own}, error);
-    if (!own->port)
-        return error->status;
+    TY_TRY(arrivals_open(own, error));
+    if (own->certificate)
+        certificate_watch(own->certificate, service->loops[0]);
     own->origins = origins_create(service->loops[0], values->limits);
     own->most_connections = most_connections(values->limits);
     service->links.ops = &backends_link_ops;

@@ -1,5 +1,8 @@
 # Each tests/unit/NAME_test.c and tests/integration/NAME_test.c is one Check program.
 
+# TRANSPORT=tls, ws or wss puts the players of the integration tests and of the chaos run on that transport.
+export TYR_TRANSPORT := $(TRANSPORT)
+
 CHECK_LIBS = $(shell pkg-config --libs check)
 TEST_MAIN := $(call objects,tests/main.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -15,7 +18,7 @@ test-unit: $(UNIT_TESTS) ## run the unit tests
 
 INTEGRATION_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/integration/*_test.c))
 INTEGRATION_RUNS := $(INTEGRATION_TESTS:$(BUILD)/tests/integration/%_test=test-integration-%)
-HARNESS := $(call objects,$(filter-out %_test.c,$(wildcard tests/integration/*.c)) tools/listing.c)
+HARNESS := $(call objects,$(filter-out %_test.c,$(wildcard tests/integration/*.c)) tools/listing.c tools/certificate.c)
 
 $(INTEGRATION_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(HARNESS) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
 	$(call say,LINK) $(LINK) $^ $(LIBS) $(CHECK_LIBS) -o $@

@@ -14,6 +14,7 @@ int ty_command_end(const char *name, const char *usage, ty_status status, const 
 
 int ty_command_bot(int argc, char **argv);
 int ty_command_call(int argc, char **argv);
+int ty_command_certificate(int argc, char **argv);
 int ty_command_help(int argc, char **argv);
 int ty_command_ledger(int argc, char **argv);
 int ty_command_new(int argc, char **argv);

@@ -1,6 +1,7 @@
 #include "tools/listing.h"
 
 #include "base/memory.h"
+#include "tools/certificate.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -142,6 +143,39 @@ const ty_listed_process *ty_listing_find(const ty_listing *listing, const char *
         if (strcmp(listing->processes[i].kind, kind) == 0 && index-- == 0)
             return &listing->processes[i];
     }
+    return NULL;
+}
+
+char *ty_listing_address(const ty_listed_process *gateway, const char *transport)
+{
+    static const struct {
+        const char *transport, *prefix, *port;
+    } known[] = {
+        {"tcp", "", "tcp"},
+        {"tls", "tls://", "tls"},
+        {"ws", "ws://", "web"},
+        {"wss", "wss://", "web"},
+    };
+    for (size_t i = 0; i < TY_COUNT(known); i++) {
+        uint16_t port = ty_listing_port(gateway, known[i].port);
+        if (port && strcmp(known[i].transport, transport) == 0)
+            return ty_heap_format("%s" TY_LISTING_HOST ":%u", known[i].prefix, port);
+    }
+    return NULL;
+}
+
+const char *ty_listing_transport(void)
+{
+    const char *chosen = getenv("TYR_TRANSPORT");
+    return chosen && *chosen ? chosen : "tcp";
+}
+
+char *ty_listing_ca_file(const char *dir)
+{
+    char *path = ty_heap_format("%s/" TY_DEVELOPMENT_CERTIFICATE, dir);
+    if (access(path, F_OK) == 0)
+        return path;
+    free(path);
     return NULL;
 }
 

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct ty_listed_port {
-    char name[16]; /* "tcp", "admin", "link" or "redis" */
+    char name[16]; /* "tcp", "tls", "web", "admin", "link" or "redis" */
     uint16_t number;
 } ty_listed_port;
 
@@ -44,6 +44,16 @@ ty_status ty_listing_write(const ty_listing *listing, const char *dir, ty_error 
 
 /* The process of `kind` at `index` among its kind, from 0, or NULL. */
 const ty_listed_process *ty_listing_find(const ty_listing *listing, const char *kind, size_t index);
+
+/* Where a client reaches a gateway over `transport`, as "wss://127.0.0.1:7002". Free it. NULL if the transport is
+ * unknown, or the process has no port for it. */
+char *ty_listing_address(const ty_listed_process *gateway, const char *transport);
+
+/* The transport of a command that is given none: $TYR_TRANSPORT, else "tcp". */
+const char *ty_listing_transport(void);
+
+/* The development certificate of the cluster in `dir`, to trust. Free it. NULL if it has none. */
+char *ty_listing_ca_file(const char *dir);
 
 /* 0 if it has no port of that name. */
 uint16_t ty_listing_port(const ty_listed_process *process, const char *name);

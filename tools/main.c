@@ -20,6 +20,7 @@ static const command commands[] = {
     {"ledger", ty_command_ledger, "show the history of items, or check it against what is held"},
     {"tables", ty_command_tables, "check the design tables, or print one as JSON"},
     {"protocol", ty_command_protocol, "export the opcodes and .proto files that a client needs"},
+    {"certificate", ty_command_certificate, "make a self-signed certificate for development"},
     {"help", ty_command_help, "show this list, or the options of one command"},
 };
 
@@ -27,7 +28,7 @@ static void print_usage(FILE *out)
 {
     fputs("Usage: tyr COMMAND [OPTION]...\n       tyr --version\n       tyr --prefix\n\nCommands:\n", out);
     for (size_t i = 0; i < TY_COUNT(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-12s %s\n", commands[i].name, commands[i].summary);
 }
 
 static int run_command(int argc, char **argv)

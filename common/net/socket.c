@@ -62,7 +62,7 @@ static void offer_kept(ty_socket *socket)
     /* Reading waits for an offer that is due, or an owner that takes a little in each turn would be flooded. */
     bool backed_up = (socket->held || socket->offer.queue) && ty_buf_size(in) >= HELD_INPUT_BYTES;
     if (socket->state == TY_SOCKET_OPEN)
-        set_reading(socket, !backed_up);
+        set_reading(socket, !backed_up && !socket->paused);
     if (socket->ended)
         ty_socket_end(socket);
 }
@@ -118,6 +118,12 @@ static void wait_until_writable(ty_socket *socket)
     TY_ASSERT(socket->writable);
     event_add(socket->writable, NULL);
     socket->blocked = true;
+}
+
+ty_buf *ty_socket_queue_for_next_turn(ty_socket *socket)
+{
+    wait_until_writable(socket);
+    return &socket->out;
 }
 
 void ty_socket_flush(ty_socket *socket)
@@ -223,6 +229,13 @@ void ty_socket_release_if_held(ty_socket *socket)
 {
     if (socket->held)
         ty_socket_release(socket);
+}
+
+void ty_socket_pause(ty_socket *socket, bool paused)
+{
+    socket->paused = paused;
+    if (socket->state == TY_SOCKET_OPEN)
+        set_reading(socket, !paused);
 }
 
 static void look_at_lingering(evutil_socket_t fd, short what, void *data)

@@ -66,7 +66,7 @@ struct ty_socket {
     ty_socket_state state;
     int fd;
     int cause; /* once closed: an errno value, or 0 if it was closed on purpose. EPIPE if the peer hung up */
-    bool connecting, held, reading, blocked, ended;
+    bool connecting, held, reading, blocked, ended, paused;
     uint8_t linger_looks;
     uint64_t written_bytes;
     struct event readable;
@@ -86,6 +86,9 @@ static inline ty_buf *ty_socket_queue(ty_socket *socket)
     return &socket->out;
 }
 
+/* The same, for an owner that refills it whenever it has drained, and would otherwise never end the turn. */
+ty_buf *ty_socket_queue_for_next_turn(ty_socket *socket);
+
 static inline size_t ty_socket_queued_bytes(const ty_socket *socket)
 {
     return ty_buf_size(&socket->out) + (socket->carrier ? socket->carrier->ops->queued_bytes(socket->carrier) : 0);
@@ -99,6 +102,9 @@ void ty_socket_flush(ty_socket *socket);
 void ty_socket_hold(ty_socket *socket);
 void ty_socket_release(ty_socket *socket);
 void ty_socket_release_if_held(ty_socket *socket);
+
+/* While it is paused nothing is read, not even the end. For a carrier that passes on what its own socket asks. */
+void ty_socket_pause(ty_socket *socket, bool paused);
 
 /* Lets the queued bytes go, and closes once the peer has them, or after three seconds. Nothing more is offered. */
 void ty_socket_finish(ty_socket *socket);

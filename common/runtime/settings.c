@@ -173,6 +173,12 @@ static ty_status load(ty_settings *settings, char *const *environment, ty_error 
     TY_TRY(check_module_sections(settings, error));
     Settings__Settings *values = settings->values;
     resolve_path(settings, "cluster", "secret_file", &values->cluster->secret_file);
+    if (*values->gateway->certificate_file) {
+        resolve_path(settings, "gateway", "certificate_file", &values->gateway->certificate_file);
+        resolve_path(settings, "gateway", "key_file", &values->gateway->key_file);
+    }
+    if (*values->gateway->web_folder)
+        resolve_path(settings, "gateway", "web_folder", &values->gateway->web_folder);
     if (*values->tables->folder)
         resolve_path(settings, "tables", "folder", &values->tables->folder);
     for (size_t i = 0; i < values->process->n_module_path; i++)

@@ -37,6 +37,7 @@ static const range ranges[] = {
     {"limits", "message_to_client_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
     {"limits", "nesting", 1, 256},
     {"limits", "login_ms", 1, UINT32_MAX},
+    {"limits", "handshake_ms", 1, UINT32_MAX},
     {"limits", "choose_role_ms", 1, UINT32_MAX},
     {"limits", "silence_ms", 1, UINT32_MAX},
     {"limits", "frames_per_turn", 1, UINT32_MAX},
@@ -51,6 +52,8 @@ static const range ranges[] = {
     {"limits", "faults", 1, UINT32_MAX},
     {"limits", "quarantine_ms", 1, UINT32_MAX},
     {"gateway", "port", 0, UINT16_MAX},
+    {"gateway", "tls_port", 0, UINT16_MAX},
+    {"gateway", "web_port", 0, UINT16_MAX},
     {"gateway", "admin_port", 0, UINT16_MAX},
     {"gateway", "threads", 1, MAX_THREADS},
     {"login", "link_port", 0, UINT16_MAX},
@@ -152,6 +155,30 @@ static ty_status check_process(const checking *run, const Settings__Process *pro
     return TY_OK;
 }
 
+static bool is_origin(const char *text)
+{
+    const char *scheme_end = strstr(text, "://");
+    return strcmp(text, "*") == 0 || (scheme_end && scheme_end[3] && !strpbrk(scheme_end + 3, "/* "));
+}
+
+static ty_status check_gateway(const checking *run, const Settings__Gateway *gateway)
+{
+    TY_TRY(check_address(run, "gateway.host", gateway->host, true));
+    TY_TRY(require(run, *gateway->key_file || !*gateway->certificate_file, "gateway.certificate_file",
+                   "needs gateway.key_file"));
+    TY_TRY(require(run, *gateway->certificate_file || !*gateway->key_file, "gateway.key_file",
+                   "needs gateway.certificate_file"));
+    TY_TRY(require(run, !strpbrk(gateway->content_security_policy, "\r\n"), "gateway.content_security_policy",
+                   "must be one line"));
+    for (size_t i = 0; i < gateway->n_origins; i++) {
+        char key[KEY_BYTES];
+        (void)snprintf(key, sizeof key, "gateway.origins.%zu", i);
+        TY_TRY(require(run, is_origin(gateway->origins[i]), key,
+                       "must be \"*\", or SCHEME://HOST with a port if it is not the usual one, and no path"));
+    }
+    return TY_OK;
+}
+
 static ty_status check_modules(const checking *run, const char *service, char *const *names, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -186,7 +213,7 @@ ty_status ty_settings_check(const ty_settings *settings, ty_error *error)
     TY_TRY(check_link_queue(&run, values->limits));
     TY_TRY(check_cluster(&run, values->cluster));
     TY_TRY(check_process(&run, values->process));
-    TY_TRY(check_address(&run, "gateway.host", values->gateway->host, true));
+    TY_TRY(check_gateway(&run, values->gateway));
     TY_TRY(check_modules(&run, "login", values->login->modules, values->login->n_modules));
     TY_TRY(check_modules(&run, "world", values->world->modules, values->world->n_modules));
     TY_TRY(check_spawns(&run, "login", values->login->spawn, values->login->n_spawn));

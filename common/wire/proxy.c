@@ -4,6 +4,7 @@
 #include "wire/proxy.h"
 
 #include "base/memory.h"
+#include "wire/endian.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -16,6 +17,9 @@ enum {
     PROXIED = 0x21,
     TCP_OVER_IPV4 = 0x11,
     TCP_OVER_IPV6 = 0x21,
+    EXTRA_HEADER_BYTES = 3, /* type, and length: 2 */
+    EXTRA_SSL = 0x20,
+    CLIENT_USED_SSL = 0x01,
 };
 
 static const char line_start[] = "PROXY ";
@@ -39,6 +43,14 @@ static ty_proxy_result read_line(const uint8_t *bytes, size_t size_bytes, ty_pro
                                                                                        : TY_PROXY_BROKEN;
 }
 
+static bool extras_say_tls(const uint8_t *bytes, size_t size_bytes)
+{
+    for (size_t at = 0; at + EXTRA_HEADER_BYTES < size_bytes; at += EXTRA_HEADER_BYTES + ty_be16_read(bytes + at + 1))
+        if (bytes[at] == EXTRA_SSL)
+            return ty_be16_read(bytes + at + 1) && (bytes[at + EXTRA_HEADER_BYTES] & CLIENT_USED_SSL);
+    return false;
+}
+
 static ty_proxy_result read_binary(const uint8_t *bytes, size_t size_bytes, ty_proxy_header *header)
 {
     if (size_bytes < FIXED_BYTES)
@@ -55,6 +67,7 @@ static ty_proxy_result read_binary(const uint8_t *bytes, size_t size_bytes, ty_p
     if (addresses_bytes)
         inet_ntop(family == TCP_OVER_IPV4 ? AF_INET : AF_INET6, bytes + FIXED_BYTES, header->source,
                   sizeof header->source);
+    header->tls = addresses_bytes && extras_say_tls(bytes + FIXED_BYTES + addresses_bytes, length - addresses_bytes);
     return TY_PROXY_WHOLE;
 }
 

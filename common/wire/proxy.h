@@ -2,6 +2,7 @@
 #ifndef TY_WIRE_PROXY_H
 #define TY_WIRE_PROXY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +19,7 @@ typedef enum ty_proxy_result {
 typedef struct ty_proxy_header {
     size_t size_bytes;
     char source[46]; /* an IP address; empty if the proxy speaks for itself, as in a health check */
+    bool tls;        /* the proxy says that it ended the client's TLS, which only version 2 can */
 } ty_proxy_header;
 
 ty_proxy_result ty_proxy_read(const uint8_t *bytes, size_t size_bytes, ty_proxy_header *header);

@@ -207,6 +207,11 @@ ty_listed_process ty_cluster_process(const char *kind, size_t index)
     return process;
 }
 
+char *ty_cluster_ca_file(void)
+{
+    return ty_listing_ca_file(cluster.dir);
+}
+
 void ty_cluster_signal(const ty_listed_process *process, int signal_number)
 {
     if (signal_number == SIGKILL)

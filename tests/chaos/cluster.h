@@ -27,6 +27,9 @@ void ty_cluster_verify_ledger(void);
 /* As listed now: a process that has ended, until its successor is ready. */
 ty_listed_process ty_cluster_process(const char *kind, size_t index);
 
+/* The certificate that its gateways have. Free it. */
+char *ty_cluster_ca_file(void);
+
 /* Notes it in the log. After SIGKILL the process may die of that, and after SIGTERM it may exit with status 0. */
 void ty_cluster_signal(const ty_listed_process *process, int signal_number);
 

@@ -19,24 +19,22 @@ enum {
     POTION = 2,
 };
 
-static uint16_t gateway_port(size_t index)
-{
-    ty_listed_process gateway = ty_cluster_process("gateway", index);
-    return ty_listing_port(&gateway, "tcp");
-}
-
 /* Like any player it knows every gateway, and starts with its own. */
 static void replace(ty_probe *probe, size_t index)
 {
-    ty_gateways gateways = {0};
+    ty_gateways gateways = {.ca_file = ty_cluster_ca_file()};
     for (size_t i = 0; i < TY_CHAOS_EACH; i++) {
-        char address[32];
-        snprintf(address, sizeof address, TY_LISTING_HOST ":%u", gateway_port(i));
+        ty_listed_process gateway = ty_cluster_process("gateway", i);
+        char *address = ty_listing_address(&gateway, ty_listing_transport());
+        if (!address)
+            ty_chaos_fail("there is no transport '%s'", ty_listing_transport());
         ty_gateways_add(&gateways, address);
+        free(address);
     }
     char *list = ty_gateways_join(&gateways, index);
     ty_client_destroy(probe->client);
-    *probe = (ty_probe){.client = ty_client_create(&(ty_client_desc){.gateways = list}), .waiting_ms = ty_clock_ms()};
+    *probe = (ty_probe){.client = ty_client_create(&(ty_client_desc){.gateways = list, .ca_file = gateways.ca_file}),
+                        .waiting_ms = ty_clock_ms()};
     free(list);
     ty_gateways_release(&gateways);
 }
@@ -154,7 +152,11 @@ static bool is_on_gateway(const ty_probe *probe, size_t index)
     if (probe->client)
         getpeername((int)ty_client_get_interest(probe->client).socket, (struct sockaddr *)&peer,
                     &(socklen_t){sizeof peer});
-    return ntohs(peer.sin_port) == gateway_port(index);
+    ty_listed_process gateway = ty_cluster_process("gateway", index);
+    for (size_t i = 0; i < gateway.port_count; i++)
+        if (gateway.ports[i].number == ntohs(peer.sin_port))
+            return true;
+    return false;
 }
 
 void ty_probes_take_places(ty_probes *probes)

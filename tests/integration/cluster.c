@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "tests/integration/raw.h"
+#include "tools/certificate.h"
 #include "tools/listing.h"
 
 #include <ctype.h>
@@ -119,6 +120,14 @@ static void finish(void *cluster)
     free(cluster);
 }
 
+static void share_certificate(const ty_cluster *cluster)
+{
+    ty_error error;
+    ck_assert_msg(ty_certificate_ensure(ty_test_path("."), (char *[]){NULL}, &error) == TY_OK, "%s", error.message);
+    for (const char *const *name = TY_LIST(TY_DEVELOPMENT_CERTIFICATE, TY_DEVELOPMENT_KEY); *name; name++)
+        ck_assert_int_eq(link(ty_test_path(*name), ty_test_format("%s/%s", cluster->dir, *name)), 0);
+}
+
 ty_cluster *ty_cluster_create(const ty_cluster_desc *desc)
 {
     static unsigned made;
@@ -126,6 +135,7 @@ ty_cluster *ty_cluster_create(const ty_cluster_desc *desc)
     cluster->dir = ty_test_path(ty_test_format("cluster-%u", ++made));
     cluster->log_path = ty_test_format("%s.log", cluster->dir);
     ck_assert_int_eq(mkdir(cluster->dir, 0700), 0);
+    share_certificate(cluster);
     ty_test_defer(finish, cluster);
     ty_cluster_start(cluster, desc);
     return cluster;
@@ -162,7 +172,11 @@ static added *reserve(ty_cluster *cluster, const char *name)
                        : is_gateway ? (ty_listed_port){"tcp"}
                                     : (ty_listed_port){"link"};
     listed->ports[1] = (ty_listed_port){"admin"};
-    for (; listed->port_count < 2; listed->port_count++)
+    if (is_gateway) {
+        listed->ports[2] = (ty_listed_port){"tls"};
+        listed->ports[3] = (ty_listed_port){"web"};
+    }
+    for (; *listed->ports[listed->port_count].name; listed->port_count++)
         listed->ports[listed->port_count].number = ty_process_reserve_port();
     return one;
 }
@@ -199,25 +213,40 @@ uint16_t ty_cluster_port(ty_cluster *cluster, const char *name, const char *port
     return port;
 }
 
-static const char *with_gateway(const char *addresses, const ty_listed_process *process)
+static const char *with_gateway(const char *addresses, const ty_listed_process *process, const char *transport)
 {
-    uint16_t port = ty_listing_port(process, "tcp");
-    return port ? ty_test_format("%s%s" TY_LISTING_HOST ":%u", addresses, *addresses ? "," : "", port) : addresses;
+    char *address = ty_listing_address(process, transport);
+    return address ? ty_test_format("%s%s%s", addresses, *addresses ? "," : "", (char *)ty_test_keep(address))
+                   : addresses;
+}
+
+const char *ty_cluster_address_over(ty_cluster *cluster, const char *gateway, const char *transport)
+{
+    const char *addresses = "";
+    ty_listing listing = {0};
+    if (gateway) {
+        ty_listed_process process = find(cluster, gateway);
+        addresses = with_gateway(addresses, &process, transport);
+    } else {
+        ty_listing_read(&listing, cluster->dir, &(ty_error){0}); /* empty in a cluster that is run by hand */
+    }
+    for (size_t i = 0; i < listing.count; i++)
+        addresses = with_gateway(addresses, &listing.processes[i], transport);
+    ty_listing_release(&listing);
+    for (size_t i = 0; !gateway && i < cluster->added_count; i++)
+        addresses = with_gateway(addresses, &cluster->added[i].listed, transport);
+    ck_assert_msg(*addresses, "no gateway has the transport %s", transport);
+    return addresses;
 }
 
 const char *ty_cluster_address(ty_cluster *cluster, const char *gateway)
 {
-    if (gateway)
-        return ty_test_format(TY_LISTING_HOST ":%u", ty_cluster_port(cluster, gateway, "tcp"));
-    const char *addresses = "";
-    ty_listing listing;
-    ty_listing_read(&listing, cluster->dir, &(ty_error){0}); /* empty in a cluster that is run by hand */
-    for (size_t i = 0; i < listing.count; i++)
-        addresses = with_gateway(addresses, &listing.processes[i]);
-    ty_listing_release(&listing);
-    for (size_t i = 0; i < cluster->added_count; i++)
-        addresses = with_gateway(addresses, &cluster->added[i].listed);
-    return addresses;
+    return ty_cluster_address_over(cluster, gateway, ty_listing_transport());
+}
+
+const char *ty_cluster_ca_file(void)
+{
+    return ty_test_path(TY_DEVELOPMENT_CERTIFICATE);
 }
 
 static bool has_halted(pid_t pid)
@@ -276,6 +305,12 @@ static ty_process *start_service(ty_cluster *cluster, const ty_listed_process *l
                             ty_test_format("TYR_GATEWAY__HOST=%s", TY_LISTING_HOST),
                             ty_test_format("TYR_%s__%s=%u", section, port_key, listed->ports[0].number),
                             ty_test_format("TYR_%s__ADMIN_PORT=%u", section, listed->ports[1].number)));
+    if (ty_listing_port(listed, "tls"))
+        add_words(&all,
+                  TY_LIST(ty_test_format("TYR_GATEWAY__TLS_PORT=%u", ty_listing_port(listed, "tls")),
+                          ty_test_format("TYR_GATEWAY__WEB_PORT=%u", ty_listing_port(listed, "web")),
+                          ty_test_format("TYR_GATEWAY__CERTIFICATE_FILE=%s/" TY_DEVELOPMENT_CERTIFICATE, cluster->dir),
+                          ty_test_format("TYR_GATEWAY__KEY_FILE=%s/" TY_DEVELOPMENT_KEY, cluster->dir)));
     add_words(&all, settings);
     const char *program = ty_test_built(ty_test_format("bin/tyr-%s", listed->kind));
     return ty_process_start(&(ty_process_desc){TY_LIST(program, "--config", cluster->config_path), all.at,

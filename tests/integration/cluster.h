@@ -40,8 +40,12 @@ const char *ty_cluster_dir(const ty_cluster *cluster);
 pid_t ty_cluster_pid(ty_cluster *cluster, const char *name);
 uint16_t ty_cluster_port(ty_cluster *cluster, const char *name, const char *port_name);
 
-/* "127.0.0.1:PORT" of a gateway or, for NULL, of all with commas between. */
+/* The address of a gateway or, for NULL, of all with commas between: over the transport of this run, or a given one. */
 const char *ty_cluster_address(ty_cluster *cluster, const char *gateway);
+const char *ty_cluster_address_over(ty_cluster *cluster, const char *gateway, const char *transport);
+
+/* The certificate that all clusters of a test start with. */
+const char *ty_cluster_ca_file(void);
 
 /* Returns the pid that got the signal. After SIGSTOP or SIGKILL, no thread of the process runs any more. */
 pid_t ty_cluster_signal(ty_cluster *cluster, const char *name, int signal_number);

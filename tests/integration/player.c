@@ -23,6 +23,7 @@ ty_player *ty_player_create(const ty_client_desc *desc)
 {
     ty_client_desc in_json = *desc;
     in_json.json = true;
+    in_json.ca_file = desc->ca_file ? desc->ca_file : ty_cluster_ca_file();
     players = ty_heap_copy(&(ty_player){.client = ty_client_create(&in_json), .next = players}, sizeof(ty_player));
     ty_test_defer(release, players);
     return players;

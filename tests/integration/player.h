@@ -31,7 +31,7 @@ typedef struct ty_player {
     struct ty_player *next;
 } ty_player;
 
-/* Pushes come as JSON, whatever `desc` says. */
+/* Pushes come as JSON, whatever `desc` says. By default it trusts the certificate of the test's clusters. */
 ty_player *ty_player_create(const ty_client_desc *desc);
 
 /* Not logged in, at one gateway or, for NULL, at the first that answers. */

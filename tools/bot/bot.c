@@ -69,13 +69,14 @@ ty_bot *ty_bot_create(const ty_bot_plan *plan, ty_tally *tally, uint32_t index)
 {
     char *gateways = ty_gateways_join(&plan->gateways, index);
     ty_bot *bot = TY_NEW(ty_bot);
-    *bot = (ty_bot){.plan = plan,
-                    .tally = tally,
-                    .client = ty_client_create(&(ty_client_desc){.gateways = gateways}),
-                    .state = ty_heap_zeroed(1, plan->scenario->state_bytes),
-                    .index = index,
-                    .random = (uint64_t)plan->seed << 32 | index,
-                    .progress_ms = ty_clock_ms()};
+    *bot =
+        (ty_bot){.plan = plan,
+                 .tally = tally,
+                 .client = ty_client_create(&(ty_client_desc){.gateways = gateways, .ca_file = plan->gateways.ca_file}),
+                 .state = ty_heap_zeroed(1, plan->scenario->state_bytes),
+                 .index = index,
+                 .random = (uint64_t)plan->seed << 32 | index,
+                 .progress_ms = ty_clock_ms()};
     free(gateways);
     start_life(bot);
     return bot;

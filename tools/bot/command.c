@@ -20,8 +20,6 @@ static const char usage[] =
     "Usage: tyr bot [OPTION]...\n"
     "Plays as many guests at once, and checks every reply. Fails if one was wrong, or if a bot could not play.\n"
     "\n"
-    "  --gateway HOST:PORT  where to connect; may be repeated (" TY_DEFAULT_GATEWAY ")\n"
-    "  --dir D              connect to the cluster of `tyr up --dir D`\n"
     "  --count N            how many bots (10)\n"
     "  --ramp N             how many start each second (500)\n"
     "  --duration SECONDS   how long to play once all have started; 0: until SIGINT or SIGTERM (0)\n"
@@ -30,16 +28,21 @@ static const char usage[] =
     "  --seed N             for their choices (1)\n"
     "  --quiet              no line of progress each second\n"
     "  --json               the summary as JSON\n"
-    "\n"
+    "\n" TY_GATEWAYS_USAGE "\n"
     "Scenarios:\n";
 
 static const struct option known_options[] = {
-    {"gateway", required_argument, NULL, 'g'},  {"dir", required_argument, NULL, 'd'},
-    {"count", required_argument, NULL, 'c'},    {"ramp", required_argument, NULL, 'r'},
-    {"duration", required_argument, NULL, 'D'}, {"patience", required_argument, NULL, 'p'},
-    {"scenario", required_argument, NULL, 's'}, {"seed", required_argument, NULL, 'S'},
-    {"quiet", no_argument, NULL, 'q'},          {"json", no_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},           {0},
+    TY_GATEWAYS_OPTIONS,
+    {"count", required_argument, NULL, 'c'},
+    {"ramp", required_argument, NULL, 'r'},
+    {"duration", required_argument, NULL, 'D'},
+    {"patience", required_argument, NULL, 'p'},
+    {"scenario", required_argument, NULL, 's'},
+    {"seed", required_argument, NULL, 'S'},
+    {"quiet", no_argument, NULL, 'q'},
+    {"json", no_argument, NULL, 'j'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
 };
 
 typedef struct bot_options {
@@ -69,12 +72,9 @@ static ty_status choose_scenario(ty_bot_plan *plan, const char *name, ty_error *
 static ty_status take_option(bot_options *options, int letter, char **argv, ty_error *error)
 {
     ty_bot_plan *plan = &options->plan;
-    switch (letter) {
-    case 'g':
-        ty_gateways_add(&plan->gateways, optarg);
+    if (ty_gateways_take(&plan->gateways, letter))
         return TY_OK;
-    case 'd':
-        return ty_gateways_find(&plan->gateways, optarg, error);
+    switch (letter) {
     case 'c':
         return ty_argument_number("--count", optarg, 1, MAX_BOTS, &plan->count, error);
     case 'r':
@@ -109,7 +109,7 @@ static ty_status read_options(bot_options *options, int argc, char **argv, ty_er
         return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see --help", argv[optind]);
     if (options->plan.patience_ms < LEAST_PATIENCE_MS)
         return ty_fail(error, TY_INVALID_ARGUMENT, "--patience must be %d seconds or more", LEAST_PATIENCE_MS / 1000);
-    return TY_OK;
+    return ty_gateways_find(&options->plan.gateways, error);
 }
 
 static ty_status judge(const ty_tally *tally, ty_error *error)

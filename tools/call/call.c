@@ -17,8 +17,6 @@ static const char usage[] =
     "\n"
     "  tyr call --dir .tyr --enter shop.Buy '{\"item\": 2, \"count\": 3}' bag.List\n"
     "\n"
-    "  --gateway HOST:PORT   where to connect; may be repeated (" TY_DEFAULT_GATEWAY ")\n"
-    "  --dir D               connect to the cluster of `tyr up --dir D`\n"
     "  --guest               log in as the guest of $TYR_GUEST_KEY, or as a new one\n"
     "  --key KEY             log in as the guest of this key\n"
     "  --name NAME           log in with a password: from --password-file, $TYR_PASSWORD or the terminal\n"
@@ -29,11 +27,11 @@ static const char usage[] =
     "  --listen SECONDS      go on printing pushes after the last reply\n"
     "  --timeout SECONDS     how long a reply may take (20)\n"
     "  --build N             the build number to give in Hello (0)\n"
-    "  --list                print every message's opcode and name\n";
+    "  --list                print every message's opcode and name\n"
+    "\n" TY_GATEWAYS_USAGE;
 
 static const struct option known_options[] = {
-    {"gateway", required_argument, NULL, 'g'},
-    {"dir", required_argument, NULL, 'd'},
+    TY_GATEWAYS_OPTIONS,
     {"guest", no_argument, NULL, 'G'},
     {"key", required_argument, NULL, 'k'},
     {"name", required_argument, NULL, 'n'},
@@ -65,12 +63,9 @@ static ty_status take_option(call_options *options, int letter, char **argv, ty_
     options->registers |= letter == 'R';
     options->lists |= letter == 'L';
     options->help |= letter == 'h';
-    switch (letter) {
-    case 'g':
-        ty_gateways_add(&options->gateways, optarg);
+    if (ty_gateways_take(&options->gateways, letter))
         return TY_OK;
-    case 'd':
-        return ty_gateways_find(&options->gateways, optarg, error);
+    switch (letter) {
     case 'k':
         options->key = optarg;
         return TY_OK;
@@ -153,6 +148,7 @@ static ty_status read_options(call_options *options, int argc, char **argv, ty_e
     options->words = argv + optind;
     if (options->help)
         return TY_OK;
+    TY_TRY(ty_gateways_find(&options->gateways, error));
     if (options->guest && options->name)
         return ty_fail(error, TY_INVALID_ARGUMENT, "--name cannot go with --guest or --key");
     if ((options->registers || options->password_file) && !options->name)
@@ -252,7 +248,8 @@ static ty_status converse(ty_caller *caller, const call_options *options, ty_err
 static int run(const call_options *options, ty_error *error)
 {
     char *gateways = ty_gateways_join(&options->gateways, 0);
-    ty_client_desc desc = {.gateways = gateways, .build = options->build, .json = true};
+    ty_client_desc desc = {
+        .gateways = gateways, .ca_file = options->gateways.ca_file, .build = options->build, .json = true};
     ty_caller caller = {.client = ty_client_create(&desc), .timeout_ms = options->timeout_ms};
     ty_status status = converse(&caller, options, error);
     ty_client_destroy(caller.client);

@@ -3,6 +3,7 @@
 #include "base/install.h"
 #include "base/memory.h"
 #include "runtime/settings.h"
+#include "tools/certificate.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -24,11 +25,14 @@ typedef struct service_port {
 typedef struct service {
     const char *kind, *section;
     ty_stage stage;
-    service_port ports[2];
+    service_port ports[TY_LISTED_PORTS];
 } service;
 
 static const service gateway = {
-    "gateway", "GATEWAY", TY_STAGE_GATEWAYS, {{"tcp", "PORT", 0}, {"admin", "ADMIN_PORT", 4}}};
+    "gateway",
+    "GATEWAY",
+    TY_STAGE_GATEWAYS,
+    {{"tcp", "PORT", 0}, {"tls", "TLS_PORT", 1}, {"web", "WEB_PORT", 2}, {"admin", "ADMIN_PORT", 4}}};
 static const service login = {
     "login", "LOGIN", TY_STAGE_BACKENDS, {{"link", "LINK_PORT", 10}, {"admin", "ADMIN_PORT", 11}}};
 static const service world = {
@@ -42,8 +46,8 @@ static const char *const lifted_limits[] = {
 
 /* All that would run out while a process, or a client, sits at a breakpoint. */
 static const char *const debug_timeouts[] = {
-    "CLUSTER__LEASE_MS", "CLUSTER__TIMEOUT_MS",    "LIMITS__REQUEST_MS",
-    "LIMITS__LOGIN_MS",  "LIMITS__CHOOSE_ROLE_MS", "LIMITS__SILENCE_MS",
+    "CLUSTER__LEASE_MS",      "CLUSTER__TIMEOUT_MS", "LIMITS__REQUEST_MS",   "LIMITS__LOGIN_MS",
+    "LIMITS__CHOOSE_ROLE_MS", "LIMITS__SILENCE_MS",  "LIMITS__HANDSHAKE_MS",
 };
 
 /* Sets a variable from NAME=VALUE, in place of an inherited one. */
@@ -135,6 +139,14 @@ static void set_what_all_share(ty_plan *plan, ty_words *environment)
         set(plan, environment, "TYR_LIMITS__HANG_MS=0");
 }
 
+static ty_status give_certificate(ty_plan *plan, ty_child *child, ty_error *error)
+{
+    const char *dir = plan->options->dir;
+    set(plan, &child->environment, "TYR_GATEWAY__CERTIFICATE_FILE=%s/" TY_DEVELOPMENT_CERTIFICATE, dir);
+    set(plan, &child->environment, "TYR_GATEWAY__KEY_FILE=%s/" TY_DEVELOPMENT_KEY, dir);
+    return ty_certificate_ensure(dir, (char *[]){NULL}, error);
+}
+
 /* Reads the settings as the child will, so that a mistake is reported once, and before anything runs. */
 static ty_status read_settings(ty_plan *plan, ty_child *child, ty_error *error)
 {
@@ -144,8 +156,10 @@ static ty_status read_settings(ty_plan *plan, ty_child *child, ty_error *error)
     child->start_limit_ms = plan->options->debug ? 0 : START_LIMIT_MS;
     child->stop_limit_ms += ty_settings_values(settings)->cluster->drain_ms;
     plan->store = ty_arena_format(&plan->arena, "%s", ty_settings_store(ty_settings_values(settings)));
+    bool lacks_certificate =
+        child->stage == TY_STAGE_GATEWAYS && !*ty_settings_values(settings)->gateway->certificate_file;
     ty_settings_destroy(settings);
-    return TY_OK;
+    return lacks_certificate ? give_certificate(plan, child, error) : TY_OK;
 }
 
 static ty_status add_service(ty_plan *plan, const service *kind, uint32_t index, ty_error *error)
@@ -160,7 +174,7 @@ static ty_status add_service(ty_plan *plan, const service *kind, uint32_t index,
     set(plan, &child->environment, "TYR_PROCESS__NAME=%s", child->listed.name);
     if (options->threads)
         set(plan, &child->environment, "TYR_%s__THREADS=%u", kind->section, options->threads);
-    for (const service_port *port = kind->ports; port < kind->ports + TY_COUNT(kind->ports); port++) {
+    for (const service_port *port = kind->ports; port->name; port++) {
         TY_TRY(reserve(plan, child, port->name, index * PORT_STRIDE + port->offset, error));
         set(plan, &child->environment, "TYR_%s__%s=%u", kind->section, port->key,
             ty_listing_port(&child->listed, port->name));

@@ -140,7 +140,11 @@ static void say_how_to_join(const ty_plan *plan)
             printf(" %5s " TY_LISTING_HOST ":%u", listed->ports[i].name, listed->ports[i].number);
         putchar('\n');
     }
-    printf("\nGame clients connect to a gateway's tcp port. To join from another terminal:\n\n"
+    const ty_child *gateway = plan->children;
+    while (gateway->stage != TY_STAGE_GATEWAYS)
+        gateway++;
+    printf("\nOpen http://" TY_LISTING_HOST ":%u/ in a browser.\n", ty_listing_port(&gateway->listed, "web"));
+    printf("Game clients connect to a gateway's other ports. To join from another terminal:\n\n"
            "  %1$s call --dir %2$s --enter chat.Say '{\"text\": \"hello\"}'\n"
            "  %1$s bot --dir %2$s --count 100\n\n"
            "Ctrl-C saves everything and stops.\n\n",

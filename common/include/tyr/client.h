@@ -7,8 +7,8 @@
  *             handle(&event);
  *
  * It connects, greets, numbers requests, pings, acknowledges, keeps the token, and recovers from a lost connection,
- * gateway or world, all by itself. It has no thread and no global state; one thread at a time may use a client.
- * Link with -ltyr-client. */
+ * gateway or world, all by itself. It has no thread, and clients share only the system's TLS roots. One thread at a
+ * time may use a client. Link with -ltyr-client. */
 #ifndef TYR_CLIENT_H
 #define TYR_CLIENT_H
 
@@ -28,17 +28,21 @@ typedef struct ty_client ty_client;
 
 /* Zero is the default of every field but `gateways`. */
 typedef struct ty_client_desc {
-    const char *gateways; /* "HOST:PORT" or "[IPV6]:PORT", or several with commas between. Tried in turn */
-    uint32_t build;       /* the game's build number, which a gateway may find too old */
-    bool json;            /* pushes come as JSON, not as binary protobuf */
-    bool compression;     /* the server may compress what it sends */
-    uint32_t ping_ms;     /* quiet after which it pings; 5 s. With a request unanswered, 1 s at most */
+    /* "HOST:PORT" or "[IPV6]:PORT" for plain TCP, "tls://HOST:PORT", or "ws://" or "wss://" and HOST[:PORT][/PATH],
+     * where the path is /ws by default. Several, with commas between, are tried in turn. */
+    const char *gateways;
+    uint32_t build;   /* the game's build number, which a gateway may find too old */
+    bool json;        /* pushes come as JSON, not as binary protobuf */
+    bool compression; /* the server may compress what it sends */
+    uint32_t ping_ms; /* quiet after which it pings; 5 s. With a request unanswered, 1 s at most */
     /* How long a gateway may leave a connect, Hello or ping unanswered before the next is tried; 3 s. It gets 10 s more
      * while it may rightly not be reading: behind a login, Enter, Leave or Resume, or 256 unanswered requests. */
     uint32_t timeout_ms;
     uint32_t give_up_ms;        /* an interruption this long ends the client; never */
     uint32_t message_bytes;     /* a larger message from the server ends the client; 4 MiB */
     uint64_t (*clock_ms)(void); /* a clock that never goes back; the system's */
+    /* A PEM file with the only roots to trust; the system's. A certificate must lead to one, and name the HOST. */
+    const char *ca_file;
 } ty_client_desc;
 
 typedef struct ty_client_request {
