@@ -20,13 +20,14 @@ SANITIZE_thread := -fsanitize=thread
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
             -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 DEFINES := -std=gnu11 -D_GNU_SOURCE -DTY_VERSION='"$(VERSION)"'
-INCLUDES := -Icommon/include -Icommon -I. -isystem $(GEN)
+GLIB_INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I glib-2.0 2>/dev/null))
+INCLUDES := -Icommon/include -Icommon -I. -isystem $(GEN) $(GLIB_INCLUDES)
 PIC := -fPIE
 COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=hidden -fstack-protector-strong \
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
 WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lsodium -lssl -lcrypto -lwslay -lhttp_parser -lm
-LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -ldl -lbacktrace -lcsv -llua5.4
+LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -ldl -lbacktrace -lcsv -llua5.4 -lglib-2.0
 
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@';) mkdir -p $(@D);

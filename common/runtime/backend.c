@@ -241,6 +241,8 @@ static void create_actor(ty_backend *backend, ty_loop *loop)
     ty_residents_init(actor, values->world->idle_ms);
     ty_entities_init(actor, values->world->tick_ms);
     ty_commits_init(actor, values->world->save_ms, values->world->ledger_entries);
+    if (backend->registry.kind_count && loop->index == 0)
+        ty_waking_poll(actor, values->world->wake_ms);
     if (backend->desc->start)
         backend->desc->start(actor);
 }

@@ -10,6 +10,7 @@
 #include "runtime/reach.h"
 #include "runtime/registry.h"
 #include "runtime/service.h"
+#include "runtime/waking.h"
 #include "runtime/workers.h"
 
 typedef struct ty_backend ty_backend;
@@ -77,6 +78,7 @@ struct ty_actor {
     ty_entities entities;
     ty_residents residents;
     ty_commits commits;
+    ty_wake_poll wake_poll;
     ty_calls calls;
     ty_buf effects;                         /* of the step that is running */
     TAILQ_HEAD(, ty_request) open_requests; /* waiting and unanswered, oldest first */

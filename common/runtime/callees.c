@@ -79,6 +79,7 @@ static void serve(ty_resident *callee, const Link__Letter *letter)
     const ty_entry *entry = ty_registry_callee(actor->registry, callee->saved.kind, letter->type);
     ty_resident_touch(callee);
     if (letter->kind == LINK__LETTER__KIND__WAKE) {
+        ty_saved_wake(actor, &callee->saved);
         answer(actor, NULL, caller_of(letter), LINK__LETTER__KIND__REPLY, (ty_bytes){0});
     } else if (entry->handler->durable && ty_commits_are_stalled(actor)) {
         refuse(actor, letter, &(ty_error){TY_UNAVAILABLE, "the store cannot save now"});

@@ -145,6 +145,8 @@ static void settle(ty_actor *actor, const ty_write_result *results)
     ty_effects_run_held(actor, &commits->held[commits->confirmed % 2]);
     for (size_t i = 0; i < count; i++) {
         ty_saved *saved = ty_saved_find(actor, commits->entities[i]);
+        if (results[i] == TY_WRITE_DONE)
+            ty_waking_settle(actor, saved, &commits->writes[i]);
         if (saved && saved->ops->committed)
             saved->ops->committed(saved);
     }
@@ -196,14 +198,15 @@ static size_t prepare_urgent(ty_actor *actor)
     return count;
 }
 
-static void draft(ty_commits *commits, ty_saved *saved, bool joins_previous)
+static void draft(ty_actor *actor, ty_saved *saved, bool joins_previous)
 {
+    ty_commits *commits = &actor->commits;
     ty_write *write = &commits->writes[commits->count];
     enqueue(NULL, saved);
     saved->set = NULL;
     saved->in_flight = true;
     commits->entities[commits->count++] = saved->node->handle;
-    ty_saved_draft(saved, &commits->arena, commits->ledger_entries, write);
+    ty_saved_draft(actor, saved, &commits->arena, write);
     write->joins_previous = joins_previous;
 }
 
@@ -229,7 +232,7 @@ static void start(ty_chore *chore)
     while ((saved = TAILQ_FIRST(&commits->urgent))) {
         ty_set *set = saved->set;
         for (size_t i = 0; i < (set ? set->count : 1); i++)
-            draft(commits, set ? set->members[i] : saved, i > 0);
+            draft(actor, set ? set->members[i] : saved, i > 0);
         if (set)
             destroy_set(set);
     }

@@ -17,6 +17,12 @@ uint64_t ty_goods_new_id(void)
     return id;
 }
 
+bool ty_parcel_is_sound(const Storage__Parcel *parcel)
+{
+    return parcel->n_items == parcel->n_counts &&
+           strlen(parcel->from_kind) + sizeof ":18446744073709551615" <= TY_KEY_BYTES;
+}
+
 Storage__Packed *ty_goods_pack(ty_ctx *ctx, const ProtobufCMessage *message)
 {
     if (!message)

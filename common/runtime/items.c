@@ -13,8 +13,9 @@ TY_REFUSALS(crowded_holdings, "items");
 struct ty_item_change {
     ty_item_change *older;
     ty_saved *saved;
-    ty_stack stack; /* of item 0, if only the ledger changed */
-    size_t ledger_bytes;
+    ty_stack stack;    /* of item 0, if only the ledger changed */
+    size_t size_bytes; /* of the ledger, or of the outbox */
+    bool posts;
 };
 
 /* The index of the first stack that is not below `item`. */
@@ -71,6 +72,13 @@ static void enter(ty_ctx *ctx, ty_stack replaced, Storage__Entry *entry)
     append_entry(&holdings->ledger, entry);
     holdings->ledger_entries++;
     ty_commits_save_soon(ctx->actor, ctx->saved);
+}
+
+void ty_items_note_posting(ty_ctx *ctx)
+{
+    ty_item_change before = {ctx->item_changes, ctx->saved, .size_bytes = ty_buf_size(&ctx->saved->extras->outbox),
+                             .posts = true};
+    ctx->item_changes = ty_arena_copy(&ctx->arena, &before, sizeof before);
 }
 
 static ty_status refuse_for_room(ty_ctx *ctx)
@@ -150,9 +158,13 @@ void ty_items_undo(ty_ctx *ctx, ty_item_change *mark)
 {
     for (const ty_item_change *before = ctx->item_changes; before != mark; before = before->older) {
         ty_holdings *holdings = &before->saved->holdings;
+        if (before->posts) {
+            ty_buf_truncate(&before->saved->extras->outbox, before->size_bytes);
+            continue;
+        }
         if (before->stack.item)
             set(holdings, before->stack);
-        ty_buf_truncate(&holdings->ledger, before->ledger_bytes);
+        ty_buf_truncate(&holdings->ledger, before->size_bytes);
         holdings->ledger_entries--;
     }
     ctx->item_changes = mark;

@@ -16,6 +16,9 @@ void ty_items_collect(ty_saved *saved, ty_draft *draft, uint32_t ledger_entries)
 void ty_items_undo(ty_ctx *ctx, ty_item_change *mark);
 void ty_items_note_changes(const ty_ctx *ctx);
 
+/* A parcel is about to be added to the outbox of ty_self, which is undone with the items. */
+void ty_items_note_posting(ty_ctx *ctx);
+
 /* Refuses unless ty_self is persistent, and its ledger has room. */
 ty_status ty_items_check_room(ty_ctx *ctx);
 
@@ -31,6 +34,9 @@ ty_status ty_goods_describe(ty_ctx *ctx, const ty_goods *goods, Storage__Parcel 
 /* Each either does all, or refuses and changes nothing. The first takes a parcel that has just been described. */
 ty_status ty_goods_take(ty_ctx *ctx, const Storage__Parcel *parcel, const char *to);
 ty_status ty_goods_give(ty_ctx *ctx, const Storage__Parcel *parcel, const char *from);
+
+/* For one from the store: whether it can be opened and returned. */
+bool ty_parcel_is_sound(const Storage__Parcel *parcel);
 
 /* An id for a unique item or a parcel. */
 uint64_t ty_goods_new_id(void);

@@ -193,6 +193,18 @@ static ty_status add_component(ty_registry *registry, const ty_module *module, c
     return TY_OK;
 }
 
+static ty_status add_schedule(ty_registry *registry, const ty_module *module, const ty_schedule *schedule,
+                              ty_error *error)
+{
+    if (!schedule->name || !schedule->fire)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "one of its schedules has no name, or no `fire`");
+    TY_EACH(other, registry->schedules)
+        if (other->module == module && strcmp(other->schedule->name, schedule->name) == 0)
+            return ty_fail(error, TY_ALREADY_EXISTS, "it has two schedules named %s", schedule->name);
+    add(&registry->schedules, module, schedule);
+    return TY_OK;
+}
+
 static ty_status add_declarations(ty_registry *registry, const ty_module *module, ty_error *error)
 {
     EACH_ITEM(item, module->kinds)
@@ -213,6 +225,12 @@ static ty_status add_declarations(ty_registry *registry, const ty_module *module
         TY_TRY(check_names(((const ty_listener *)*item)->event, error));
         add(&registry->listeners, module, *item);
     }
+    EACH_ITEM(item, module->arrivals) {
+        TY_TRY(check_names(((const ty_arrival *)*item)->note, error));
+        add(&registry->arrivals, module, *item);
+    }
+    EACH_ITEM(item, module->schedules)
+        TY_TRY(add_schedule(registry, module, *item, error));
     return check_names(module->settings, error);
 }
 

@@ -6,6 +6,8 @@
 #include "runtime/settings.h"
 
 #include <tyr/module.h>
+#include <tyr/parcel.h>
+#include <tyr/schedule.h>
 
 /* One thing that a module declares, with that module. */
 typedef struct ty_entry {
@@ -16,6 +18,8 @@ typedef struct ty_entry {
         const ty_push_type *push;
         const ty_state *state;
         const ty_listener *listener;
+        const ty_arrival *arrival;
+        const ty_schedule *schedule;
         const ty_offer *offer;
         const ty_component *component;
     };
@@ -48,6 +52,7 @@ typedef struct ty_registry {
     bool has_roles;
     ty_entries modules; /* `any` is the module's settings */
     ty_entries handlers, callees, pushes, listeners, offers, components;
+    ty_entries arrivals, schedules;
     uint16_t *handler_by_opcode; /* an index plus 1 */
     Link__Opcode **opcodes;
     const ty_module **opcode_owners;

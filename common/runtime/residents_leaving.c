@@ -157,7 +157,7 @@ static bool is_needed(const ty_resident *resident)
 {
     const ty_kind_ops *ops = ty_resident_ops(resident);
     return !TAILQ_EMPTY(&resident->guests) || !LIST_EMPTY(&resident->saved.open_requests) ||
-           (ops->is_needed && ops->is_needed(resident));
+           ty_saved_is_busy(&resident->saved) || (ops->is_needed && ops->is_needed(resident));
 }
 
 static void check_idleness(ty_alarm *alarm)

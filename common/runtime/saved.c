@@ -5,6 +5,7 @@
 #include "runtime/items.h"
 #include "runtime/quarantine.h"
 #include "runtime/step.h"
+#include "runtime/waking.h"
 #include "storage.pb-c.h"
 #include "wire/body.h"
 
@@ -43,6 +44,9 @@ void ty_saved_release(ty_saved *saved)
         return;
     for (size_t i = 0; i < TY_OWN_PARTS; i++)
         free(saved->extras->parts[i].bytes);
+    ty_buf_release(&saved->extras->outbox);
+    if (saved->extras->actor)
+        ty_alarm_cancel(&saved->extras->timers_due);
     free(saved->extras);
 }
 
@@ -62,7 +66,11 @@ ty_saved *ty_saved_find(const ty_actor *actor, ty_entity entity)
 static bool decodes(const ProtobufCMessageDescriptor *type, const ty_bytes *part)
 {
     ty_arena arena = {0};
-    bool decoded = ty_body_unpack(type, part->bytes, part->size_bytes, &arena) != NULL;
+    const void *message = ty_body_unpack(type, part->bytes, part->size_bytes, &arena);
+    const Storage__Parcels *parcels = type == &storage__parcels__descriptor ? message : NULL;
+    bool decoded = message != NULL;
+    for (size_t i = 0; parcels && i < parcels->n_parcels; i++)
+        decoded &= ty_parcel_is_sound(parcels->parcels[i]);
     ty_arena_release(&arena);
     return decoded;
 }
@@ -117,7 +125,10 @@ void ty_saved_take(ty_actor *actor, ty_saved *saved, const ty_part *parts, size_
     ty_write write = next_write(saved, 1);
     write.parts = parts;
     write.part_count = part_count;
+    ty_arena arena = {0};
+    ty_waking_collect(actor, saved, &arena, &write);
     ty_store_commit(actor->store, &write, 1, done, saved);
+    ty_arena_release(&arena);
 }
 
 static ty_status run_hook(ty_actor *actor, ty_saved *saved, const ty_module *module, ty_hook hook, ty_error *error)
@@ -149,6 +160,7 @@ ty_status ty_saved_start(ty_actor *actor, ty_saved *saved, ty_node *parent, ty_e
     }
     TY_EACH(entry, *states)
         TY_TRY(run_hook(actor, saved, entry->module, entry->state->post_load, error));
+    ty_waking_look(actor, saved);
     return TY_OK;
 }
 
@@ -174,7 +186,7 @@ static void draft_state(ty_draft *draft, uint32_t part, ty_packed_state *state)
 }
 
 /* The write may be sent again after the entity has gone, so it points to nothing of the entity's. */
-void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, ty_write *write)
+void ty_saved_draft(const ty_actor *actor, ty_saved *saved, ty_arena *arena, ty_write *write)
 {
     const ty_entries *states = &saved->kind->states;
     ty_draft draft = {arena, write,
@@ -188,9 +200,12 @@ void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, t
         draft_state(&draft, states->at[i].module->id, &saved->states[i]);
     for (uint32_t i = 0; saved->extras && i < TY_OWN_PARTS; i++)
         draft_state(&draft, STORAGE__PART__UNIQUES + i, &saved->extras->parts[i]);
-    ty_items_collect(saved, &draft, ledger_entries);
+    ty_items_collect(saved, &draft, actor->commits.ledger_entries);
+    if (saved->extras)
+        ty_parcels_collect(saved, &draft);
     if (saved->ops->collect)
         saved->ops->collect(saved, &draft);
+    ty_waking_collect(actor, saved, arena, write);
 }
 
 static void *unpack(const ProtobufCMessageDescriptor *type, const ty_packed_state *state, ty_arena *arena)
@@ -298,6 +313,8 @@ void ty_saved_close_states(ty_ctx *ctx, bool applies_edits)
             state->bytes = ty_heap_resize(state->bytes, 1, open->size_bytes);
         state->size_bytes = (uint32_t)protobuf_c_message_pack(open->message, state->bytes);
         state->dirty = true;
+        if (open->index >= modules)
+            ty_waking_note_edit(ctx->actor, saved, (ty_own_part)(open->index - modules));
         ty_step_note_change(saved);
         ty_commits_save_soon(ctx->actor, saved);
     }

@@ -55,14 +55,25 @@ typedef enum ty_own_part {
 /* What most entities do without. */
 typedef struct ty_extras {
     ty_packed_state parts[TY_OWN_PARTS];
+    ty_buf outbox;  /* the parcels that no commit has taken yet */
+    uint32_t taken; /* from the inbox, since the last write was drafted */
+    bool taking;    /* the write in flight takes some too */
+    bool is_full;   /* the last look left parcels there for want of room */
+
+    /* For the alarm, once it has had timers. */
+    ty_actor *actor;
+    ty_saved *saved;
+    ty_alarm timers_due;
+    bool checks_soon;
 } ty_extras;
 
 struct ty_saved {
     ty_node *node; /* NULL until it has started */
     uint64_t id;
-    uint64_t user;   /* of a role, else 0 */
-    uint64_t awaits; /* the commit that its effects wait for */
-    bool frozen;     /* on its way out: no more of its code runs, but for `save` */
+    uint64_t user;                                     /* of a role, else 0 */
+    uint64_t awaits;                                   /* the commit that its effects wait for */
+    bool frozen;                                       /* on its way out: no more of its code runs, but for `save` */
+    bool looking, looks_again, reindexes, has_wake_ms; /* waking.c's own */
     const ty_saved_ops *ops;
     const ty_kind *kind;
     char key[TY_KEY_BYTES];
@@ -71,6 +82,10 @@ struct ty_saved {
     ty_packed_state *states; /* one for each of the kind's */
     ty_holdings holdings;
     ty_extras *extras; /* or NULL */
+
+    /* The service's: a time on the wall clock at which it wants the entity woken, or 0. It goes with each write and
+     * take, and is not read back, so set it at every load. Once it has passed, it is due again every two seconds. */
+    uint64_t wake_ms;
     LIST_HEAD(, ty_request) open_requests;
 
     /* The running step's own. */
@@ -102,11 +117,18 @@ void ty_saved_take(ty_actor *actor, ty_saved *saved, const ty_part *parts, size_
 /* 3. Make its entity, and run the modules' hooks. After a failure, end `saved->node` if it is set. */
 ty_status ty_saved_start(ty_actor *actor, ty_saved *saved, ty_node *parent, ty_error *error);
 
+/* Has it look at its inbox and its timers, as it does once by itself when it has started. Nothing runs inside this
+ * call, or while it is frozen, and it may end at any time. */
+void ty_saved_wake(ty_actor *actor, ty_saved *saved);
+
+/* Whether such a look is under way, so that unloading it now would only have it loaded again. */
+bool ty_saved_is_busy(const ty_saved *saved);
+
 /* Runs the modules' `save` hooks. */
 void ty_saved_prepare(ty_actor *actor, ty_saved *saved);
 
 /* Makes the write of all that has changed, in `arena`, and counts the entity as clean. */
-void ty_saved_draft(ty_saved *saved, ty_arena *arena, uint32_t ledger_entries, ty_write *write);
+void ty_saved_draft(const ty_actor *actor, ty_saved *saved, ty_arena *arena, ty_write *write);
 void ty_draft_add(ty_draft *draft, uint32_t part, const ProtobufCMessage *value);
 
 ty_extras *ty_saved_extras(ty_saved *saved);

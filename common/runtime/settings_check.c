@@ -47,6 +47,8 @@ static const range ranges[] = {
     {"limits", "resume_ms", 1, UINT32_MAX},
     {"limits", "request_ms", 1, UINT32_MAX},
     {"limits", "state_bytes", 1, MOST_BYTES},
+    {"limits", "parcels", 1, 10000},
+    {"limits", "inbox", 1, UINT32_MAX},
     {"limits", "link_queue_bytes", LEAST_QUEUE_BYTES, MOST_BYTES},
     {"limits", "queued_jobs", 1, UINT32_MAX},
     {"limits", "faults", 1, UINT32_MAX},
@@ -66,6 +68,7 @@ static const range ranges[] = {
     {"world", "workers", 1, MAX_THREADS},
     {"world", "start_zone", 1, UINT32_MAX},
     {"world", "tick_ms", 1, UINT32_MAX},
+    {"world", "wake_ms", 1, UINT32_MAX},
     {"world", "save_ms", 1, UINT32_MAX},
     {"world", "idle_ms", 10, UINT32_MAX},
 };

@@ -139,9 +139,11 @@ typedef struct ty_module {
     ty_list components; /* addresses of ty_component */
     const ProtobufCMessageDescriptor *settings;
     ty_settings_check_fn check_settings;
-    ty_list tables;  /* see tyr/table.h */
-    ty_list kinds;   /* the names of its own kinds of persistent entity, such as "guild": up to 18 of a-z, 0-9 and _ */
-    ty_list callees; /* see tyr/call.h */
+    ty_list tables;   /* see tyr/table.h */
+    ty_list kinds;    /* the names of its own kinds of persistent entity, such as "guild": up to 18 of a-z, 0-9 and _ */
+    ty_list callees;  /* see tyr/call.h */
+    ty_list arrivals; /* see tyr/parcel.h */
+    ty_list schedules; /* see tyr/schedule.h */
 } ty_module;
 
 #define TY_MODULE(...)                                  \

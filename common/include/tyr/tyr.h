@@ -7,6 +7,8 @@
 #include <tyr/entity.h>
 #include <tyr/login.h>
 #include <tyr/module.h>
+#include <tyr/parcel.h>
+#include <tyr/schedule.h>
 #include <tyr/state.h>
 #include <tyr/table.h>
 #include <tyr/world.h>
