@@ -3,7 +3,7 @@ login:
   modules: [account, role]
 
 world:
-  modules: [echo, bag, shop, chat, zone, trade, mail]
+  modules: [echo, bag, shop, chat, zone, trade, mail, move]
 
 modules:
   bag:
@@ -12,3 +12,5 @@ modules:
       - {item: 1, count: 1000} # gold
   shop:
     currency: 1 # prices are in the table `items`
+  move:
+    speed: 5 # tiles a second

@@ -57,7 +57,7 @@ void client_send(client *to, const ty_message *message)
     if (socket->state != TY_SOCKET_OPEN)
         return;
     bool is_volatile =
-        !(message->flags & (TY_FLAG_COUNTED | TY_FLAG_NUMBERED)) && message->opcode >= TY_FIRST_GAME_OPCODE;
+        !(message->flags & (TY_FLAG_COUNTED | TY_FLAG_NUMBERED)) && message->opcode >= TY_FIRST_MODULE_OPCODE;
     if (is_volatile && has_queued(to, limit / 2)) {
         ty_metric_add(&dropped_pushes, 1);
         return;

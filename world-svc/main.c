@@ -1,6 +1,7 @@
 #include "world-svc/world.h"
 
 #include "base/memory.h"
+#include "world-svc/atlas.h"
 #include "world-svc/space.h"
 
 static ty_backend_settings settings(const Settings__Settings *values)
@@ -30,6 +31,7 @@ int main(int argc, char **argv)
         .kinds = kinds,
         .kind_count = TY_COUNT(kinds),
         .built_in = built_in,
+        .complete_tables = atlas_complete,
         .settings = settings,
         .start = start,
         .control = seats_control,

@@ -210,6 +210,8 @@ static ty_status configure(ty_service *service, ty_error *error)
     backend->tables = ty_tables_create(&(ty_tables_desc){&backend->registry, service->values->tables}, error);
     if (!backend->tables)
         return error->status;
+    if (desc->complete_tables)
+        TY_TRY(desc->complete_tables(backend->tables, service->values, error));
     service->admin_port = backend->settings.admin_port;
     service->self.threads = backend->settings.threads;
     service->self.opcodes = backend->registry.opcodes;

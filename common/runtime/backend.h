@@ -15,6 +15,7 @@
 
 typedef struct ty_backend ty_backend;
 typedef struct ty_request ty_request;
+struct ty_tables;
 
 /* The gateway thread at the other end of a link. */
 typedef struct ty_peer {
@@ -45,6 +46,7 @@ typedef struct ty_backend_desc {
     size_t kind_count;
     ty_list built_in; /* addresses of ty_module */
     ty_backend_settings (*settings)(const Settings__Settings *values);
+    ty_status (*complete_tables)(struct ty_tables *tables, const Settings__Settings *values, ty_error *error);
     void (*start)(ty_actor *actor);
     void (*control)(ty_peer *peer, const Link__Control *control);
     void (*message)(ty_peer *peer, uint64_t channel, const ty_message *message);

@@ -89,11 +89,16 @@ ty_status ty_component_add(ty_ctx *ctx, ty_entity entity, const ty_component *ty
     return ty_refuse(ctx, TY_INVALID_ARGUMENT, "%s is a singleton, or is in no module's `components`", type->name);
 }
 
+void *ty_node_component(const ty_node *node, const ty_component *type)
+{
+    ty_instance *instance = *link_to((ty_node *)node, type);
+    return instance ? instance->self : NULL;
+}
+
 void *ty_component_find(const ty_ctx *ctx, ty_entity entity, const ty_component *type)
 {
-    ty_node *node = ty_node_find(ctx->actor, entity);
-    ty_instance *instance = node ? *link_to(node, type) : NULL;
-    return instance ? instance->self : NULL;
+    const ty_node *node = ty_node_find(ctx->actor, entity);
+    return node ? ty_node_component(node, type) : NULL;
 }
 
 /* It keeps its `next`, so a walk of the entity's components that stands on it can go on. */
@@ -128,6 +133,26 @@ static void call(ty_actor *actor, ty_instance *instance, void (*system)(ty_ctx *
     ty_callback_end(&ctx, TY_OK);
 }
 
+void ty_components_review(ty_actor *actor, ty_node *node)
+{
+    for (ty_instance *instance = node->components; instance; instance = instance->next)
+        if (type_of(instance)->update)
+            sweep_later(actor, instance);
+}
+
+static void list_for_updates(ty_actor *actor, ty_instance *instance)
+{
+    const ty_saved *saved = instance->node->saved;
+    bool updates = !instance->removed && type_of(instance)->update && !(saved && saved->asleep);
+    if (instance->updates && !updates)
+        TAILQ_REMOVE(&instance->pool->updating, instance, in_updating);
+    if (updates && !instance->updates) {
+        TAILQ_INSERT_TAIL(&instance->pool->updating, instance, in_updating);
+        ty_ticks_start(actor);
+    }
+    instance->updates = updates;
+}
+
 void ty_components_sweep(ty_actor *actor)
 {
     ty_entities *entities = &actor->entities;
@@ -135,33 +160,20 @@ void ty_components_sweep(ty_actor *actor)
     while ((instance = STAILQ_FIRST(&entities->unswept))) {
         STAILQ_REMOVE_HEAD(&entities->unswept, in_unswept);
         instance->unswept = false;
-        const ty_component *type = type_of(instance);
+        list_for_updates(actor, instance);
         if (instance->removed) {
-            if (instance->initialized && type->update)
-                TAILQ_REMOVE(&instance->pool->updating, instance, in_updating);
-            call(actor, instance, type->dispose);
+            call(actor, instance, type_of(instance)->dispose);
             give_back(instance);
-            continue;
+        } else if (!instance->initialized) {
+            instance->initialized = true;
+            call(actor, instance, type_of(instance)->initialize);
         }
-        instance->initialized = true;
-        if (type->update)
-            TAILQ_INSERT_TAIL(&instance->pool->updating, instance, in_updating);
-        if (type->update && !ty_alarm_is_set(&entities->tick)) {
-            entities->ticked_ms = ty_loop_now_ms(actor->loop);
-            ty_alarm_set(&entities->tick, entities->tick_ms);
-        }
-        call(actor, instance, type->initialize);
     }
 }
 
-/* The tick stops while there is nothing to update, and a late one is not made up for. */
-static void tick(ty_alarm *alarm)
+bool ty_components_update(ty_actor *actor, uint32_t elapsed_ms)
 {
-    ty_actor *actor = TY_OWNER(alarm, ty_actor, entities.tick);
     ty_entities *entities = &actor->entities;
-    uint64_t now_ms = ty_loop_now_ms(actor->loop);
-    uint32_t elapsed_ms = (uint32_t)TY_MIN(now_ms - entities->ticked_ms, UINT32_MAX);
-    entities->ticked_ms = now_ms;
     bool any = false;
     for (ty_pool *pool = entities->pools; pool < entities->pools + actor->registry->components.count; pool++) {
         ty_instance *instance;
@@ -175,8 +187,7 @@ static void tick(ty_alarm *alarm)
             ty_callback_end(&ctx, TY_OK);
         }
     }
-    if (any)
-        ty_alarm_set(alarm, entities->tick_ms);
+    return any;
 }
 
 void ty_components_init(ty_actor *actor)
@@ -187,5 +198,4 @@ void ty_components_init(ty_actor *actor)
         actor->entities.pools[i].type = &types->at[i];
         TAILQ_INIT(&actor->entities.pools[i].updating);
     }
-    ty_alarm_init(&actor->entities.tick, actor->loop, tick);
 }

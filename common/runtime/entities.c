@@ -80,7 +80,7 @@ void ty_entities_init(ty_actor *actor, uint32_t tick_ms)
 {
     ty_entities *entities = &actor->entities;
     entities->nodes.tag = entities->timers.tag = (uint8_t)actor->loop->index;
-    entities->tick_ms = tick_ms;
+    ty_ticks_init(actor, tick_ms);
     entities->sweep.run = sweep;
     STAILQ_INIT(&entities->unswept);
     STAILQ_INIT(&entities->ended);

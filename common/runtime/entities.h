@@ -7,6 +7,7 @@
 #include "base/slots.h"
 #include "net/loop.h"
 #include "runtime/registry.h"
+#include "runtime/ticks.h"
 
 #include <stdalign.h>
 
@@ -33,7 +34,7 @@ typedef struct ty_instance {
     struct ty_pool *pool;
     ty_node *node;
     struct ty_instance *next; /* of its entity, or of the pool's free ones */
-    bool initialized, removed, unswept;
+    bool initialized, removed, unswept, updates;
     TAILQ_ENTRY(ty_instance) in_updating;
     STAILQ_ENTRY(ty_instance) in_unswept;
     alignas(max_align_t) uint8_t self[];
@@ -55,9 +56,7 @@ typedef struct ty_entities {
     STAILQ_HEAD(, ty_instance) unswept;
     STAILQ_HEAD(, ty_node) ended;
     ty_chore sweep;
-    ty_alarm tick;
-    uint32_t tick_ms;
-    uint64_t ticked_ms;
+    ty_ticks ticks;
 } ty_entities;
 
 void ty_entities_init(ty_actor *actor, uint32_t tick_ms);
@@ -69,6 +68,9 @@ ty_node *ty_node_create(ty_actor *actor, ty_node *parent);
 void ty_node_end(ty_actor *actor, ty_node *node);
 ty_node *ty_node_find(const ty_actor *actor, ty_entity entity);
 
+/* As ty_component_find. */
+void *ty_node_component(const ty_node *node, const ty_component *type);
+
 /* Whether its timers, updates and messages run: it has not ended, and is not on its way to another owner. */
 bool ty_node_is_active(const ty_node *node);
 
@@ -77,6 +79,8 @@ void ty_components_init(ty_actor *actor);
 ty_status ty_components_attach(ty_ctx *ctx, ty_node *node, const ty_entry *type, const ty_params *params);
 void ty_components_remove_all(ty_actor *actor, ty_node *node);
 void ty_components_sweep(ty_actor *actor);
+void ty_components_review(ty_actor *actor, ty_node *node);       /* the sweep decides anew whether they are updated */
+bool ty_components_update(ty_actor *actor, uint32_t elapsed_ms); /* false if there was none */
 void ty_timers_cancel_all(ty_node *node);
 
 #endif

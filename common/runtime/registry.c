@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 enum {
-    FIRST_MODULE_OPCODE = 16, /* those below are the gateway's */
     FIRST_GAME_MODULE = 256,
     KIND_NAME_BYTES = 18, /* so that any key fits TY_KEY_BYTES */
 };
@@ -71,7 +70,7 @@ static ty_status claim_opcode(ty_registry *registry, const ty_module *module, Li
                               const ProtobufCMessageDescriptor *message, ty_error *error)
 {
     TY_TRY(check_names(message, error));
-    uint32_t first = module->id < FIRST_GAME_MODULE ? FIRST_MODULE_OPCODE : TY_FIRST_GAME_OPCODE;
+    uint32_t first = module->id < FIRST_GAME_MODULE ? TY_FIRST_MODULE_OPCODE : TY_FIRST_GAME_OPCODE;
     if (claim.opcode < first)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s has opcode %u, and those below %u belong to Tyr", message->name,
                        claim.opcode, first);

@@ -74,6 +74,7 @@ struct ty_saved {
     uint64_t awaits;                                   /* the commit that its effects wait for */
     bool frozen;                                       /* on its way out: no more of its code runs, but for `save` */
     bool looking, looks_again, reindexes, has_wake_ms; /* waking.c's own */
+    bool asleep;                                       /* see ty_ticks_set_asleep */
     const ty_saved_ops *ops;
     const ty_kind *kind;
     char key[TY_KEY_BYTES];

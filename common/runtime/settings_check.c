@@ -51,6 +51,7 @@ static const range ranges[] = {
     {"limits", "inbox", 1, UINT32_MAX},
     {"limits", "link_queue_bytes", LEAST_QUEUE_BYTES, MOST_BYTES},
     {"limits", "queued_jobs", 1, UINT32_MAX},
+    {"limits", "in_sight", 1, 1000},
     {"limits", "faults", 1, UINT32_MAX},
     {"limits", "quarantine_ms", 1, UINT32_MAX},
     {"gateway", "port", 0, UINT16_MAX},

@@ -50,21 +50,12 @@ static ty_status declare_all(ty_tables *tables, const ty_tables_desc *desc, ty_e
     return TY_OK;
 }
 
-static char *find_file(const ty_tables_desc *desc, const char *name, ty_error *error)
-{
-    if (desc->path && strcmp(desc->table, name) == 0)
-        return ty_heap_text(desc->path);
-    char *own_folder = ty_install_path("share/tyr/tables");
-    char *path = ty_table_file_find(*desc->settings->folder ? desc->settings->folder : own_folder, name, error);
-    free(own_folder);
-    return path;
-}
-
 /* Reads the file once for all who declare it, so that they agree even if it is being replaced. */
 static ty_status read_table(ty_tables *tables, const ty_tables_desc *desc, const ty_table *table, ty_error *error)
 {
     const char *name = table->name;
-    char *path = find_file(desc, name, error);
+    bool is_replaced = desc->path && strcmp(desc->table, name) == 0;
+    char *path = is_replaced ? ty_heap_text(desc->path) : ty_table_file_find(tables->folder, name, error);
     if (!path && error->status == TY_NOT_FOUND && table->optional && !desc->alone)
         return TY_OK;
     char *text = path ? ty_table_file_read(path, desc->settings->encoding, error) : NULL;
@@ -109,6 +100,8 @@ static ty_status load(ty_tables *tables, const ty_tables_desc *desc, ty_error *e
 ty_tables *ty_tables_create(const ty_tables_desc *desc, ty_error *error)
 {
     ty_tables *tables = TY_NEW(ty_tables);
+    tables->folder =
+        *desc->settings->folder ? ty_heap_text(desc->settings->folder) : ty_install_path("share/tyr/tables");
     if (load(tables, desc, error) == TY_OK)
         return tables;
     ty_tables_destroy(tables);
@@ -121,6 +114,8 @@ void ty_tables_destroy(ty_tables *tables)
         return;
     for (size_t i = 0; i < tables->count; i++)
         ty_rows_release(&tables->at[i].rows);
+    ty_arena_release(&tables->arena);
+    free(tables->folder);
     free(tables->at);
     free(tables);
 }

@@ -22,6 +22,9 @@ typedef struct ty_declared_table {
 typedef struct ty_tables {
     ty_declared_table *at; /* in the order of the YAML's list */
     size_t count;
+    char *folder;
+    void *extra; /* what the service's `complete_tables` adds, in `arena` */
+    ty_arena arena;
 } ty_tables;
 
 /* NULL on failure. */

@@ -42,13 +42,16 @@ static ty_status print_rows(const ty_rows *rows, ty_error *error)
     return status;
 }
 
-static ty_status print(const ty_tables_desc *desc, ty_error *error)
+static ty_status print(const ty_backend_desc *service, const Settings__Settings *values, const ty_tables_desc *desc,
+                       ty_error *error)
 {
     ty_tables *tables = ty_tables_create(desc, error);
     if (!tables)
         return error->status;
     ty_status status = desc->alone ? print_rows(ty_tables_find(tables, desc->table), error) : TY_OK;
-    for (size_t i = 0; !desc->alone && i < tables->count; i++)
+    if (!desc->alone && service->complete_tables)
+        status = service->complete_tables(tables, values, error);
+    for (size_t i = 0; status == TY_OK && !desc->alone && i < tables->count; i++)
         if (!desc->table || strcmp(desc->table, tables->at[i].rows.table->name) == 0)
             print_summary(&tables->at[i]);
     ty_tables_destroy(tables);
@@ -91,5 +94,5 @@ int ty_tables_report(const ty_backend_desc *service, int argc, char **argv)
                            .alone = dumps};
     if (!declares(&registry, desc.table))
         return TY_TABLES_NOT_HERE;
-    return print(&desc, &error) == TY_OK ? EXIT_SUCCESS : refuse(&error);
+    return print(service, values, &desc, &error) == TY_OK ? EXIT_SUCCESS : refuse(&error);
 }

@@ -7,6 +7,7 @@
 
 enum {
     TY_PROTOCOL_VERSION = 1,
+    TY_FIRST_MODULE_OPCODE = 16, /* those below are the gateway's */
     TY_FIRST_GAME_OPCODE = 256,
     TY_REQUEST_WINDOW = 256, /* a client sends number n only once all up to n - 256 are answered */
 };

@@ -90,7 +90,7 @@ START_TEST(past_replay_bytes_a_resume_gets_a_fresh_stream)
     ty_raw *back = resume(cluster, NULL, ann, &missed);
 
     ck_assert_uint_ne(back->stream, ann->stream);
-    ck_assert_str_eq(missed, "[][][]"); /* Opened, bag.State and notes.State */
+    ck_assert_str_eq(missed, "[][][][]"); /* Opened, bag.State, notes.State and view.Update */
 }
 END_TEST
 

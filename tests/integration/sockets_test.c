@@ -190,9 +190,10 @@ START_TEST(a_burst_of_broadcasts_reaches_every_healthy_client_whole)
 
     for (size_t i = 0; i < PLAYERS; i++) {
         ty_player_push(players[i], "chat.Said", LINES - 1);
-        const ty_answer *heard = players[i]->pushes + players[i]->push_count - LINES;
-        for (unsigned line = 0; line < LINES; line++)
-            ck_assert_uint_eq(ty_json_number(heard[line].body, "text"), line);
+        unsigned line = 0;
+        for (const ty_answer *heard = players[i]->pushes; line < LINES; heard++)
+            if (strcmp(heard->name, "chat.Said") == 0)
+                ck_assert_uint_eq(ty_json_number(heard->body, "text"), line++);
         ck_assert_uint_eq(players[i]->interrupted, 0);
     }
 }

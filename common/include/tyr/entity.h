@@ -56,7 +56,7 @@ typedef struct ty_component {
     ty_scope scope;
     ty_status (*awake)(ty_ctx *ctx, void *self, const ty_params *params); /* zeroed from the pool. May refuse */
     void (*initialize)(ty_ctx *ctx, void *self);                  /* at the end of the loop's turn that added it */
-    void (*update)(ty_ctx *ctx, void *self, uint32_t elapsed_ms); /* at each tick */
+    void (*update)(ty_ctx *ctx, void *self, uint32_t elapsed_ms); /* at each tick, unless its zone is empty */
     const void *const *messages;                                  /* a TY_LIST of TY_RECEIVER */
     void (*dispose)(ty_ctx *ctx, void *self);                     /* before it goes back to the pool */
 } ty_component;

@@ -20,7 +20,8 @@ typedef struct ty_table {
     const char *key;  /* the field that is unique to each row: an integer, an enum or a string. "id" by default */
     ty_list required; /* the names of the fields, beside the key, that every row must give */
     ty_list references;
-    bool optional; /* without a file it has no rows */
+    bool optional;              /* without a file it has no rows */
+    ty_settings_check_fn check; /* of each row, through TY_SETTINGS_CHECK. The problem's key is the column */
 } ty_table;
 
 /* For a module's `tables`. Options follow: `.required = TY_LIST("name", "price")`. Within a module the row's type

@@ -9,6 +9,7 @@
 #include <tyr/module.h>
 #include <tyr/parcel.h>
 #include <tyr/schedule.h>
+#include <tyr/space.h>
 #include <tyr/state.h>
 #include <tyr/table.h>
 #include <tyr/world.h>
