@@ -199,6 +199,13 @@ ty_status ty_request_wait(ty_ctx *ctx, ty_step next, void *data)
     return TY_OK;
 }
 
+ty_status ty_done(ty_ctx *ctx, void *data)
+{
+    (void)ctx;
+    (void)data;
+    return TY_OK;
+}
+
 typedef struct sleeper {
     ty_alarm alarm;
     ty_request *request;

@@ -85,6 +85,9 @@ TY_API const void *ty_interface(const ty_ctx *ctx, const char *name);
  * state only in its last step. */
 typedef ty_status (*ty_step)(ty_ctx *ctx, void *data);
 
+/* A last step with nothing left to do: it returns TY_OK. */
+TY_API ty_status ty_done(ty_ctx *ctx, void *data);
+
 TY_API ty_status ty_sleep(ty_ctx *ctx, uint32_t duration_ms, ty_step next, void *data);
 
 /* Runs `job` on a worker thread, where it may be slow, but may call nothing of Tyr's and touch only `data`. Refuses

@@ -8,13 +8,6 @@
 /* The client's IPv4 address, or its IPv6 /64, as text. */
 TY_API const char *ty_client_address(const ty_ctx *ctx);
 
-/* Refuses with INVALID_ARGUMENT unless `name` is 3 to 16 letters and digits of any script, with up to 3 combining marks
- * on each. Sets `*shown` to its composed form (NFC). */
-TY_API ty_status ty_name_check(ty_ctx *ctx, const char *name, char **shown);
-
-/* What names are compared by: NFKC, case-folded. NULL for text that is too long to be a name. */
-TY_API char *ty_name_key(ty_ctx *ctx, const char *name);
-
 /* A protobuf message in the store, under a key of a module's choosing. It lives in the request's memory. */
 typedef struct ty_record {
     void *value; /* NULL while the store has none, or nothing was read */

@@ -10,6 +10,7 @@
 #include <tyr/parcel.h>
 #include <tyr/schedule.h>
 #include <tyr/space.h>
+#include <tyr/name.h>
 #include <tyr/state.h>
 #include <tyr/table.h>
 #include <tyr/world.h>

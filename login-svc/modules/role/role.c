@@ -22,13 +22,6 @@ static ty_record *owned_record(ty_ctx *ctx)
 
 static ty_status read_owned(ty_ctx *ctx, void *data);
 
-static ty_status on_written(ty_ctx *ctx, void *data)
-{
-    (void)ctx;
-    (void)data;
-    return TY_OK;
-}
-
 /* The name, the account's list and the role are written together. After a conflict, all is read again. */
 static ty_status write_role(ty_ctx *ctx, void *data)
 {
@@ -50,8 +43,7 @@ static ty_status write_role(ty_ctx *ctx, void *data)
     name->role = role->role;
     ty_record *records[] = {making->name, making->owned, ty_role_record(ctx, role->role, role->name)};
     return ty_records_write(
-        ctx,
-        &(ty_write_desc){.records = records, .count = 3, .next = on_written, .conflict = read_owned, .data = data});
+        ctx, &(ty_write_desc){.records = records, .count = 3, .next = ty_done, .conflict = read_owned, .data = data});
 }
 
 static ty_status on_name_read(ty_ctx *ctx, void *data)

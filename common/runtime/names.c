@@ -1,6 +1,7 @@
-#include "login-svc/login.h"
+#include <tyr/name.h>
 
 #include <stdlib.h>
+#include <string.h>
 #include <utf8proc.h>
 
 enum {

@@ -1,0 +1,195 @@
+/* Calls between entities, a game's own kinds, and channels. */
+#include "tests/integration/realm.h"
+
+static ty_answer call(ty_player *player, const char *kind, uint64_t id, const char *more)
+{
+    return ty_player_call(player, "vault.Call", "{'kind': '%s', 'id': %" PRIu64 "%s}", kind, id, more);
+}
+
+static uint64_t sum_of(ty_player *player, uint64_t vault)
+{
+    return ty_json_number(TY_EXPECT_OK(call(player, "vault", vault, "")), "sum");
+}
+
+/* Makes vaults until one is in another process than the player. */
+static uint64_t distant_vault(ty_player *player, const char **world)
+{
+    for (uint64_t id = 1;; id++) {
+        *world = ty_json_text(TY_EXPECT_OK(call(player, "vault", id, ", 'add': 1")), "world");
+        if (strcmp(*world, ty_game_world(player)) != 0)
+            return id;
+        ck_assert_uint_lt(id, 8);
+    }
+}
+
+START_TEST(a_call_makes_its_entity_once_and_brings_back_its_reply_or_its_refusal)
+{
+    ty_cluster *cluster = TY_REALM(.worlds = 2);
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+    ty_realm_travel_away(bob, ty_game_world(ann));
+    TY_EXPECT(call(ann, "vault", 1, ""), TY_NOT_FOUND);
+
+    size_t anns = 0, bobs = 0;
+    for (int i = 0; i < 50; i++) {
+        anns = ty_player_send(ann, "vault.Call", "{'kind': 'vault', 'id': 1, 'add': 1}");
+        bobs = ty_player_send(bob, "vault.Call", "{'kind': 'vault', 'id': 1, 'add': 100}");
+    }
+
+    for (size_t i = 0; i < 50; i++) {
+        ck_assert_uint_eq(ty_json_number(TY_EXPECT_OK(ty_player_reply(ann, anns - i)), "caller"), ann->role);
+        TY_EXPECT_OK(ty_player_reply(bob, bobs - i));
+    }
+    ty_answer refused = call(ann, "vault", 1, ", 'add': 13");
+    TY_EXPECT(refused, TY_OUT_OF_RANGE);
+    ck_assert_str_eq(refused.text, "an unlucky amount");
+    ck_assert_uint_eq(sum_of(bob, 1), 5050);
+    ck_assert_uint_eq(ty_json_number(TY_EXPECT_OK(call(ann, "vault", 2, ", 'catches': true")), "failure"),
+                      TY_NOT_FOUND);
+    TY_EXPECT(call(ann, "role", ann->role, ", 'add': 1"), TY_UNIMPLEMENTED);
+    TY_EXPECT(call(ann, "zone", 99, ""), TY_NOT_FOUND);
+    ck_assert_uint_eq(ty_json_number(TY_EXPECT_OK(call(ann, "zone", 3, "")), "zone"), 3);
+    TY_EXPECT_OK(call(ann, "vault", 1, ", 'add': 1, 'unawaited': true"));
+    TY_AWAIT(sum_of(bob, 1) == 5051);
+}
+END_TEST
+
+START_TEST(a_call_that_gets_no_answer_ends_and_says_whether_it_may_have_run)
+{
+    ty_cluster *cluster = TY_REALM(.worlds = 2);
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    const char *world;
+    uint64_t vault = distant_vault(ann, &world);
+
+    TY_EXPECT(call(ann, "nobody", 1, ", 'timeoutMs': 300"), TY_UNAVAILABLE);
+    ty_cluster_signal(cluster, world, SIGSTOP);
+    TY_EXPECT(call(ann, "vault", vault, ", 'timeoutMs': 50"), TY_OUTCOME_UNKNOWN);
+
+    ty_cluster_replace(cluster, world, SIGKILL);
+    ck_assert_uint_eq(sum_of(ann, vault), 1);
+}
+END_TEST
+
+START_TEST(a_call_finds_a_role_that_travels_and_loads_one_that_is_away_for_a_while)
+{
+    ty_cluster *cluster = TY_REALM(.worlds = 2, .settings = TY_LIST("TYR_WORLD__IDLE_MS=50"));
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+
+    size_t last = 0;
+    for (int i = 1; i <= 20; i++)
+        last = ty_player_send(bob, "zone.Travel", "{'zone': %d}", i % 3 + 2);
+    while (!ty_player_is_answered(bob, last))
+        ck_assert(json_is_true(ty_json_at(TY_EXPECT_OK(call(ann, "role", bob->role, "")), "playing")));
+    ty_game_leave(bob);
+    json_t *away = TY_EXPECT_OK(call(ann, "role", bob->role, ""));
+
+    ck_assert_str_eq(ty_json_text(away, "name"), "Bob");
+    ck_assert(!json_is_true(ty_json_at(away, "playing")));
+    TY_EXPECT(call(ann, "role", 12345, ""), TY_NOT_FOUND);
+    TY_AWAIT(ty_test_count(ty_cluster_redis(cluster, "HKEYS tyr:owners"), "role:") == 1);
+    ck_assert_uint_eq(bob->opened, 1);
+}
+END_TEST
+
+START_TEST(an_idle_entity_is_unloaded_and_comes_back_as_it_was)
+{
+    ty_cluster *cluster = TY_REALM(.settings = TY_LIST("TYR_WORLD__IDLE_MS=10"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+
+    for (uint64_t round = 1; round <= 5; round++) {
+        ck_assert_uint_eq(ty_json_number(TY_EXPECT_OK(call(ann, "vault", 1, ", 'add': 1")), "sum"), round);
+        TY_AWAIT(!strstr(ty_cluster_redis(cluster, "HKEYS tyr:owners"), "vault"));
+    }
+}
+END_TEST
+
+START_TEST(no_call_is_refused_or_doubled_while_its_callee_drains)
+{
+    ty_cluster *cluster = TY_REALM(.worlds = 2);
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    const char *world;
+    uint64_t vault = distant_vault(ann, &world), sum = 1;
+
+    ty_cluster_signal(cluster, world, SIGTERM);
+
+    while (!ty_cluster_logged(cluster, ty_test_format("%s: stopped", world))) {
+        size_t last = 0;
+        for (int i = 0; i < 10; i++, sum++)
+            last = ty_player_send(ann, "vault.Call", "{'kind': 'vault', 'id': %" PRIu64 ", 'add': 1}", vault);
+        for (size_t i = 0; i < 10; i++)
+            TY_EXPECT_OK(ty_player_reply(ann, last - i));
+    }
+    ck_assert_uint_eq(sum_of(ann, vault), sum);
+}
+END_TEST
+
+START_TEST(a_durable_request_whose_world_dies_after_its_call_does_not_call_again)
+{
+    ty_cluster *cluster = TY_REALM(.worlds = 2);
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    const char *home = ty_game_world(ann);
+    size_t pay = ty_player_send(ann, "vault.Pay", "{'call': {'kind': 'vault', 'id': 1, 'add': 5}, 'stall': true}");
+    ty_game_await_log(cluster, "stalls after its call");
+
+    ty_cluster_replace(cluster, home, SIGKILL);
+
+    TY_EXPECT(ty_player_reply(ann, pay), TY_OUTCOME_UNKNOWN);
+    ck_assert_uint_eq(sum_of(ann, 1), 5);
+}
+END_TEST
+
+START_TEST(the_repeat_of_a_durable_request_that_made_a_call_gets_its_last_outcome)
+{
+    ty_raw *ann = ty_raw_join(TY_REALM(), "Ann");
+    TY_EXPECT_OK(ty_raw_call(ann, "vault.Pay", "{'call': {'kind': 'vault', 'id': 1, 'add': 5}}"));
+
+    ann->number--;
+    ty_answer again = ty_raw_call(ann, "vault.Pay", "{'call': {'kind': 'vault', 'id': 1, 'add': 5}}");
+
+    ck_assert_uint_eq(ty_json_number(TY_EXPECT_OK(again), "sum"), 5);
+}
+END_TEST
+
+static void await_subscribers(ty_cluster *cluster, int count)
+{
+    TY_AWAIT(strstr(ty_cluster_redis(cluster, "PUBSUB NUMSUB tyr:channel:news"), ty_test_format("\n%d", count)));
+}
+
+START_TEST(a_channel_reaches_its_members_on_every_world_once_and_outlasts_redis)
+{
+    ty_cluster *cluster = TY_REALM(.worlds = 2, .gateways = 2);
+    ty_player *ann = ty_player_join(cluster, "Ann"), *eve = ty_player_join(cluster, "Eve");
+    ty_player *bob = ty_player_enter(ty_player_guest(ty_player_connect(cluster, "gateway-2")), "Bob");
+    ty_realm_travel_away(bob, ty_game_world(ann));
+    for (int round = 0; round < 21; round++)
+        ty_player_send(bob, "vault.Tune", "{'channel': 'news', 'off': %s}", round % 2 ? "true" : "false");
+    TY_EXPECT_OK(ty_player_call(ann, "vault.Tune", "{'channel': 'news'}"));
+    ty_game_catch_up(bob);
+    await_subscribers(cluster, 2);
+
+    TY_EXPECT_OK(ty_player_call(eve, "vault.Cry", "{'channel': 'news', 'text': 'one'}"));
+    ty_player_push(bob, "vault.Heard", 0);
+    ty_cluster_replace(cluster, "redis", SIGKILL);
+    await_subscribers(cluster, 2);
+    do
+        TY_EXPECT_OK(ty_player_call(bob, "vault.Cry", "{'channel': 'news', 'text': 'two'}"));
+    while (ty_player_seen(ann, "vault.Heard") < 2);
+
+    ck_assert_str_eq(ty_json_text(ty_player_push(ann, "vault.Heard", 0).body, "text"), "one");
+    ck_assert_str_eq(ty_json_text(ty_player_push(ann, "vault.Heard", 1).body, "text"), "two");
+    ck_assert_str_eq(ty_json_text(ty_player_push(bob, "vault.Heard", 1).body, "text"), "two");
+    ck_assert_uint_eq(ty_player_seen(eve, "vault.Heard"), 0);
+    ty_game_leave(bob);
+    await_subscribers(cluster, 1);
+    for (int i = 1; i < 64; i++)
+        ty_player_send(ann, "vault.Tune", "{'channel': '%d'}", i);
+    TY_EXPECT(ty_player_call(ann, "vault.Tune", "{'channel': 'one more'}"), TY_RESOURCE_EXHAUSTED);
+}
+END_TEST
+
+TY_SUITE("calls", &a_call_makes_its_entity_once_and_brings_back_its_reply_or_its_refusal,
+         &a_call_that_gets_no_answer_ends_and_says_whether_it_may_have_run,
+         &a_call_finds_a_role_that_travels_and_loads_one_that_is_away_for_a_while,
+         &an_idle_entity_is_unloaded_and_comes_back_as_it_was, &no_call_is_refused_or_doubled_while_its_callee_drains,
+         &a_durable_request_whose_world_dies_after_its_call_does_not_call_again,
+         &the_repeat_of_a_durable_request_that_made_a_call_gets_its_last_outcome,
+         &a_channel_reaches_its_members_on_every_world_once_and_outlasts_redis);
