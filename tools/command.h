@@ -12,6 +12,7 @@ enum {
 /* Prints `usage` for TY_CANCELLED, or the error of a failure, and returns the exit status. */
 int ty_command_end(const char *name, const char *usage, ty_status status, const ty_error *error);
 
+int ty_command_admin(int argc, char **argv);
 int ty_command_bot(int argc, char **argv);
 int ty_command_call(int argc, char **argv);
 int ty_command_certificate(int argc, char **argv);
@@ -19,6 +20,7 @@ int ty_command_help(int argc, char **argv);
 int ty_command_ledger(int argc, char **argv);
 int ty_command_new(int argc, char **argv);
 int ty_command_protocol(int argc, char **argv);
+int ty_command_status(int argc, char **argv);
 int ty_command_tables(int argc, char **argv);
 int ty_command_up(int argc, char **argv);
 

@@ -15,6 +15,8 @@ typedef struct command {
 static const command commands[] = {
     {"new", ty_command_new, "make a game, or a module in one"},
     {"up", ty_command_up, "run a cluster and a private Redis on this machine"},
+    {"status", ty_command_status, "show every process of a running cluster"},
+    {"admin", ty_command_admin, "steer a running cluster through its admin API"},
     {"call", ty_command_call, "send messages as JSON, and print what comes back"},
     {"bot", ty_command_bot, "play as many scripted players, and check every reply"},
     {"ledger", ty_command_ledger, "show the history of items, or check it against what is held"},

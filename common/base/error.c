@@ -40,8 +40,13 @@ ty_status ty_fail(ty_error *error, ty_status status, const char *format, ...)
     return status;
 }
 
+_Thread_local char ty_assert_text[256];
+bool ty_assert_is_logged;
+
 void ty_assert_fail(const char *condition, const char *file, int line)
 {
-    fprintf(stderr, "%s:%d: assertion failed: %s\n", file, line, condition);
+    snprintf(ty_assert_text, sizeof ty_assert_text, "%s:%d: assertion failed: %s", file, line, condition);
+    if (!ty_assert_is_logged)
+        fprintf(stderr, "%s\n", ty_assert_text);
     abort();
 }

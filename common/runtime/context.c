@@ -107,15 +107,11 @@ ty_status ty_check_failed(ty_ctx *ctx, const char *condition, const char *file, 
 
 void ty_log(const ty_ctx *ctx, ty_log_level level, const char *format, ...)
 {
-    if (!ty_log_wants(level))
-        return;
-    char who[256], text[768];
-    ty_blame_format(&ctx->blame, who, sizeof who);
+    ty_log_subject who = ty_blame_subject(&ctx->blame);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    ty_log_about_va(level, &who, format, arguments);
     va_end(arguments);
-    ty_log_line(level, "%s: %s", who, text);
 }
 
 /* Each module has its own copy of a type, perhaps from another build, so the event crosses over as bytes. */

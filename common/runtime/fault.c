@@ -41,16 +41,15 @@ static ty_buf report;
 static atomic_int report_fd = -1;
 static struct backtrace_state *symbols;
 
-void ty_blame_format(const ty_blame *blame, char *text, size_t size_bytes)
+ty_log_subject ty_blame_subject(const ty_blame *blame)
 {
-    int size = snprintf(text, size_bytes, "user=%" PRIu64 " role=%" PRIu64 " module=%s", blame->user, blame->role,
-                        blame->module ? blame->module : "-");
-    size_t used = TY_MIN((size_t)size, size_bytes - 1);
-    if (blame->opcode)
-        snprintf(text + used, size_bytes - used, " opcode=%u (%s) request=%u", blame->opcode, blame->request,
-                 blame->number);
-    else if (blame->entity)
-        snprintf(text + used, size_bytes - used, " entity=%s", blame->entity);
+    return (ty_log_subject){.user = blame->user,
+                            .role = blame->role,
+                            .number = blame->number,
+                            .opcode = blame->opcode,
+                            .module = blame->module,
+                            .message = blame->opcode ? blame->request : NULL,
+                            .entity = blame->opcode ? NULL : blame->entity};
 }
 
 static void write_record(const ty_blame *blame)
@@ -100,16 +99,20 @@ static void on_fault(int number)
         ty_fault_halt();
     alarm(LAST_WORDS_S);
     const ty_blame *blame = ty_fault_blamed;
-    char who[256] = "outside any module";
-    if (blame) {
+    if (blame)
         write_record(blame);
-        ty_blame_format(blame, who, sizeof who);
-    }
+    ty_log_begin_last_words();
+    ty_log_subject who = blame ? ty_blame_subject(blame) : (ty_log_subject){0};
+    const char *where = blame ? "" : ", outside any module";
+    if (*ty_assert_text)
+        ty_log_about(TY_LOG_ERROR, &who, "%s", ty_assert_text);
     if (atomic_load(&hung))
-        TY_ERROR("fault: no return within limits.hang_ms (%u): %s", hang_limit_ms, who);
+        ty_log_about(TY_LOG_ERROR, &who, "fault: no return within limits.hang_ms (%u)%s", hang_limit_ms, where);
     else
-        TY_ERROR("fault: SIG%s: %s", sigabbrev_np(number), who);
+        ty_log_about(TY_LOG_ERROR, &who, "fault: SIG%s%s", sigabbrev_np(number), where);
+    ty_log_flush(); /* the backtrace needs memory that may be damaged */
     backtrace_full(symbols, 1, log_frame, ignore_trace_error, &(int){0});
+    ty_log_flush();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -117,6 +120,7 @@ static void on_fault(int number)
 void ty_fault_install(void)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    ty_assert_is_logged = true;
     symbols = backtrace_create_state(NULL, 0, ignore_trace_error, NULL);
     struct sigaction action = {.sa_handler = on_fault, .sa_flags = SA_ONSTACK};
     sigaddset(&action.sa_mask, SIGABRT); /* the watchdog must not cut the report of another fault short */

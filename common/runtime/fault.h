@@ -4,6 +4,7 @@
 #define TY_RUNTIME_FAULT_H
 
 #include "base/buf.h"
+#include "base/log.h"
 
 #include <stdatomic.h>
 
@@ -28,7 +29,8 @@ typedef struct ty_fault_record {
     char entity[TY_KEY_BYTES];
 } ty_fault_record;
 
-void ty_blame_format(const ty_blame *blame, char *text, size_t size_bytes);
+/* The fields of a line of the log. */
+ty_log_subject ty_blame_subject(const ty_blame *blame);
 
 void ty_fault_install(void);
 

@@ -1,10 +1,13 @@
 #include "runtime/service.h"
 
+#include "admin/audit.h"
 #include "base/install.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "runtime/fault.h"
 #include "runtime/quarantine.h"
+#include "runtime/service_commands.h"
 
 #include <getopt.h>
 #include <signal.h>
@@ -15,7 +18,14 @@ enum {
     EXIT_USAGE = 2,
     PROBE_WHILE_UNREADY_MS = 5,
     PROBE_MS = 250,
+    STUCK_LOOKS = 40,
+    FAREWELL_MS = 5,
+    FAREWELL_LOOKS = 100,
 };
+
+TY_METRIC(is_ready, "tyr_ready", "", "1 while /readyz answers 200.");
+TY_METRIC(waiting_mail, "tyr_mailbox_messages", "", "Messages between threads that wait to be delivered.");
+TY_HISTOGRAM(loop_lag, "tyr_loop_lag_seconds", "", "How late a thread's loop ran a timer.");
 
 /* A process is one service. Signals and calls between its threads carry nothing but a loop, and find it here. */
 static ty_service *running;
@@ -45,15 +55,43 @@ static const char *unready_thread(ty_service *service)
     return problem;
 }
 
-static const char *unready(void *data)
+const char *ty_service_unready(ty_service *service)
 {
-    ty_service *service = data;
     if (service->self.state == LINK__MEMBER__STATE__DRAINING)
         return "draining";
     if (service->self.state == LINK__MEMBER__STATE__CUT_OFF)
         return "no gateway reaches it";
     const char *problem = unready_thread(service);
     return problem || ty_members_is_serving(service->members) ? problem : "not listed in Redis";
+}
+
+static const char *unready(void *service)
+{
+    return ty_service_unready(service);
+}
+
+static const char *unhealthy(void *data)
+{
+    ty_service *service = data;
+    for (unsigned i = 0; i < service->self.threads; i++)
+        if (atomic_load(&service->threads[i].missed_looks) > STUCK_LOOKS)
+            return "a thread has not turned for ten seconds";
+    return NULL;
+}
+
+/* It counts its own looks instead of the time, so a process that was stopped as a whole is not stuck. */
+static void watch(ty_alarm *alarm)
+{
+    ty_service *service = TY_OWNER(alarm, ty_service, watch);
+    size_t backlog = 0;
+    for (unsigned i = 0; i < service->self.threads; i++) {
+        atomic_fetch_add(&service->threads[i].missed_looks, 1);
+        backlog += ty_loop_backlog(service->loops[i]);
+    }
+    ty_metric_set(&waiting_mail, (int64_t)backlog);
+    ty_metric_set(&is_ready, !ty_service_unready(service));
+    ty_log_tick();
+    ty_alarm_set(alarm, PROBE_MS);
 }
 
 static void serve_if_ready(ty_loop *loop)
@@ -69,10 +107,20 @@ static void serve_if_ready(ty_loop *loop)
 static void probe(ty_alarm *alarm)
 {
     ty_service_thread *thread = TY_OWNER(alarm, ty_service_thread, probe);
-    const char *problem = thread->service->desc->unready(thread->loop);
+    const ty_service *service = thread->service;
+    const char *problem = service->desc->unready(thread->loop);
+    if (!problem && thread->loop->index == 0 && !ty_admin_is_listening(service->api.admin))
+        problem = "Redis is away";
     if (atomic_exchange(&thread->unready, problem) && !problem)
         ty_loop_call(thread->service->loops[0], serve_if_ready);
-    ty_alarm_set(alarm, problem ? PROBE_WHILE_UNREADY_MS : PROBE_MS);
+    uint64_t now_ms = ty_clock_ms(), wait_ms = problem ? PROBE_WHILE_UNREADY_MS : PROBE_MS;
+    if (thread->probe_due_ms && !problem)
+        ty_metric_observe(&loop_lag, (now_ms - TY_MIN(now_ms, thread->probe_due_ms)) * 1000000, 1);
+    if (service->desc->measure)
+        service->desc->measure(thread->loop);
+    atomic_store(&thread->missed_looks, 0);
+    thread->probe_due_ms = now_ms + wait_ms;
+    ty_alarm_set(alarm, wait_ms);
 }
 
 /* Ending. */
@@ -83,9 +131,21 @@ static void stop(ty_service *service, int exit_status)
     ty_loop_stop(service->loops[0]);
 }
 
+/* The admin request that drained it still gets its answer, and its entry in the audit trail. */
+static void say_farewell(ty_alarm *alarm)
+{
+    ty_service *service = TY_OWNER(alarm, ty_service, farewell);
+    bool is_idle = !service->api.open && ty_admin_port_is_idle(service->http) && ty_audit_is_idle();
+    if (is_idle || ++service->farewell_looks == FAREWELL_LOOKS)
+        stop(service, EXIT_SUCCESS);
+    else
+        ty_alarm_set(alarm, FAREWELL_MS);
+}
+
 static void on_left(void *service)
 {
-    stop(service, EXIT_SUCCESS);
+    ty_alarm_cancel(&((ty_service *)service)->drain_deadline);
+    say_farewell(&((ty_service *)service)->farewell);
 }
 
 static void leave(ty_loop *loop)
@@ -106,11 +166,8 @@ static void give_up_draining(ty_alarm *alarm)
     stop(TY_OWNER(alarm, ty_service, drain_deadline), EXIT_FAILURE);
 }
 
-static void on_signal(evutil_socket_t number, short what, void *data)
+void ty_service_drain(ty_service *service)
 {
-    (void)number;
-    (void)what;
-    ty_service *service = data;
     if (service->self.state == LINK__MEMBER__STATE__DRAINING)
         return;
     TY_INFO("draining");
@@ -118,6 +175,13 @@ static void on_signal(evutil_socket_t number, short what, void *data)
     ty_members_publish(service->members);
     ty_alarm_set(&service->drain_deadline, service->values->cluster->drain_ms);
     call_each_thread(service, service->desc->drain);
+}
+
+static void on_signal(evutil_socket_t number, short what, void *service)
+{
+    (void)number;
+    (void)what;
+    ty_service_drain(service);
 }
 
 /* The list of members. */
@@ -147,6 +211,7 @@ static void on_members(Link__Member *const *members, size_t count, void *data)
         }
     }
     service->has_list = true;
+    ty_admin_learn_members(service->api.admin, members, count);
     if (service->desc->members_changed)
         service->desc->members_changed(service, members, count);
     serve_if_ready(service->loops[0]);
@@ -159,6 +224,7 @@ static void on_relisted(void *service)
 
 static void on_reconnected(void *service)
 {
+    ty_admin_reconnect(((ty_service *)service)->api.admin);
     call_each_thread(service, ((ty_service *)service)->desc->reconnected);
 }
 
@@ -173,12 +239,30 @@ static void choose_identity(ty_service *service)
     randombytes_buf(&self->id, sizeof self->id);
     self->id |= 1;
     self->service = (char *)service->desc->name;
-    self->name = *process->name ? process->name
-                                : ty_heap_format("%s-%s-%u", self->service, host_name, ty_admin_port(service->admin));
+    self->name = *process->name
+                     ? process->name
+                     : ty_heap_format("%s-%s-%u", self->service, host_name, ty_admin_port_number(service->http));
     ty_address host;
     bool listens_everywhere = ty_address_parse(process->host, 0, &host) && ty_address_is_wildcard(&host);
     self->address = *process->advertise ? process->advertise : listens_everywhere ? NULL : process->host;
     ty_log_configure(self->name, (ty_log_level)service->values->log->level);
+}
+
+static void on_admin_request(struct evhttp_request *request, void *service)
+{
+    ty_admin_api_serve(&((ty_service *)service)->api, request);
+}
+
+static ty_status start_log(const Settings__Log *log, ty_error *error)
+{
+    return ty_log_start(&(ty_log_desc){.json = log->json,
+                                       .console = log->console,
+                                       .folder = log->folder,
+                                       .file_bytes = log->file_bytes,
+                                       .old_files = log->old_files,
+                                       .queue_bytes = log->queue_bytes,
+                                       .lines_per_second = log->lines_per_second},
+                        error);
 }
 
 static ty_status start(ty_service *service, ty_error *error)
@@ -203,11 +287,18 @@ static ty_status start(ty_service *service, ty_error *error)
         evsignal_assign(&service->signals[i], main_loop->base, i ? SIGINT : SIGTERM, on_signal, service);
         evsignal_add(&service->signals[i], NULL);
     }
-    service->admin = ty_admin_create(
-        main_loop, &(ty_admin_desc){values->process->host, service->admin_port, unready, service}, error);
-    if (!service->admin)
+    ty_alarm_init(&service->farewell, main_loop, say_farewell);
+    ty_alarm_init(&service->watch, main_loop, watch);
+    ty_alarm_set(&service->watch, PROBE_MS);
+    service->http = ty_admin_port_create(main_loop,
+                                         &(ty_admin_port_desc){values->process->host, service->admin_port, unhealthy,
+                                                               unready, on_admin_request, service},
+                                         error);
+    if (!service->http)
         return error->status;
     choose_identity(service);
+    TY_TRY(start_log(values->log, error));
+    ty_service_commands_start(service);
     service->links = (ty_link_config){.self = service->self.id,
                                       .silence_ms = values->cluster->lease_ms,
                                       .queue_bytes = values->limits->link_queue_bytes,
@@ -245,6 +336,7 @@ static int run(ty_service *service)
     for (unsigned i = 1; i < service->self.threads; i++)
         pthread_join(service->loops[i]->thread, NULL);
     TY_INFO("stopped");
+    ty_log_flush();
     return service->exit_status;
 }
 
@@ -318,6 +410,9 @@ int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, 
         return printf("tyr-%s: the settings are valid\n", desc->name) < 0;
     if (valid && start(service, &error) == TY_OK)
         return run(service);
+    if (service->api.admin && *service->values->log->folder)
+        TY_ERROR("cannot start: %s", error.message);
+    ty_log_flush();
     fprintf(stderr, "tyr-%s: %s\n", desc->name, error.message);
     return error.status == TY_UNAVAILABLE ? EXIT_FAILURE : EXIT_USAGE;
 }

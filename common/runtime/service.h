@@ -3,8 +3,8 @@
 #ifndef TY_RUNTIME_SERVICE_H
 #define TY_RUNTIME_SERVICE_H
 
+#include "admin/api.h"
 #include "cluster/members.h"
-#include "net/admin.h"
 #include "net/link.h"
 #include "runtime/settings.h"
 
@@ -29,13 +29,18 @@ typedef struct ty_service_desc {
     void (*members_changed)(ty_service *service, Link__Member *const *members, size_t count);
     void (*relisted)(ty_loop *loop);
     void (*reconnected)(ty_loop *loop);
+
+    /* Optional. On each thread, several times a second: sets its share of the gauges of queues. */
+    void (*measure)(ty_loop *loop);
 } ty_service_desc;
 
 typedef struct ty_service_thread {
     ty_service *service;
     ty_loop *loop;
     ty_alarm probe;
+    uint64_t probe_due_ms;
     _Atomic(const char *) unready;
+    atomic_uint missed_looks; /* of the main thread, since this one last turned */
 } ty_service_thread;
 
 struct ty_service {
@@ -49,18 +54,24 @@ struct ty_service {
     /* The main thread's, apart from the id, name, service and threads of `self`. */
     Link__Member self;
     unsigned admin_port;
-    ty_admin *admin;
+    ty_admin_port *http;
+    ty_admin_api api;
     ty_members *members;
     bool has_list;
     ty_service_thread threads[TY_MAX_THREADS];
     atomic_uint undrained;
-    ty_alarm drain_deadline;
+    ty_alarm drain_deadline, farewell, watch;
+    unsigned farewell_looks;
     struct event signals[2];
     int exit_status;
 };
 
 /* Returns the exit status: 0 after a drain, 1 after a failure, 2 for bad arguments or settings. */
 int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, char **argv);
+
+/* On the main thread: why the process should get no work, or NULL; and what SIGTERM does. */
+const char *ty_service_unready(ty_service *service);
+void ty_service_drain(ty_service *service);
 
 void ty_service_drained(ty_service *service);
 

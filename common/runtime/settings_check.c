@@ -32,6 +32,11 @@ static const range ranges[] = {
     {"cluster", "timeout_ms", 1, UINT32_MAX},
     {"cluster", "drain_ms", 1, UINT32_MAX},
     {"cluster", "token_ttl_s", 1, UINT32_MAX},
+    {"log", "file_bytes", 1 << 16, UINT32_MAX},
+    {"log", "old_files", 1, 1000},
+    {"log", "queue_bytes", 0, MOST_BYTES},
+    {"admin", "request_ms", 1, 10000},
+    {"admin", "audit_entries", 1, UINT32_MAX},
     {"limits", "message_before_login_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
     {"limits", "message_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
     {"limits", "message_to_client_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
@@ -215,6 +220,7 @@ ty_status ty_settings_check(const ty_settings *settings, ty_error *error)
     const Settings__Settings *values = ty_settings_values(settings);
     TY_TRY(check_ranges(&run, values));
     TY_TRY(check_link_queue(&run, values->limits));
+    TY_TRY(require(&run, values->log->console || *values->log->folder, "log.console", "must be on without log.folder"));
     TY_TRY(check_cluster(&run, values->cluster));
     TY_TRY(check_process(&run, values->process));
     TY_TRY(check_gateway(&run, values->gateway));

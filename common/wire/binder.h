@@ -11,6 +11,7 @@ typedef struct ty_binder {
     ty_arena *arena;    /* receives the message, which keeps nothing of the values */
     size_t limit_bytes; /* of what one message may take from the arena. 0: no limit */
     bool skip_unknown;  /* else an unknown key is refused, and the nearest valid one named */
+    bool typed_by_hand; /* JSON's strings are TY_VALUE_TEXT, as from a command line */
 } ty_binder;
 
 /* Binds a map, or for all defaults a null. It recurses as deep as the values nest, so their reader bounds that. NULL

@@ -45,7 +45,7 @@ static const char *describe(const json_error_t *problem)
 }
 
 /* Names and strings stay jansson's. */
-static ty_value *convert(ty_arena *arena, ty_value *parent, const char *name, json_t *json)
+static ty_value *convert(const ty_binder *binder, ty_arena *arena, ty_value *parent, const char *name, json_t *json)
 {
     static const ty_value_kind kinds[] = {
         [JSON_OBJECT] = TY_VALUE_MAP,      [JSON_ARRAY] = TY_VALUE_LIST, [JSON_STRING] = TY_VALUE_STRING,
@@ -61,10 +61,12 @@ static ty_value *convert(ty_arena *arena, ty_value *parent, const char *name, js
         value->real = json_real_value(json);
     else if (value->kind == TY_VALUE_BOOLEAN)
         value->boolean = json_is_true(json);
+    if (value->kind == TY_VALUE_STRING && binder->typed_by_hand)
+        value->kind = TY_VALUE_TEXT;
     for (size_t i = 0; i < json_array_size(json); i++)
-        convert(arena, value, NULL, json_array_get(json, i));
+        convert(binder, arena, value, NULL, json_array_get(json, i));
     for (void *pair = json_object_iter(json); pair; pair = json_object_iter_next(json, pair))
-        convert(arena, value, json_object_iter_key(pair), json_object_iter_value(pair));
+        convert(binder, arena, value, json_object_iter_key(pair), json_object_iter_value(pair));
     return value;
 }
 
@@ -82,7 +84,7 @@ void *ty_json_read(const ty_binder *binder, const ProtobufCMessageDescriptor *ty
         return NULL;
     }
     ty_arena scratch = {0};
-    void *message = ty_binder_bind(binder, type, convert(&scratch, NULL, NULL, json), error);
+    void *message = ty_binder_bind(binder, type, convert(binder, &scratch, NULL, NULL, json), error);
     ty_arena_release(&scratch);
     json_decref(json);
     return message;

@@ -65,7 +65,8 @@ static void configure(ty_cluster *cluster, const ty_cluster_desc *desc)
     add_words(&cluster->arguments, desc->options);
     add_words(&cluster->settings,
               TY_LIST(ty_test_format("TYR_PROCESS__MODULE_PATH=[\"%s\"]", ty_test_built("tests/modules")),
-                      "TYR_MODULES__ACCOUNT__HASH_KIB=8", "TYR_MODULES__ACCOUNT__HASH_PASSES=1"));
+                      "TYR_MODULES__ACCOUNT__HASH_KIB=8", "TYR_MODULES__ACCOUNT__HASH_PASSES=1",
+                      "TYR_LOG__QUEUE_BYTES=0", "TYR_LOG__LINES_PER_SECOND=0"));
     add_words(&cluster->settings, desc->settings);
 }
 
@@ -301,6 +302,7 @@ static ty_process *start_service(ty_cluster *cluster, const ty_listed_process *l
     add_words(&all, TY_LIST(ty_test_format("TYR_CLUSTER__REDIS=redis://" TY_LISTING_HOST ":%u",
                                            ty_cluster_port(cluster, "redis", "redis")),
                             ty_test_format("TYR_CLUSTER__SECRET_FILE=%s/tyr.secret", cluster->dir),
+                            ty_test_format("TYR_ADMIN__TOKENS_FILE=%s/admin.tokens", cluster->dir),
                             ty_test_format("TYR_PROCESS__NAME=%s", listed->name),
                             ty_test_format("TYR_GATEWAY__HOST=%s", TY_LISTING_HOST),
                             ty_test_format("TYR_%s__%s=%u", section, port_key, listed->ports[0].number),

@@ -3,7 +3,8 @@
  *
  *     ty_cluster *cluster = TY_CLUSTER(.worlds = 2, .settings = TY_LIST("TYR_CLUSTER__LEASE_MS=1000"));
  *
- * The test modules are on its module path, and passwords are hashed cheaply. */
+ * The test modules are on its module path, and passwords are hashed cheaply. The log has no queue and leaves nothing
+ * out, so a line is in it before any reply that follows. */
 #ifndef TY_TESTS_CLUSTER_H
 #define TY_TESTS_CLUSTER_H
 

@@ -22,9 +22,10 @@ static ty_answer crash(ty_player *player, const char *fault)
 static void assert_blamed(const ty_cluster *cluster, const ty_player *player, const char *cause, const char *where,
                           const char *function)
 {
-    const char *line = ty_test_format("fault: %s: user=%" PRIu64 " role=%" PRIu64 " module=faulty %s", cause,
-                                      player->user, player->role, where);
-    ty_game_assert_log_order(cluster, TY_LIST(line, ty_test_format(" %s (", function), "faulty.c:"));
+    const char *line =
+        ty_test_format("user=%" PRIu64 " role=%" PRIu64 " module=faulty %s", player->user, player->role, where);
+    ty_game_assert_log_order(
+        cluster, TY_LIST(line, ty_test_format(": fault: %s\n", cause), ty_test_format(" %s (", function), "faulty.c:"));
 }
 
 /* The zone runs on the thread of that number. */

@@ -3,6 +3,7 @@
 #include "base/install.h"
 #include "base/memory.h"
 #include "runtime/settings.h"
+#include "tools/admin/access.h"
 #include "tools/certificate.h"
 
 #include <stdio.h>
@@ -126,6 +127,7 @@ static void set_what_all_share(ty_plan *plan, ty_words *environment)
     set(plan, environment, "TYR_CLUSTER__REDIS=redis://" TY_LISTING_HOST ":%u",
         ty_listing_port(&plan->children[0].listed, "redis"));
     set(plan, environment, "TYR_CLUSTER__SECRET_FILE=%s/tyr.secret", options->dir);
+    set(plan, environment, "TYR_ADMIN__TOKENS_FILE=%s/" TY_ADMIN_TOKENS_FILE, options->dir);
     set(plan, environment, "TYR_PROCESS__HOST=" TY_LISTING_HOST);
     set(plan, environment, "TYR_PROCESS__ADVERTISE=" TY_LISTING_HOST);
     set(plan, environment, "TYR_GATEWAY__HOST=" TY_LISTING_HOST);
@@ -135,8 +137,10 @@ static void set_what_all_share(ty_plan *plan, ty_words *environment)
         set(plan, environment, "TYR_LIMITS__%s=0", lifted_limits[i]);
     for (size_t i = 0; options->debug && i < TY_COUNT(debug_timeouts); i++)
         set(plan, environment, "TYR_%s=%d", debug_timeouts[i], DAY_MS);
-    if (options->debug)
+    if (options->debug) {
         set(plan, environment, "TYR_LIMITS__HANG_MS=0");
+        set(plan, environment, "TYR_LOG__QUEUE_BYTES=0"); /* a breakpoint stops the log's thread too */
+    }
 }
 
 static ty_status give_certificate(ty_plan *plan, ty_child *child, ty_error *error)
@@ -201,6 +205,7 @@ static void add_bots(ty_plan *plan)
 ty_status ty_plan_make(ty_plan *plan, const ty_up_options *options, ty_error *error)
 {
     *plan = (ty_plan){.options = options};
+    TY_TRY(ty_admin_access_prepare(options->dir, error));
     TY_TRY(add_redis(plan, error));
     TY_TRY(add_services(plan, &gateway, options->gateways, error));
     TY_TRY(add_services(plan, &login, options->logins, error));

@@ -146,7 +146,8 @@ static void say_how_to_join(const ty_plan *plan)
     printf("\nOpen http://" TY_LISTING_HOST ":%u/ in a browser.\n", ty_listing_port(&gateway->listed, "web"));
     printf("Game clients connect to a gateway's other ports. To join from another terminal:\n\n"
            "  %1$s call --dir %2$s --enter chat.Say '{\"text\": \"hello\"}'\n"
-           "  %1$s bot --dir %2$s --count 100\n\n"
+           "  %1$s bot --dir %2$s --count 100\n"
+           "  %1$s status --dir %2$s\n\n"
            "Ctrl-C saves everything and stops.\n\n",
            program_invocation_name, options->dir);
     fflush(stdout);

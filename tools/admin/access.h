@@ -1,0 +1,26 @@
+/* How the `tyr` command gets at the admin API. */
+#ifndef TY_TOOLS_ADMIN_ACCESS_H
+#define TY_TOOLS_ADMIN_ACCESS_H
+
+#include "base/error.h"
+
+#include <jansson.h>
+
+/* In the folder of `tyr up`: the development token, and the file of hashes that the services read. */
+#define TY_ADMIN_TOKEN_FILE "admin.token"
+#define TY_ADMIN_TOKENS_FILE "admin.tokens"
+
+typedef struct ty_admin_access {
+    const char *dir;        /* of `tyr up`, or NULL */
+    const char *at;         /* HOST:PORT of an admin port. NULL: the first in `dir` that answers */
+    const char *token_file; /* NULL: that in `dir`, or else the variable TYR_ADMIN_TOKEN */
+} ty_admin_access;
+
+/* Makes the development token in `dir`, unless there is one that works. */
+ty_status ty_admin_access_prepare(const char *dir, ty_error *error);
+
+/* Runs a command, and waits for it. `process` may be NULL. The caller releases the answer; NULL after a refusal. */
+json_t *ty_admin_access_call(const ty_admin_access *access, const char *command, const char *process, json_t *request,
+                             ty_error *error);
+
+#endif
