@@ -3,7 +3,7 @@ login:
   modules: [account, role]
 
 world:
-  modules: [echo, bag, shop, chat, zone, trade, mail, move]
+  modules: [echo, bag, shop, chat, zone, trade, mail, guild, move]
 
 modules:
   bag:

@@ -114,8 +114,13 @@ static void arrived(ty_resident *taken)
     zone *opened = zone_of(&taken->saved);
     ty_log_line(taken->instance ? TY_LOG_DEBUG : TY_LOG_INFO, "runs %s on thread %u, at epoch %" PRIu64,
                 taken->saved.key, taken->actor->loop->index, taken->saved.version.epoch);
-    if (!taken->instance)
+    if (!taken->instance) {
         LIST_INSERT_HEAD(&opened->world->open_zones, opened, in_world);
+        return;
+    }
+    /* If its world dies and nobody comes back, it is woken, found empty, and erased. */
+    taken->saved.wake_ms = ty_clock_wall_ms();
+    ty_commits_save_now(taken->actor, &taken->saved);
 }
 
 static bool is_needed(const ty_resident *resident)
