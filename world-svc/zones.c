@@ -109,18 +109,24 @@ static ty_status load(ty_resident *loading, const ty_stored *stored, ty_identity
     return ty_fail(error, TY_NOT_FOUND, "the table of zones has no %s", loading->saved.key);
 }
 
+/* If an instance's world dies and nobody comes back, it is woken, found empty, and erased. */
+static void put_off_waking(ty_resident *written, ty_draft *draft)
+{
+    (void)draft;
+    if (written->instance)
+        written->saved.wake_ms = ty_clock_wall_ms() + written->actor->limits->resume_ms;
+}
+
 static void arrived(ty_resident *taken)
 {
     zone *opened = zone_of(&taken->saved);
     ty_log_line(taken->instance ? TY_LOG_DEBUG : TY_LOG_INFO, "runs %s on thread %u, at epoch %" PRIu64,
                 taken->saved.key, taken->actor->loop->index, taken->saved.version.epoch);
-    if (!taken->instance) {
+    put_off_waking(taken, NULL);
+    if (taken->instance)
+        ty_commits_save_now(taken->actor, &taken->saved);
+    else
         LIST_INSERT_HEAD(&opened->world->open_zones, opened, in_world);
-        return;
-    }
-    /* If its world dies and nobody comes back, it is woken, found empty, and erased. */
-    taken->saved.wake_ms = ty_clock_wall_ms();
-    ty_commits_save_now(taken->actor, &taken->saved);
 }
 
 static bool is_needed(const ty_resident *resident)
@@ -141,4 +147,5 @@ const ty_kind_ops zone_ops = {.create = create,
                               .load = load,
                               .arrived = arrived,
                               .is_needed = is_needed,
+                              .collect = put_off_waking,
                               .ending = ending};

@@ -77,13 +77,13 @@ static void serve(ty_resident *callee, const Link__Letter *letter)
 {
     ty_actor *actor = callee->actor;
     const ty_entry *entry = ty_registry_callee(actor->registry, callee->saved.kind, letter->type);
-    ty_resident_touch(callee);
     if (letter->kind == LINK__LETTER__KIND__WAKE) {
         ty_saved_wake(actor, &callee->saved);
         answer(actor, NULL, caller_of(letter), LINK__LETTER__KIND__REPLY, (ty_bytes){0});
     } else if (entry->handler->durable && ty_commits_are_stalled(actor)) {
         refuse(actor, letter, &(ty_error){TY_UNAVAILABLE, "the store cannot save now"});
     } else {
+        ty_resident_touch(callee);
         ty_message message = {.body = letter->body.data, .size_bytes = (uint32_t)letter->body.len};
         ty_request *request = ty_request_create(actor, entry, &message);
         caller *from = request->origin = ty_alloc(&request->ctx, 1, sizeof *from);

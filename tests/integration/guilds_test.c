@@ -43,7 +43,8 @@ END_TEST
 
 START_TEST(the_bank_and_the_bags_add_up_while_worlds_die)
 {
-    ty_cluster *cluster = TY_CLUSTER(.worlds = 2, .settings = TY_LIST("TYR_LIMITS__REQUEST_MS=3000", "TYR_WORLD__WAKE_MS=50"));
+    ty_cluster *cluster =
+        TY_CLUSTER(.worlds = 2, .settings = TY_LIST("TYR_LIMITS__REQUEST_MS=3000", "TYR_WORLD__WAKE_MS=50"));
     ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
     ty_realm_travel_away(bob, ty_game_world(ann));
     TY_EXPECT_OK(ty_player_call(ann, "guild.Create", "{'name': 'Ravens'}"));

@@ -164,6 +164,21 @@ START_TEST(an_empty_instance_is_gone_and_a_role_that_left_it_is_back_where_it_ca
 }
 END_TEST
 
+START_TEST(an_instance_that_nobody_comes_back_to_is_erased)
+{
+    ty_cluster *cluster =
+        TY_REALM(.settings = TY_LIST("TYR_WORLD__IDLE_MS=100", "TYR_WORLD__WAKE_MS=10", "TYR_LIMITS__RESUME_MS=30"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    ty_realm_travel(ann, TY_DUNGEON, 7);
+    ck_assert_uint_eq(visit(ann), 1);
+
+    ann->asleep = true;
+    ty_cluster_replace(cluster, "world-1", SIGKILL);
+
+    TY_AWAIT(!*ty_cluster_redis(cluster, "KEYS *zone:5*"));
+}
+END_TEST
+
 START_TEST(a_new_world_takes_its_share_of_the_zones_and_nobody_notices)
 {
     ty_cluster *cluster = TY_REALM(.settings = TY_LIST("TYR_WORLD__BALANCE_MS=20"));
@@ -193,4 +208,5 @@ TY_SUITE("travel", &requests_behind_a_journey_run_once_and_in_order_on_the_same_
          &a_leave_behind_a_journey_waits_for_what_is_between_them, &a_journey_waits_for_a_deferred_reply,
          &those_who_name_one_instance_meet_and_it_outlives_its_world,
          &an_empty_instance_is_gone_and_a_role_that_left_it_is_back_where_it_came_from,
+         &an_instance_that_nobody_comes_back_to_is_erased,
          &a_new_world_takes_its_share_of_the_zones_and_nobody_notices);

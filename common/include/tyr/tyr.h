@@ -7,10 +7,10 @@
 #include <tyr/entity.h>
 #include <tyr/login.h>
 #include <tyr/module.h>
+#include <tyr/name.h>
 #include <tyr/parcel.h>
 #include <tyr/schedule.h>
 #include <tyr/space.h>
-#include <tyr/name.h>
 #include <tyr/state.h>
 #include <tyr/table.h>
 #include <tyr/world.h>

@@ -70,10 +70,11 @@ static ty_status apply(ty_ctx *ctx, const char *name, const ProtobufCMessage *re
     joining *asking = ty_alloc(ctx, 1, sizeof *asking);
     *asking = (joining){id_of(ctx, name), reply};
     TY_TRY(check_is_free(ctx, asking->guild));
-    return ty_call(
-        ctx,
-        &(ty_call_desc){
-            .to = {GUILD, asking->guild}, .request = request, .reply = &reply->base, .next = on_admitted, .data = asking});
+    return ty_call(ctx, &(ty_call_desc){.to = {GUILD, asking->guild},
+                                        .request = request,
+                                        .reply = &reply->base,
+                                        .next = on_admitted,
+                                        .data = asking});
 }
 
 static ty_status on_create(ty_ctx *ctx, const Guild__Create *create, Guild__State *reply)
@@ -188,9 +189,11 @@ TY_MODULE(.name = "guild", .id = GUILD__MODULE__ID, .kinds = TY_LIST(GUILD),
                               TY_HANDLER(GUILD__OP__LEAVE, on_leave, guild__leave, guild__done, .durable = true),
                               TY_HANDLER(GUILD__OP__INFO, on_info, guild__info, guild__hall),
                               TY_HANDLER(GUILD__OP__DEPOSIT, on_deposit, guild__deposit, guild__done, .durable = true),
-                              TY_HANDLER(GUILD__OP__WITHDRAW, on_withdraw, guild__withdraw, guild__done, .durable = true),
+                              TY_HANDLER(GUILD__OP__WITHDRAW, on_withdraw, guild__withdraw, guild__done,
+                                         .durable = true),
                               TY_HANDLER(GUILD__OP__SAY, on_say, guild__say, guild__done)),
-          .callees = TY_LIST(TY_CALLEE(GUILD, hall_found, guild__create, guild__state, .durable = true, .creates = true),
+          .callees = TY_LIST(TY_CALLEE(GUILD, hall_found, guild__create, guild__state, .durable = true,
+                                       .creates = true),
                              TY_CALLEE(GUILD, hall_admit, guild__join, guild__state),
                              TY_CALLEE(GUILD, hall_show, guild__info, guild__hall),
                              TY_CALLEE(GUILD, hall_pay, guild__withdraw, guild__done, .durable = true)),
