@@ -108,6 +108,9 @@ static void run_own(client *from, const ty_message *request, const void *body)
         else
             errand_resume(from, request, body);
         break;
+    case SESSION__OP__TICKET:
+        udp_answer_ticket(from, request);
+        break;
     case ROLE__OP__ENTER:
         if (!is_interrupted(from))
             on_enter(from, request, body);
@@ -166,6 +169,7 @@ void dispatch_request(client *from, const ty_message *message)
         [SESSION__OP__HELLO] = &session__hello__descriptor, [SESSION__OP__PING] = &session__ping__descriptor,
         [SESSION__OP__ACK] = &session__ack__descriptor,     [SESSION__OP__RESUME] = &session__resume__descriptor,
         [ROLE__OP__ENTER] = &role__enter__descriptor,       [ROLE__OP__LEAVE] = &role__leave__descriptor,
+        [SESSION__OP__TICKET] = &session__ticket__descriptor,
     };
     /* What a client says about the sender, the encryption or the stream counts for nothing. */
     ty_message request = *message;

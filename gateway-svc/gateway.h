@@ -10,6 +10,7 @@
  *   sessions.c   who a client is, and who takes that away
  *   backends.c   the links to logins and worlds
  *   routes.c     the opcodes that they announce
+ *   udp.h        circuits, which come without a socket of their own
  */
 #ifndef TY_GATEWAY_H
 #define TY_GATEWAY_H
@@ -26,6 +27,7 @@ typedef struct attaching attaching;
 typedef struct errand errand;
 typedef struct origin origin;
 typedef struct origins origins;
+typedef struct udp_shard udp_shard;
 
 typedef enum door_kind {
     DOOR_TCP,
@@ -75,7 +77,7 @@ typedef struct client {
     uint64_t channel; /* its handle, in this process and for the backends */
     backend *world;   /* where its role is, or is being asked for */
     bool streaming;   /* what `world` sends is for the client */
-    bool json, greeted, resuming, parked;
+    bool json, greeted, resuming, parked, has_ticket;
     bool doubted; /* a takeover of its session, or of the one that it is about to get, may have gone unheard */
     uint8_t compressions;
     uint8_t encryption; /* as in a frame's flags */
@@ -115,6 +117,7 @@ struct shard {
     atomic_size_t load; /* its clients, and the sockets on their way to it */
     routes routes;
     ty_redis *redis;
+    udp_shard *udp; /* NULL without a UDP port */
     TAILQ_HEAD(, backend) backends; /* the one that was picked last comes last */
     ty_arena members;
     bool has_members, has_linked, draining;
@@ -253,6 +256,10 @@ backend *backends_find(const shard *home, uint64_t member, unsigned thread);
 void routes_init(routes *table);
 void routes_learn(routes *table, const Link__Member *member);
 const ty_buf *routes_welcome(routes *table, bool json);
+
+/* udp.c */
+ty_status udp_listen(gateway *own, ty_error *error);
+void udp_answer_ticket(client *from, const ty_message *request);
 
 /* origins.c: the limits per address. Any thread may call. */
 origins *origins_create(ty_loop *main_loop, const Settings__Limits *limits);

@@ -33,6 +33,7 @@ void routes_init(routes *table)
         {&session__ping__descriptor, SESSION__OP__PING, LINK__OPCODE__ACCESS__PUBLIC},
         {&session__ack__descriptor, SESSION__OP__ACK, LINK__OPCODE__ACCESS__PUBLIC},
         {&session__resume__descriptor, SESSION__OP__RESUME, LINK__OPCODE__ACCESS__PUBLIC},
+        {&session__ticket__descriptor, SESSION__OP__TICKET, LINK__OPCODE__ACCESS__PUBLIC},
         {&session__opened__descriptor, SESSION__OP__OPENED, LINK__OPCODE__ACCESS__PUSH},
         {&session__interrupted__descriptor, SESSION__OP__INTERRUPTED, LINK__OPCODE__ACCESS__PUSH},
         {&session__kicked__descriptor, SESSION__OP__KICKED, LINK__OPCODE__ACCESS__PUSH},

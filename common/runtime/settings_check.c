@@ -45,6 +45,7 @@ static const range ranges[] = {
     {"limits", "handshake_ms", 1, UINT32_MAX},
     {"limits", "choose_role_ms", 1, UINT32_MAX},
     {"limits", "silence_ms", 1, UINT32_MAX},
+    {"limits", "ticket_ms", 1, UINT32_MAX},
     {"limits", "frames_per_turn", 1, UINT32_MAX},
     {"limits", "unanswered", 1, TY_REQUEST_WINDOW},
     {"limits", "send_queue_bytes", LEAST_QUEUE_BYTES, MOST_BYTES},
@@ -64,6 +65,8 @@ static const range ranges[] = {
     {"gateway", "web_port", 0, UINT16_MAX},
     {"gateway", "admin_port", 0, UINT16_MAX},
     {"gateway", "threads", 1, MAX_THREADS},
+    {"gateway", "udp_port", 0, UINT16_MAX},
+    {"gateway", "udp_advertise_port", 0, UINT16_MAX},
     {"login", "link_port", 0, UINT16_MAX},
     {"login", "admin_port", 0, UINT16_MAX},
     {"login", "threads", 1, MAX_THREADS},
@@ -173,6 +176,8 @@ static bool is_origin(const char *text)
 static ty_status check_gateway(const checking *run, const Settings__Gateway *gateway)
 {
     TY_TRY(check_address(run, "gateway.host", gateway->host, true));
+    if (*gateway->udp_advertise)
+        TY_TRY(check_address(run, "gateway.udp_advertise", gateway->udp_advertise, false));
     TY_TRY(require(run, *gateway->key_file || !*gateway->certificate_file, "gateway.certificate_file",
                    "needs gateway.key_file"));
     TY_TRY(require(run, *gateway->certificate_file || !*gateway->key_file, "gateway.key_file",

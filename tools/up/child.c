@@ -13,6 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum {
+    UDP_HOLDING_ADDRESS = INADDR_LOOPBACK + 253,
+};
+
 void ty_words_add(ty_words *words, const char *word)
 {
     words->words = ty_heap_resize(words->words, words->count + 2, sizeof *words->words);
@@ -40,12 +44,26 @@ static bool hold_port(int fd, uint16_t *number)
     return true;
 }
 
+/* A UDP socket that shared the port would take the datagrams. On another address it takes none, and still keeps the
+ * system from giving the port to a client while the gateway is down. */
+static bool hold_udp_port(int fd, uint16_t *number)
+{
+    struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons(*number), .sin_addr.s_addr = htonl(UDP_HOLDING_ADDRESS)};
+    socklen_t size = sizeof address;
+    if (bind(fd, (struct sockaddr *)&address, size) != 0 || getsockname(fd, (struct sockaddr *)&address, &size) != 0)
+        return false;
+    *number = ntohs(address.sin_port);
+    return true;
+}
+
 ty_status ty_child_reserve(ty_child *child, const char *port_name, uint16_t number, ty_error *error)
 {
     ty_listed_process *listed = &child->listed;
     TY_ASSERT(listed->port_count < TY_LISTED_PORTS);
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || !hold_port(fd, &number)) {
+    bool is_udp = strcmp(port_name, "udp") == 0;
+    int fd = socket(AF_INET, (is_udp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !(is_udp ? hold_udp_port : hold_port)(fd, &number)) {
         ty_fail(error, TY_UNAVAILABLE, "cannot use port %u as the %s port of %s: %s%s", number, port_name, listed->name,
                 strerror(errno), number ? "; choose other ports with --port, or free ones with --port 0" : "");
         if (fd >= 0)
