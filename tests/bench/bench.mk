@@ -3,8 +3,8 @@
 BENCH_PROGRAM := $(BUILD)/bench/tyr-bench
 
 $(BENCH_PROGRAM): $(call objects,tests/bench/*.c tools/arguments.c tools/listing.c tools/bot/histogram.c) \
-                  $(COMMON) $(MESSAGES)
-	$(call say,LINK) $(LINK) $^ $(LIBS) -o $@
+                  $(CLIENT_LIB) $(COMMON) $(MESSAGES)
+	$(call say,LINK) $(LINK) $^ $(LIBS) -lenet -o $@
 
 $(BUILD)/bench/tyr.yaml: tests/bench/tyr.yaml
 	$(call say,COPY) cp $< $@

@@ -4,6 +4,8 @@
 
 #include "tests/bench/meter.h"
 
+#include <stdbool.h>
+
 #define TY_LOAD_TEXT "thirty-two bytes of plain text.."
 
 enum {
@@ -17,6 +19,7 @@ typedef struct ty_load {
     uint32_t depth; /* requests in flight for each player; of a broadcast, the speakers */
     uint32_t duration_ms;
     double per_write; /* for TY_SERVER_WRITES: what Tyr had */
+    bool over_tcp;    /* for lossy, which is otherwise over UDP */
 } ty_load;
 
 ty_sample ty_load_echo(const ty_load *load);       /* µs of CPU for each request */
@@ -26,5 +29,6 @@ ty_sample ty_load_script(const ty_load *load);     /* the same, against TY_SERVE
 ty_sample ty_load_broadcast(const ty_load *load);  /* µs of CPU for each delivered message */
 ty_sample ty_load_idle(const ty_load *load);       /* KiB by which each player grows the gateway and the world */
 ty_sample ty_load_storm(const ty_load *load);      /* ms from the last lost connection to the last resume */
+ty_sample ty_load_lossy(const ty_load *load);      /* ms within which 99% of the round trips stay */
 
 #endif

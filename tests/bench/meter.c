@@ -5,10 +5,6 @@
 
 #include <unistd.h>
 
-enum {
-    WARM_UP_DIVISOR = 5,
-};
-
 ty_meter ty_meter_start(const ty_server *server, uint64_t operations)
 {
     ty_meter meter = {.server = server, .server_ns = ty_server_cpu_ns(server), .operations = operations};
@@ -40,7 +36,7 @@ static void repeat(uint32_t duration_ms, void (*turn)(void *), void *load)
 ty_sample ty_meter_run(const ty_server *server, uint32_t duration_ms, void (*turn)(void *), void *load,
                        const uint64_t *operations)
 {
-    repeat(duration_ms / WARM_UP_DIVISOR, turn, load);
+    repeat(duration_ms / TY_METER_WARM_UP_DIVISOR, turn, load);
     ty_meter meter = ty_meter_start(server, *operations);
     repeat(duration_ms, turn, load);
     return ty_meter_stop(&meter, *operations);

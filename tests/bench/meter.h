@@ -4,11 +4,16 @@
 
 #include "tests/bench/server.h"
 
+enum {
+    TY_METER_WARM_UP_DIVISOR = 5,
+};
+
 typedef struct ty_sample {
     double value;                     /* what the workload is judged by, in its unit */
     double per_second, cpu_us;        /* operations, and the servers' time for each */
     double server_cpu, generator_cpu; /* shares of a core */
     double per_write;                 /* of a broadcast: the messages in each write */
+    double wire_bytes;                /* of lossy: IP bytes for each echo, both ways */
 } ty_sample;
 
 typedef struct ty_meter {

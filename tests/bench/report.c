@@ -65,6 +65,21 @@ void ty_report_print_header(void)
            "its CPU %");
 }
 
+static double wire_ratio(const ty_results *results)
+{
+    return median(results->tyr, results->runs).wire_bytes / median(results->baseline, results->runs).wire_bytes;
+}
+
+static void print_wire(const ty_results *results)
+{
+    ty_sample over_tcp = median(results->over_tcp, results->runs);
+    double goal = results->workload->wire_goal;
+    printf("%-10s bytes for an echo: Tyr %.0f, baseline %.0f, ratio %.2f, goal <= %g %s\n", "",
+           median(results->tyr, results->runs).wire_bytes, median(results->baseline, results->runs).wire_bytes,
+           wire_ratio(results), goal, wire_ratio(results) <= goal ? "met" : "MISS");
+    printf("%-10s Tyr over TCP: %.1f ms, %.0f bytes\n", "", over_tcp.value, over_tcp.wire_bytes);
+}
+
 void ty_report_print_row(const ty_results *results)
 {
     const ty_workload *workload = results->workload;
@@ -84,6 +99,8 @@ void ty_report_print_row(const ty_results *results)
            cells[1].text, cells[2].text, cells[3].text, cells[4].text, cells[5].text, cells[6].text, cells[7].text);
     if (tyr.per_write > 0)
         printf("%-10s messages in a write: Tyr %.1f, baseline %.1f\n", "", tyr.per_write, baseline.per_write);
+    if (workload->wire_goal > 0)
+        print_wire(results);
     fflush(stdout);
 }
 
@@ -96,6 +113,8 @@ static json_t *describe_side(ty_server_kind server, const ty_sample *samples, ui
                                 sample->generator_cpu);
         if (sample->per_write > 0)
             json_object_set_new(run, "messages_per_write", json_real(sample->per_write));
+        if (sample->wire_bytes > 0)
+            json_object_set_new(run, "wire_bytes_each", json_real(sample->wire_bytes));
         json_array_append_new(list, run);
     }
     return json_pack("{s:s, s:f, s:o}", "name", ty_server_name(server), "median", median(samples, runs).value, "runs",
@@ -118,6 +137,12 @@ json_t *ty_report_describe(const ty_results *results)
     if (workload->baseline) {
         json_object_set_new(entry, "baseline", describe_side(workload->baseline, results->baseline, results->runs));
         json_object_set_new(entry, "ratio", json_real(score(results)));
+    }
+    if (workload->wire_goal > 0) {
+        json_object_set_new(entry, "over_tcp", describe_side(TY_SERVER_TYR, results->over_tcp, results->runs));
+        json_object_set_new(entry, "wire_goal",
+                            json_pack("{s:f, s:f, s:b}", "ratio", wire_ratio(results), "at_most", workload->wire_goal,
+                                      "met", wire_ratio(results) <= workload->wire_goal));
     }
     return entry;
 }

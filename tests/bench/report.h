@@ -18,11 +18,12 @@ typedef struct ty_workload {
     ty_server_kind baseline;
     bool more_is_better;
     double first, goal; /* for Tyr's value over the baseline's; without a baseline, for the value itself */
+    double wire_goal;   /* the same for the bytes on the wire, of a workload that also runs over TCP */
 } ty_workload;
 
 typedef struct ty_results {
     const ty_workload *workload;
-    ty_sample tyr[TY_BENCH_MAX_RUNS], baseline[TY_BENCH_MAX_RUNS];
+    ty_sample tyr[TY_BENCH_MAX_RUNS], baseline[TY_BENCH_MAX_RUNS], over_tcp[TY_BENCH_MAX_RUNS];
     uint32_t runs;
 } ty_results;
 

@@ -7,6 +7,7 @@
 #include "tests/bench/process.h"
 #include "tools/listing.h"
 
+#include <enet/enet.h>
 #include <errno.h>
 #include <ftw.h>
 #include <hiredis/hiredis.h>
@@ -23,11 +24,12 @@ enum {
     LOOK_AGAIN_US = 10000,
     BACKLOG = 65535,
     OPEN_FOLDERS = 16,
+    ENET_PEERS = 64,
 };
 
 const char *ty_server_name(ty_server_kind kind)
 {
-    static const char *const names[] = {"", "tyr", "floor", "proxy", "writes", "script"};
+    static const char *const names[] = {"", "tyr", "floor", "proxy", "writes", "script", "ENet"};
     return names[kind];
 }
 
@@ -93,6 +95,7 @@ static bool cluster_is_listed(ty_server *server)
     const ty_listed_process *world = ty_listing_find(&listing, "world", 0);
     TY_ASSERT(gateway && world && server->count + listing.count <= TY_SERVER_PROCESSES);
     server->port = ty_listing_port(gateway, "tcp");
+    server->tls_port = ty_listing_port(gateway, "tls");
     server->gateway = gateway->pid;
     server->world = world->pid;
     for (size_t i = 0; i < listing.count; i++)
@@ -120,6 +123,21 @@ static void start_floor(ty_server *server, const ty_buf *batch)
         ty_floor_serve(listener, batch);
     add_child(server, child);
     close(listener);
+}
+
+static void start_enet(ty_server *server)
+{
+    ENetHost *host = enet_initialize() ? NULL : enet_host_create(&(ENetAddress){htonl(INADDR_LOOPBACK)}, ENET_PEERS, 1, 0, 0);
+    if (!host)
+        ty_bench_fail("ENet cannot listen on 127.0.0.1");
+    server->port = host->address.port;
+    pid_t child = ty_bench_fork();
+    /* It looks at its timers only when it is called or a datagram comes, so it waits no longer than a millisecond. */
+    for (ENetEvent event; child == 0;)
+        if (enet_host_service(host, &event, 1) > 0 && event.type == ENET_EVENT_TYPE_RECEIVE)
+            enet_peer_send(event.peer, 0, event.packet);
+    add_child(server, child);
+    enet_host_destroy(host);
 }
 
 /* Through the proxy, the floor's echo of this command happens to be a whole reply too. */
@@ -176,6 +194,8 @@ ty_server ty_server_start(ty_server_kind kind, const ty_buf *batch)
         start_proxy(&server);
     else if (kind == TY_SERVER_SCRIPT)
         start_redis(&server);
+    else if (kind == TY_SERVER_ENET)
+        start_enet(&server);
     else
         start_floor(&server, batch);
     return server;

@@ -17,11 +17,12 @@ typedef enum ty_server_kind {
     TY_SERVER_PROXY,  /* HAProxy before the floor */
     TY_SERVER_WRITES, /* writes one batch to every socket, each time that it reads from any */
     TY_SERVER_SCRIPT, /* Redis with `appendfsync always` */
+    TY_SERVER_ENET,   /* echoes reliable packets */
 } ty_server_kind;
 
 typedef struct ty_server {
     ty_server_kind kind;
-    uint16_t port;
+    uint16_t port, tls_port;
     char *dir;
     pid_t processes[TY_SERVER_PROCESSES];
     size_t count, children; /* the first `children` processes are ours to stop, and they stop the rest */
