@@ -17,7 +17,7 @@ struct ty_client {
     ty_client_endpoints gateways;
     uint32_t attempts; /* connections tried so far */
     ty_client_connection connection;
-    ty_frame_reader reader, loose_reader;
+    ty_frame_reader reader;
     /* A round is the polls up to one that returns false. It reads, hands out events, and then writes. */
     bool in_round;
     unsigned reads_left;
@@ -28,6 +28,7 @@ ty_client *ty_client_create(const ty_client_desc *desc)
 {
     ty_client *client = TY_NEW(ty_client);
     ty_client_session_init(&client->session, desc, ty_clock_ns() ^ (uintptr_t)client);
+    client->connection.timeout_ms = client->session.desc.timeout_ms;
     if (!desc->clock_ms)
         client->session.desc.clock_ms = ty_clock_ms;
     ty_error error;
@@ -41,7 +42,6 @@ static void disconnect(ty_client *client)
     ty_client_connection_close(&client->connection);
     client->reads_left = 0;
     ty_frame_reader_release(&client->reader);
-    ty_frame_reader_release(&client->loose_reader);
 }
 
 void ty_client_destroy(ty_client *client)
@@ -91,31 +91,27 @@ static void connect_to_next(ty_client *client)
     }
 }
 
-static size_t unread_bytes(const ty_client_connection *connection)
-{
-    return ty_buf_size(&connection->input) + ty_buf_size(&connection->loose);
-}
-
 static void read_connection(ty_client *client)
 {
     ty_error error;
     ty_client_connection *connection = &client->connection;
-    size_t before_bytes = unread_bytes(connection);
+    size_t before_bytes = ty_buf_size(&connection->input);
     if (connection->endpoint->transport->read(connection, &error) != TY_OK)
         lose(client, &error);
-    if (unread_bytes(connection) > before_bytes)
+    if (ty_buf_size(&connection->input) > before_bytes)
         ty_client_session_hear(&client->session);
     client->reads_left = connection->has_more ? client->reads_left - 1 : 0;
 }
 
-static ty_frame_result read_frame_from(ty_client *client, ty_buf *bytes, ty_frame_reader *reader, ty_message *message)
+static ty_frame_result read_frame(ty_client *client, ty_message *message)
 {
+    ty_buf *bytes = &client->connection.input;
     size_t size_bytes = ty_buf_size(bytes);
     if (!size_bytes)
         return TY_FRAME_INCOMPLETE;
     ty_error error;
     ty_frame_input input = {ty_buf_bytes(bytes), size_bytes, client->session.desc.message_bytes};
-    ty_frame_result result = ty_frame_read(reader, &input, message, &error);
+    ty_frame_result result = ty_frame_read(&client->reader, &input, message, &error);
     ty_buf_consume(bytes, size_bytes - input.size_bytes);
     /* A resume would only bring a message that is too large once more. */
     if (result == TY_FRAME_BROKEN && error.status == TY_RESOURCE_EXHAUSTED)
@@ -123,14 +119,6 @@ static ty_frame_result read_frame_from(ty_client *client, ty_buf *bytes, ty_fram
     else if (result == TY_FRAME_BROKEN)
         lose(client, &error);
     return result;
-}
-
-static ty_frame_result read_frame(ty_client *client, ty_message *message)
-{
-    ty_frame_result result = read_frame_from(client, &client->connection.input, &client->reader, message);
-    if (result != TY_FRAME_INCOMPLETE)
-        return result;
-    return read_frame_from(client, &client->connection.loose, &client->loose_reader, message);
 }
 
 static void release_if_empty(ty_buf *buf)
@@ -158,9 +146,7 @@ static void finish_round(ty_client *client)
     }
     release_if_empty(&session->output);
     release_if_empty(&connection->input);
-    release_if_empty(&connection->loose);
     ty_frame_reader_settle(&client->reader);
-    ty_frame_reader_settle(&client->loose_reader);
     client->has_new_requests = false;
 }
 

@@ -37,6 +37,8 @@ void ty_client_endpoints_release(ty_client_endpoints *endpoints);
 typedef struct ty_client_connection {
     const ty_client_endpoint *endpoint; /* NULL while it is closed */
     uint64_t now_ms;                    /* the caller keeps it current */
+    uint32_t timeout_ms; /* the caller sets it: as in ty_client_desc */
+    bool avoids_udp; /* outlasts a close: the next connection is to stay on TLS */
     void *state;                        /* the transport's */
 
     /* The transport keeps these current. */
@@ -46,9 +48,7 @@ typedef struct ty_client_connection {
     bool wants_write;     /* they are due once the socket is writable */
     bool has_more;        /* the last `read` may have left bytes in the socket */
 
-    /* It appends to these, and the caller consumes. */
-    ty_buf input; /* the stream */
-    ty_buf loose; /* whole frames that came beside the stream */
+    ty_buf input; /* it appends, and the caller consumes */
 } ty_client_connection;
 
 /* No call blocks. After a failure the caller closes the connection; TY_UNAVAILABLE is worth another attempt. */
@@ -71,7 +71,7 @@ struct ty_client_transport {
     bool is_web; /* so its address may have a path, and leave out the port */
 };
 
-extern const ty_client_transport ty_client_tcp, ty_client_tls, ty_client_ws, ty_client_wss;
+extern const ty_client_transport ty_client_tcp, ty_client_tls, ty_client_ws, ty_client_wss, ty_client_udp;
 
 /* `endpoint` is borrowed until the close, which must follow a failure too. */
 ty_status ty_client_connection_open(ty_client_connection *connection, const ty_client_endpoint *endpoint,

@@ -1,5 +1,5 @@
-/* udp://HOST:PORT, where the port is a gateway's TLS port. The ticket comes over TLS, and that connection is kept until
- * the gateway has answered over UDP: if it does not, the session runs on it instead.
+/* udp://HOST:PORT, where the port is a gateway's TLS port. A TLS connection fetches the ticket, and is closed. If the
+ * gateway then does not answer over UDP, the session runs on another TLS connection.
  *
  *   ASKING ──► KNOCKING ──► ON_CIRCUIT
  *      └──────────┴───────► ON_TLS */
@@ -36,6 +36,7 @@ typedef struct udp {
     ty_client_address gateway;
     ty_circuit circuit;
     uint64_t knocking_until_ms;
+    bool has_knocked, has_heard;
     ty_error failure; /* waits until the bytes before it have been read */
 } udp;
 
@@ -53,27 +54,28 @@ static void close_circuit(udp *state)
     ty_circuit_release(&state->circuit);
 }
 
-static void fall_back(udp *state)
+static ty_status open_tls(ty_client_connection *connection, udp_phase phase, ty_error *error)
 {
-    if (uses_circuit(state))
-        close_circuit(state);
+    udp *state = connection->state;
+    state->phase = phase;
     state->failure.status = TY_OK;
-    state->phase = ON_TLS;
+    state->tls.now_ms = connection->now_ms;
+    connection->generation++;
+    return ty_client_connection_open(&state->tls, &state->tls_endpoint, error);
 }
 
-static void move_bytes(ty_buf *from, ty_buf *to)
+static void hand_over(ty_client_connection *connection, ty_buf *bytes)
 {
-    ty_buf_append(to, ty_buf_bytes(from), ty_buf_size(from));
-    ty_buf_release(from);
+    ((udp *)connection->state)->has_heard |= ty_buf_size(bytes) > 0;
+    ty_buf_append(&connection->input, ty_buf_bytes(bytes), ty_buf_size(bytes));
+    ty_buf_release(bytes);
 }
 
 /* Tells the caller what to wait for. */
 static ty_status publish(ty_client_connection *connection, ty_status status)
 {
     const udp *state = connection->state;
-    intptr_t socket = uses_circuit(state) ? state->socket : state->tls.socket;
-    connection->generation += socket != connection->socket;
-    connection->socket = socket;
+    connection->socket = uses_circuit(state) ? state->socket : state->tls.socket;
     connection->wants_write = !uses_circuit(state) && state->tls.wants_write;
     connection->deadline_ms = uses_circuit(state) ? ty_circuit_deadline_ms(&state->circuit) : state->tls.deadline_ms;
     if (state->phase == KNOCKING)
@@ -86,23 +88,18 @@ static ty_status publish(ty_client_connection *connection, ty_status status)
 static ty_status open_udp(ty_client_connection *connection, ty_error *error)
 {
     udp *state = connection->state = TY_NEW(udp);
-    state->phase = connection->avoids_udp || sodium_init() < 0 ? ON_TLS : ASKING;
-    connection->avoids_udp = false;
-    if (state->phase == ASKING)
-        ty_frame_write(&state->question,
-                       &(ty_message){.opcode = SESSION__OP__TICKET, .flags = TY_FLAG_NUMBERED, .number = 1}, 0);
     state->tls_endpoint = *connection->endpoint;
     state->tls_endpoint.transport = &ty_client_tls;
-    state->tls.desc = connection->desc;
-    state->tls.now_ms = connection->now_ms;
-    return publish(connection, ty_client_connection_open(&state->tls, &state->tls_endpoint, error));
+    ty_frame_write(&state->question, &(ty_message){.opcode = SESSION__OP__TICKET, .flags = TY_FLAG_NUMBERED, .number = 1}, 0);
+    ty_status status = open_tls(connection, connection->avoids_udp || sodium_init() < 0 ? ON_TLS : ASKING, error);
+    return publish(connection, status);
 }
 
 static void close_udp(ty_client_connection *connection)
 {
     udp *state = connection->state;
-    /* A path that lets the handshake through and then nothing would otherwise be tried for ever. */
-    connection->avoids_udp = state->phase == ON_CIRCUIT && !state->circuit.in.delivered;
+    /* Else a path that lets only the handshake through, or is too slow for all of this, would be tried for ever. */
+    connection->avoids_udp = state->has_knocked && !state->has_heard && state->failure.status == TY_OK;
     if (uses_circuit(state))
         close_circuit(state);
     ty_client_connection_close(&state->tls);
@@ -113,8 +110,9 @@ static void close_udp(ty_client_connection *connection)
 
 /* The ticket. */
 
-static bool knock(udp *state, const Session__Circuit *given)
+static bool knock(ty_client_connection *connection, const Session__Circuit *given)
 {
+    udp *state = connection->state;
     ty_error error;
     if (given->ticket.len != TY_TICKET_BYTES || given->client_key.len != TY_SEAL_KEY_BYTES ||
         given->gateway_key.len != TY_SEAL_KEY_BYTES || given->port > UINT16_MAX)
@@ -127,14 +125,18 @@ static bool knock(udp *state, const Session__Circuit *given)
     memcpy(ticket.client_key, given->client_key.data, TY_SEAL_KEY_BYTES);
     memcpy(ticket.gateway_key, given->gateway_key.data, TY_SEAL_KEY_BYTES);
     ty_circuit_init(&state->circuit, &ticket, given->ticket.data);
-    state->knocking_until_ms = state->tls.now_ms + TY_MIN(state->tls.desc->timeout_ms / KNOCKING_SHARE, MAX_KNOCKING_MS);
+    state->knocking_until_ms = connection->now_ms + TY_MIN(connection->timeout_ms / KNOCKING_SHARE, MAX_KNOCKING_MS);
     state->phase = KNOCKING;
+    state->has_knocked = true;
+    connection->generation++;
+    ty_client_connection_close(&state->tls);
     return true;
 }
 
 /* Whatever else comes first, such as a kick, is left for the session. */
-static void read_ticket(udp *state)
+static void read_ticket(ty_client_connection *connection)
 {
+    udp *state = connection->state;
     ty_buf *bytes = &state->tls.input;
     ty_frame_input input = {ty_buf_bytes(bytes), ty_buf_size(bytes), MAX_REPLY_BYTES};
     ty_frame_reader reader = {0};
@@ -148,8 +150,8 @@ static void read_ticket(udp *state)
             given = ty_body_decode(&session__circuit__descriptor, &reply, 1, &arena, &error);
         ty_buf_consume(bytes, ty_buf_size(bytes) - input.size_bytes);
     }
-    if (result != TY_FRAME_INCOMPLETE && !(given && knock(state, given)))
-        fall_back(state);
+    if (result != TY_FRAME_INCOMPLETE && !(given && knock(connection, given)))
+        state->phase = ON_TLS;
     ty_arena_release(&arena);
     ty_frame_reader_release(&reader);
 }
@@ -169,10 +171,8 @@ static void read_datagrams(ty_client_connection *connection)
             ty_fail(&state->failure, TY_UNAVAILABLE, "the gateway closed the connection");
     }
     connection->has_more = size > 0;
-    if (state->phase == KNOCKING && state->circuit.open) {
+    if (state->circuit.open)
         state->phase = ON_CIRCUIT;
-        ty_client_connection_close(&state->tls);
-    }
 }
 
 static ty_status read_circuit(ty_client_connection *connection, ty_error *error)
@@ -180,11 +180,11 @@ static ty_status read_circuit(ty_client_connection *connection, ty_error *error)
     udp *state = connection->state;
     ty_circuit *circuit = &state->circuit;
     if (state->failure.status == TY_OK && circuit->out.timeouts >= UNANSWERED_TRIES &&
-        connection->now_ms - circuit->heard_ms >= TY_CIRCUIT_KEEPALIVE_MS + (uint64_t)connection->desc->timeout_ms)
+        connection->now_ms - circuit->heard_ms >= TY_CIRCUIT_KEEPALIVE_MS + (uint64_t)connection->timeout_ms)
         ty_fail(&state->failure, TY_UNAVAILABLE, "the gateway does not answer");
     if (state->failure.status != TY_OK && !ty_buf_size(&circuit->in.bytes))
         return ty_fail(error, TY_UNAVAILABLE, "%s", state->failure.message);
-    move_bytes(&circuit->in.bytes, &connection->input);
+    hand_over(connection, &circuit->in.bytes);
     return TY_OK;
 }
 
@@ -198,14 +198,16 @@ static ty_status read_udp(ty_client_connection *connection, ty_error *error)
         return publish(connection, read_circuit(connection, error));
     if (state->phase == KNOCKING && state->failure.status == TY_OK && connection->now_ms < state->knocking_until_ms)
         return publish(connection, TY_OK);
-    if (state->phase == KNOCKING)
-        fall_back(state);
+    if (state->phase == KNOCKING) {
+        close_circuit(state);
+        return publish(connection, open_tls(connection, ON_TLS, error));
+    }
     ty_status status = ty_client_tls.read(&state->tls, error);
     connection->has_more = state->tls.has_more;
     if (state->phase == ASKING)
-        read_ticket(state);
+        read_ticket(connection);
     if (state->phase == ON_TLS)
-        move_bytes(&state->tls.input, &connection->input);
+        hand_over(connection, &state->tls.input);
     return publish(connection, status);
 }
 
@@ -228,4 +230,4 @@ static ty_status write_udp(ty_client_connection *connection, ty_buf *output, ty_
     return publish(connection, TY_OK);
 }
 
-const ty_client_transport ty_client_udp = {"udp", open_udp, read_udp, write_udp, close_udp};
+const ty_client_transport ty_client_udp = {"udp", open_udp, read_udp, write_udp, close_udp, .needs_trust = true};

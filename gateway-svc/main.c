@@ -58,7 +58,7 @@ static ty_status start(ty_service *service, ty_error *error)
         clients_init(home);
     }
     sessions_listen(own);
-    return udp_listen(own, error);
+    return own->certificate ? udp_listen(own, error) : TY_OK;
 }
 
 static const char *unready(ty_loop *loop)

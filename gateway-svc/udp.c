@@ -96,10 +96,8 @@ static void issue(client *to, const ty_message *request)
 
 void udp_answer_ticket(client *from, const ty_message *request)
 {
-    ty_metric_add(&refused_tickets, !from->shard->udp || from->encryption != TY_FLAG_TLS || from->has_ticket);
-    if (!from->shard->udp)
-        client_refuse(from, request, TY_UNIMPLEMENTED, "this gateway has no UDP port");
-    else if (from->encryption != TY_FLAG_TLS)
+    ty_metric_add(&refused_tickets, from->encryption != TY_FLAG_TLS || from->has_ticket);
+    if (from->encryption != TY_FLAG_TLS)
         client_refuse(from, request, TY_FAILED_PRECONDITION, "a ticket holds keys, so it is given only over TLS");
     else if (from->has_ticket)
         client_refuse(from, request, TY_RESOURCE_EXHAUSTED, "a connection gets one ticket");
@@ -145,7 +143,7 @@ static void challenge(udp_circuit *circuit, const ty_path *to, size_t received_b
     ty_datagrams_send(socket, ty_circuit_challenge(&circuit->core, proof, ty_datagrams_room(socket)), to);
 }
 
-/* A refusal is silent. The client is challenged again, by when its connection for the ticket no longer counts. */
+/* A refusal is silent. The client is challenged again, and in the end hears the reason over TLS. */
 static bool admit(udp_circuit *circuit, const ty_address *peer)
 {
     shard *home = circuit->home->shard;

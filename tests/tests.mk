@@ -1,6 +1,6 @@
 # Each tests/unit/NAME_test.c and tests/integration/NAME_test.c is one Check program.
 
-# TRANSPORT=tls, ws or wss puts the players of the integration tests and of the chaos run on that transport.
+# TRANSPORT=tls, ws, wss or udp puts the players of the integration tests and of the chaos run on that transport.
 export TYR_TRANSPORT := $(TRANSPORT)
 
 CHECK_LIBS = $(shell pkg-config --libs check)

@@ -155,6 +155,7 @@ char *ty_listing_address(const ty_listed_process *gateway, const char *transport
         {"tls", "tls://", "tls"},
         {"ws", "ws://", "web"},
         {"wss", "wss://", "web"},
+        {"udp", "udp://", "tls"}, /* where its ticket comes from */
     };
     for (size_t i = 0; i < TY_COUNT(known); i++) {
         uint16_t port = ty_listing_port(gateway, known[i].port);

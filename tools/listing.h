@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct ty_listed_port {
-    char name[16]; /* "tcp", "tls", "web", "admin", "link" or "redis" */
+    char name[16]; /* "tcp", "tls", "web", "udp", "admin", "link" or "redis" */
     uint16_t number;
 } ty_listed_port;
 

@@ -137,7 +137,7 @@ static void connect_player(const lossy *run, player *whose)
     }
     bool udp = !run->load->over_tcp;
     char *address = ty_heap_format("%s://127.0.0.1:%u", udp ? "udp" : "tcp", udp ? run->server.tls_port : run->server.port);
-    char *certificate = ty_heap_format("%s/" TY_LISTING_CERTIFICATE_FILE, run->server.dir);
+    char *certificate = ty_listing_ca_file(run->server.dir);
     whose->client = ty_client_create(&(ty_client_desc){.gateways = address, .ca_file = certificate, .timeout_ms = PATIENCE_MS});
     ty_client_send(whose->client, &(ty_client_request){.name = "account.Guest"});
     free(address);

@@ -311,6 +311,7 @@ static ty_process *start_service(ty_cluster *cluster, const ty_listed_process *l
         add_words(&all,
                   TY_LIST(ty_test_format("TYR_GATEWAY__TLS_PORT=%u", ty_listing_port(listed, "tls")),
                           ty_test_format("TYR_GATEWAY__WEB_PORT=%u", ty_listing_port(listed, "web")),
+                          "TYR_GATEWAY__UDP_PORT=0",
                           ty_test_format("TYR_GATEWAY__CERTIFICATE_FILE=%s/" TY_DEVELOPMENT_CERTIFICATE, cluster->dir),
                           ty_test_format("TYR_GATEWAY__KEY_FILE=%s/" TY_DEVELOPMENT_KEY, cluster->dir)));
     add_words(&all, settings);
