@@ -37,8 +37,8 @@ void ty_client_endpoints_release(ty_client_endpoints *endpoints);
 typedef struct ty_client_connection {
     const ty_client_endpoint *endpoint; /* NULL while it is closed */
     uint64_t now_ms;                    /* the caller keeps it current */
-    uint32_t timeout_ms; /* the caller sets it: as in ty_client_desc */
-    bool avoids_udp; /* outlasts a close: the next connection is to stay on TLS */
+    uint32_t timeout_ms;                /* the caller sets it: as in ty_client_desc */
+    bool avoids_udp;                    /* outlasts a close: the next connection is to stay on TLS */
     void *state;                        /* the transport's */
 
     /* The transport keeps these current. */

@@ -127,7 +127,8 @@ ty_status ty_client_socket_receive(intptr_t handle, uint8_t *datagram, size_t *s
     return size < 0 && errno == ECONNREFUSED ? fail_by_errno(error) : TY_OK;
 }
 
-ty_status ty_client_socket_send(intptr_t handle, const ty_client_address *peer, const uint8_t *datagram, size_t size_bytes, ty_error *error)
+ty_status ty_client_socket_send(intptr_t handle, const ty_client_address *peer, const uint8_t *datagram,
+                                size_t size_bytes, ty_error *error)
 {
     if (send((int)handle, datagram, size_bytes, 0) >= 0 || must_wait())
         return TY_OK;

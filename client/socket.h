@@ -39,7 +39,8 @@ ty_status ty_client_socket_open_udp(const ty_client_address *peer, intptr_t *han
 /* Takes one datagram. `*size_bytes` is the room before, and its size after: 0 if none has come. Both calls fail only
  * when the peer's host says that nobody listens; any other trouble is a lost datagram. */
 ty_status ty_client_socket_receive(intptr_t handle, uint8_t *datagram, size_t *size_bytes, ty_error *error);
-ty_status ty_client_socket_send(intptr_t handle, const ty_client_address *peer, const uint8_t *datagram, size_t size_bytes, ty_error *error);
+ty_status ty_client_socket_send(intptr_t handle, const ty_client_address *peer, const uint8_t *datagram,
+                                size_t size_bytes, ty_error *error);
 
 /* With TY_CLIENT_NO_SOCKET it only sleeps. */
 void ty_client_socket_wait(intptr_t handle, bool write, uint32_t timeout_ms);

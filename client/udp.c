@@ -49,7 +49,8 @@ static void close_circuit(udp *state)
 {
     uint8_t datagram[TY_DATAGRAM_BYTES];
     for (int i = 0; i < TY_CIRCUIT_CLOSES && state->circuit.open && state->failure.status == TY_OK; i++)
-        ty_client_socket_send(state->socket, &state->gateway, datagram, ty_circuit_close(&state->circuit, datagram), &state->failure);
+        ty_client_socket_send(state->socket, &state->gateway, datagram, ty_circuit_close(&state->circuit, datagram),
+                              &state->failure);
     ty_client_socket_close(state->socket);
     ty_circuit_release(&state->circuit);
 }
@@ -90,7 +91,8 @@ static ty_status open_udp(ty_client_connection *connection, ty_error *error)
     udp *state = connection->state = TY_NEW(udp);
     state->tls_endpoint = *connection->endpoint;
     state->tls_endpoint.transport = &ty_client_tls;
-    ty_frame_write(&state->question, &(ty_message){.opcode = SESSION__OP__TICKET, .flags = TY_FLAG_NUMBERED, .number = 1}, 0);
+    ty_frame_write(&state->question,
+                   &(ty_message){.opcode = SESSION__OP__TICKET, .flags = TY_FLAG_NUMBERED, .number = 1}, 0);
     ty_status status = open_tls(connection, connection->avoids_udp || sodium_init() < 0 ? ON_TLS : ASKING, error);
     return publish(connection, status);
 }
@@ -217,7 +219,8 @@ static ty_status write_udp(ty_client_connection *connection, ty_buf *output, ty_
     ty_circuit *circuit = &state->circuit;
     state->tls.now_ms = connection->now_ms;
     if (!uses_circuit(state))
-        return publish(connection, ty_client_tls.write(&state->tls, state->phase == ASKING ? &state->question : output, error));
+        return publish(connection,
+                       ty_client_tls.write(&state->tls, state->phase == ASKING ? &state->question : output, error));
     /* What stays in `output` tells the session that the gateway is not reading. */
     if (state->phase == ON_CIRCUIT && ty_circuit_out_backlog_bytes(&circuit->out) < TY_CIRCUIT_WINDOW_BYTES) {
         ty_circuit_out_write(&circuit->out, ty_buf_bytes(output), ty_buf_size(output));
@@ -225,7 +228,8 @@ static ty_status write_udp(ty_client_connection *connection, ty_buf *output, ty_
     }
     uint8_t datagram[TY_DATAGRAM_BYTES];
     ty_circuit_marks marks;
-    for (size_t size; state->failure.status == TY_OK && (size = ty_circuit_send(circuit, connection->now_ms, datagram, &marks));)
+    for (size_t size;
+         state->failure.status == TY_OK && (size = ty_circuit_send(circuit, connection->now_ms, datagram, &marks));)
         ty_client_socket_send(state->socket, &state->gateway, datagram, size, &state->failure);
     return publish(connection, TY_OK);
 }

@@ -166,9 +166,9 @@ static void call(client *from, const ty_message *request, bool is_public)
 void dispatch_request(client *from, const ty_message *message)
 {
     static const ProtobufCMessageDescriptor *const own_types[] = {
-        [SESSION__OP__HELLO] = &session__hello__descriptor, [SESSION__OP__PING] = &session__ping__descriptor,
-        [SESSION__OP__ACK] = &session__ack__descriptor,     [SESSION__OP__RESUME] = &session__resume__descriptor,
-        [ROLE__OP__ENTER] = &role__enter__descriptor,       [ROLE__OP__LEAVE] = &role__leave__descriptor,
+        [SESSION__OP__HELLO] = &session__hello__descriptor,   [SESSION__OP__PING] = &session__ping__descriptor,
+        [SESSION__OP__ACK] = &session__ack__descriptor,       [SESSION__OP__RESUME] = &session__resume__descriptor,
+        [ROLE__OP__ENTER] = &role__enter__descriptor,         [ROLE__OP__LEAVE] = &role__leave__descriptor,
         [SESSION__OP__TICKET] = &session__ticket__descriptor,
     };
     /* What a client says about the sender, the encryption or the stream counts for nothing. */

@@ -117,7 +117,7 @@ struct shard {
     atomic_size_t load; /* its clients, and the sockets on their way to it */
     routes routes;
     ty_redis *redis;
-    udp_shard *udp; /* NULL without a certificate */
+    udp_shard *udp;                 /* NULL without a certificate */
     TAILQ_HEAD(, backend) backends; /* the one that was picked last comes last */
     ty_arena members;
     bool has_members, has_linked, draining;

@@ -13,9 +13,8 @@ enum {
     SWEEP_MS = 1000,
 };
 
-#define DROPS(variable, reason)                                                          \
-    TY_METRIC(variable, "tyr_gateway_datagrams_dropped_total", "reason=\"" reason "\"", \
-              "Datagrams that were dropped.")
+#define DROPS(variable, reason) \
+    TY_METRIC(variable, "tyr_gateway_datagrams_dropped_total", "reason=\"" reason "\"", "Datagrams that were dropped.")
 
 DROPS(short_ones, "short");
 DROPS(malformed, "malformed");
@@ -147,8 +146,8 @@ static void challenge(udp_circuit *circuit, const ty_path *to, size_t received_b
 static bool admit(udp_circuit *circuit, const ty_address *peer)
 {
     shard *home = circuit->home->shard;
-    origin *from = !home->draining && arrivals_have_room(home->gateway) ? origins_connect(home->gateway->origins, peer)
-                                                                        : NULL;
+    origin *from =
+        !home->draining && arrivals_have_room(home->gateway) ? origins_connect(home->gateway->origins, peer) : NULL;
     if (from)
         udp_carrier_open(circuit, from);
     return from;

@@ -18,12 +18,12 @@ ty_status ty_argument_number(const char *option, const char *text, uint32_t leas
 ty_status ty_argument_seconds(const char *option, const char *text, uint32_t *duration_ms, ty_error *error);
 
 /* The options that say where to connect, for a command's usage and its table. ty_gateways_take reads them. */
-#define TY_GATEWAYS_USAGE                                                                                         \
-    "Where to connect:\n"                                                                                         \
-    "  --gateway ADDRESS  HOST:PORT, perhaps after tls://, ws://, wss:// or udp://; may be repeated (" TY_DEFAULT_GATEWAY \
-    ")\n"                                                                                                         \
-    "  --dir D            the cluster of `tyr up --dir D`, trusting its development certificate\n"                \
-    "  --transport NAME   with --dir: tcp, tls, ws, wss or udp ($TYR_TRANSPORT, else tcp)\n"                           \
+#define TY_GATEWAYS_USAGE                                                                             \
+    "Where to connect:\n"                                                                             \
+    "  --gateway ADDRESS  HOST:PORT, perhaps after tls://, ws://, wss:// or udp://; may be repeated " \
+    "(" TY_DEFAULT_GATEWAY ")\n"                                                                      \
+    "  --dir D            the cluster of `tyr up --dir D`, trusting its development certificate\n"    \
+    "  --transport NAME   with --dir: tcp, tls, ws, wss or udp ($TYR_TRANSPORT, else tcp)\n"          \
     "  --ca-file FILE     the roots to trust, in place of the system's\n"
 // clang-format off
 #define TY_GATEWAYS_OPTIONS \

@@ -151,11 +151,8 @@ char *ty_listing_address(const ty_listed_process *gateway, const char *transport
     static const struct {
         const char *transport, *prefix, *port;
     } known[] = {
-        {"tcp", "", "tcp"},
-        {"tls", "tls://", "tls"},
-        {"ws", "ws://", "web"},
-        {"wss", "wss://", "web"},
-        {"udp", "udp://", "tls"}, /* where its ticket comes from */
+        {"tcp", "", "tcp"},       {"tls", "tls://", "tls"}, {"ws", "ws://", "web"},
+        {"wss", "wss://", "web"}, {"udp", "udp://", "tls"}, /* where its ticket comes from */
     };
     for (size_t i = 0; i < TY_COUNT(known); i++) {
         uint16_t port = ty_listing_port(gateway, known[i].port);

@@ -161,7 +161,8 @@ ty_status ty_datagrams_open(const ty_datagrams_desc *desc, ty_datagrams **socket
     ty_address address;
     if (!ty_address_parse(desc->host, desc->port, &address))
         return ty_fail(error, TY_INVALID_ARGUMENT, "cannot listen on %s: it is not an IP address", desc->host);
-    /* Sockets that share a port would as gladly share it with another process, so one that does not share goes first. */
+    /* Sockets that share a port would as gladly share it with another process, so one that does not share goes first.
+     */
     int fd = open_bound(&address, false);
     bool shared = desc->loop_count > 1;
     if (fd >= 0 && shared)

@@ -136,9 +136,11 @@ static void connect_player(const lossy *run, player *whose)
         return;
     }
     bool udp = !run->load->over_tcp;
-    char *address = ty_heap_format("%s://127.0.0.1:%u", udp ? "udp" : "tcp", udp ? run->server.tls_port : run->server.port);
+    char *address =
+        ty_heap_format("%s://127.0.0.1:%u", udp ? "udp" : "tcp", udp ? run->server.tls_port : run->server.port);
     char *certificate = ty_listing_ca_file(run->server.dir);
-    whose->client = ty_client_create(&(ty_client_desc){.gateways = address, .ca_file = certificate, .timeout_ms = PATIENCE_MS});
+    whose->client =
+        ty_client_create(&(ty_client_desc){.gateways = address, .ca_file = certificate, .timeout_ms = PATIENCE_MS});
     ty_client_send(whose->client, &(ty_client_request){.name = "account.Guest"});
     free(address);
     free(certificate);
@@ -176,7 +178,8 @@ static void play_until(lossy *run, uint64_t end_ns)
 static void assert_on_udp(const player *whose)
 {
     int type = 0;
-    getsockopt((int)ty_client_get_interest(whose->client).socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    getsockopt((int)ty_client_get_interest(whose->client).socket, SOL_SOCKET, SO_TYPE, &type,
+               &(socklen_t){sizeof type});
     if (type != SOCK_DGRAM)
         ty_bench_fail("a player fell back from UDP");
 }

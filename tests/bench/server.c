@@ -127,7 +127,8 @@ static void start_floor(ty_server *server, const ty_buf *batch)
 
 static void start_enet(ty_server *server)
 {
-    ENetHost *host = enet_initialize() ? NULL : enet_host_create(&(ENetAddress){htonl(INADDR_LOOPBACK)}, ENET_PEERS, 1, 0, 0);
+    ENetHost *host =
+        enet_initialize() ? NULL : enet_host_create(&(ENetAddress){htonl(INADDR_LOOPBACK)}, ENET_PEERS, 1, 0, 0);
     if (!host)
         ty_bench_fail("ENet cannot listen on 127.0.0.1");
     server->port = host->address.port;

@@ -29,11 +29,14 @@ typedef struct service {
     service_port ports[TY_LISTED_PORTS];
 } service;
 
-static const service gateway = {
-    "gateway",
-    "GATEWAY",
-    TY_STAGE_GATEWAYS,
-    {{"tcp", "PORT", 0}, {"tls", "TLS_PORT", 1}, {"web", "WEB_PORT", 2}, {"udp", "UDP_PORT", 3}, {"admin", "ADMIN_PORT", 4}}};
+static const service gateway = {"gateway",
+                                "GATEWAY",
+                                TY_STAGE_GATEWAYS,
+                                {{"tcp", "PORT", 0},
+                                 {"tls", "TLS_PORT", 1},
+                                 {"web", "WEB_PORT", 2},
+                                 {"udp", "UDP_PORT", 3},
+                                 {"admin", "ADMIN_PORT", 4}}};
 static const service login = {
     "login", "LOGIN", TY_STAGE_BACKENDS, {{"link", "LINK_PORT", 10}, {"admin", "ADMIN_PORT", 11}}};
 static const service world = {

@@ -29,8 +29,8 @@ typedef struct ty_client ty_client;
 /* Zero is the default of every field but `gateways`. */
 typedef struct ty_client_desc {
     /* "HOST:PORT" or "[IPV6]:PORT" for plain TCP, "tls://HOST:PORT", or "ws://" or "wss://" and HOST[:PORT][/PATH],
-     * where the path is /ws by default. "udp://HOST:PORT" names the TLS port: the client gets a ticket there for reliable
-     * UDP, and stays on TLS if no datagram gets through. Several, with commas between, are tried in turn. */
+     * where the path is /ws by default. "udp://HOST:PORT" names the TLS port: the client gets a ticket there for
+     * reliable UDP, and stays on TLS if no datagram gets through. Several, with commas between, are tried in turn. */
     const char *gateways;
     uint32_t build;   /* the game's build number, which a gateway may find too old */
     bool json;        /* pushes come as JSON, not as binary protobuf */
