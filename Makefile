@@ -27,7 +27,7 @@ COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
 WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lsodium -lssl -lcrypto -lwslay -lhttp_parser -lm
-LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -ldl -lbacktrace -lcsv -llua5.4 -lglib-2.0
+LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -ldl -lbacktrace -lcsv -llua5.4 -lglib-2.0 -lcurl
 
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@';) mkdir -p $(@D);
@@ -97,7 +97,7 @@ MODULES := $(foreach dir,$(MODULE_DIRS),$(if $(wildcard $(dir)/*.c),$(BUILD)/lib
 TEST_MODULES := $(TEST_MODULE_DIRS:%=$(BUILD)/%.so)
 
 $(MODULES) $(TEST_MODULES):
-	$(call say,LINK) $(LINK) -shared -Wl,-Bsymbolic $^ -lprotobuf-c -lsodium -o $@
+	$(call say,LINK) $(LINK) -shared -Wl,-Bsymbolic $^ -lprotobuf-c -lsodium -ljansson -o $@
 
 $(BUILD)/share/tyr/tyr.yaml: deploy/tyr.yaml
 	$(call say,COPY) cp $< $@

@@ -77,7 +77,7 @@ static bool admit(ty_client_queue *queue, ty_client_call *call, const ty_client_
 {
     if (call->name)
         call->opcode = ty_client_names_opcode(names, call->name);
-    call->login |= call->opcode >= ACCOUNT__OP__GUEST && call->opcode <= ACCOUNT__OP__RENEW;
+    call->login |= call->opcode >= ACCOUNT__OP__GUEST && call->opcode <= ACCOUNT__OP__PLATFORM;
     if (!call->opcode)
         fail(queue, call, TY_UNIMPLEMENTED, "the gateway lists no message of this name");
     else if (call->opcode <= SESSION__OP__KICKED && call->opcode != SESSION__OP__PING)

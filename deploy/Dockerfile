@@ -28,7 +28,7 @@ FROM base AS tyr
 COPY --from=build /libraries /usr/local/lib/packages/libraries
 RUN apt-get -qq update \
  && DEBIAN_FRONTEND=noninteractive xargs -a /usr/local/lib/packages/libraries \
-    apt-get -qq install --no-install-recommends >/dev/null \
+    apt-get -qq install --no-install-recommends ca-certificates >/dev/null \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --no-log-init --home-dir /var/lib/tyr --shell /usr/sbin/nologin tyr \
  && install -d -o tyr -g tyr -m 700 /var/lib/tyr

@@ -51,6 +51,7 @@ ty_status ty_session_open(ty_ctx *ctx, const ty_session_desc *desc)
 {
     if (desc->renews)
         *desc->user = ty_token_user(desc->renews);
+    TY_CHECK(ctx, call_of(ctx));
     TY_CHECK(ctx, desc->renews || *desc->user);
     TY_TRY(ty_request_wait(ctx, finish, NULL));
     const login_call *call = call_of(ctx);

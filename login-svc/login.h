@@ -22,10 +22,10 @@ void throttles_refund(ty_ctx *ctx);
 /* Ends a session that reached nobody, if it was opened, and erases the records that were written only for it. */
 void grants_abandon(ty_actor *actor, const Link__Grant *grant);
 
-/* The call of a handler's context, else NULL. */
+/* The call of a client's request. NULL in any other context, such as a route's. */
 static inline login_call *call_of(const ty_ctx *ctx)
 {
-    return ctx->request ? ctx->request->origin : NULL;
+    return ctx->request && ctx->request->answer == ctx->actor->backend->desc->answer ? ctx->request->origin : NULL;
 }
 
 #endif

@@ -93,7 +93,7 @@ static void on_written(const ty_write_result *results, const ty_error *error, vo
             note_provisional(&request->ctx, &asked->writes[i]);
     }
     request->has_written |= done && !asked->desc.only_with_session;
-    if (request->answered)
+    if (request->answered && call_of(&request->ctx))
         grants_abandon(request->ctx.actor, &call_of(&request->ctx)->grant);
     if (results && !done)
         request->next = asked->desc.conflict;
@@ -106,6 +106,7 @@ static void on_written(const ty_write_result *results, const ty_error *error, vo
 ty_status ty_records_write(ty_ctx *ctx, const ty_write_desc *desc)
 {
     TY_CHECK(ctx, desc->count > 0 && desc->next);
+    TY_CHECK(ctx, call_of(ctx) || !desc->only_with_session);
     writing *asked = ty_alloc(ctx, 1, sizeof *asked);
     *asked = (writing){ctx->request, *desc, ty_alloc(ctx, desc->count, sizeof(ty_write))};
     asked->desc.records = ty_arena_copy(&ctx->arena, desc->records, desc->count * sizeof(ty_record *));

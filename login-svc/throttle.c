@@ -38,16 +38,20 @@ static void on_counted(const redisReply *reply, const ty_error *failure, void *r
         ty_metric_add(&throttled, 1);
         ty_fail(&error, TY_RESOURCE_EXHAUSTED, "too many failed attempts; wait %" PRIu64 " s", (wait_ms + 999) / 1000);
     }
-    if (failure || wait_ms)
-        call_of(&((ty_request *)request)->ctx)->attempt_count = 0;
+    login_call *call = call_of(&((ty_request *)request)->ctx);
+    if (call && (failure || wait_ms))
+        call->attempt_count = 0;
     ty_request_resume(request, failure || wait_ms ? &error : NULL);
 }
 
 ty_status ty_throttle_attempt(ty_ctx *ctx, const ty_throttle *throttles, size_t count, ty_step next, void *data)
 {
     TY_TRY(ty_request_wait(ctx, next, data));
-    call_of(ctx)->attempts = ty_arena_copy(&ctx->arena, throttles, count * sizeof *throttles);
-    call_of(ctx)->attempt_count = count;
+    login_call *call = call_of(ctx);
+    if (call) {
+        call->attempts = ty_arena_copy(&ctx->arena, throttles, count * sizeof *throttles);
+        call->attempt_count = count;
+    }
     run(ctx, "attempt", throttles, count, on_counted);
     return TY_PENDING;
 }

@@ -1,6 +1,7 @@
 #include "runtime/backend.h"
 
 #include "base/memory.h"
+#include "runtime/http_routes.h"
 #include "runtime/request.h"
 #include "runtime/spawn.h"
 #include "runtime/tables.h"
@@ -207,6 +208,7 @@ static ty_status configure(ty_service *service, ty_error *error)
         .service = desc->name, .kinds = desc->kinds, .kind_count = desc->kind_count, .built_in = desc->built_in};
     TY_TRY(ty_registry_load(&backend->registry, service->settings, backend->settings.modules,
                             backend->settings.module_count, error));
+    TY_TRY(ty_routes_check(&backend->registry, error));
     backend->tables = ty_tables_create(&(ty_tables_desc){&backend->registry, service->values->tables}, error);
     if (!backend->tables)
         return error->status;
@@ -272,6 +274,7 @@ static ty_status start(ty_service *service, ty_error *error)
     backend->workers = ty_workers_create(backend->settings.workers, limits->queued_jobs);
     for (unsigned i = 0; i < service->self.threads; i++)
         create_actor(backend, service->loops[i]);
+    TY_TRY(ty_routes_start(backend, error));
     return ty_spawn_at_start(backend, error);
 }
 

@@ -32,12 +32,13 @@ typedef struct ty_backend_settings {
     size_t module_count;
     Settings__Spawn **spawns;
     size_t spawn_count;
-    unsigned link_port, admin_port, threads, workers;
+    unsigned link_port, admin_port, threads, workers, http_port;
 } ty_backend_settings;
 
-#define TY_BACKEND_SETTINGS(section)                                                                       \
-    ((ty_backend_settings){(section)->modules, (section)->n_modules, (section)->spawn, (section)->n_spawn, \
-                           (section)->link_port, (section)->admin_port, (section)->threads, (section)->workers})
+#define TY_BACKEND_SETTINGS(section)                                                                            \
+    ((ty_backend_settings){(section)->modules, (section)->n_modules, (section)->spawn, (section)->n_spawn,      \
+                           (section)->link_port, (section)->admin_port, (section)->threads, (section)->workers, \
+                           (section)->http_port})
 
 /* What makes a backend the login or the world. Only `name`, `settings`, `control` and `answer` must be set. */
 typedef struct ty_backend_desc {
@@ -85,6 +86,7 @@ struct ty_actor {
     ty_buf effects;                         /* of the step that is running */
     TAILQ_HEAD(, ty_request) open_requests; /* waiting and unanswered, oldest first */
     ty_alarm request_deadline;
+    struct ty_fetches *fetches; /* from the first ty_fetch on */
     unsigned next_spawn_thread;
     bool draining;
     ty_actor_stage stage;
@@ -99,6 +101,7 @@ struct ty_backend {
     struct ty_tables *tables;
     ty_workers *workers;
     ty_port *link_port;
+    struct ty_routes *routes;
     ty_reach reach;
     ty_redis *fault_redis;
     ty_entity *process_singletons; /* by component */

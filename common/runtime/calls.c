@@ -253,10 +253,7 @@ static ty_status wait_for(ty_ctx *ctx, const ty_call_desc *desc, Link__Letter *l
     call *opened = open_call(actor, letter, desc->timeout_ms);
     opened->request = ctx->request;
     opened->desc = *desc;
-    if (ctx->durable && ctx->saved && ctx->blame.opcode) {
-        actor->backend->desc->begun(ctx->request);
-        ty_commits_await(actor, ctx->saved);
-    }
+    ty_request_note_begun(ctx);
     ty_effect_follow(actor, ctx->saved, &(ty_effect){.run = send_awaited, .target = opened->ticket}, &(ty_message){0});
     return TY_PENDING;
 }

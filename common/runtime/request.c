@@ -206,6 +206,14 @@ ty_status ty_done(ty_ctx *ctx, void *data)
     return TY_OK;
 }
 
+void ty_request_note_begun(ty_ctx *ctx)
+{
+    if (!ctx->durable || !ctx->saved || !ctx->blame.opcode)
+        return;
+    ctx->actor->backend->desc->begun(ctx->request);
+    ty_commits_await(ctx->actor, ctx->saved);
+}
+
 typedef struct sleeper {
     ty_alarm alarm;
     ty_request *request;

@@ -37,6 +37,10 @@ void ty_request_run_take(ty_request *request, ty_node *node, const ty_message *m
  * after TY_OK, then return TY_PENDING. */
 ty_status ty_request_wait(ty_ctx *ctx, ty_step next, void *data);
 
+/* For a wait that may change something elsewhere: a client's durable request is first saved as begun, so that its
+ * repeat does not do that twice. Start the thing with ty_effect_follow. */
+void ty_request_note_begun(ty_ctx *ctx);
+
 /* The wait is over: runs the next step, or with an `error` refuses the request. It may be freed. */
 void ty_request_resume(ty_request *request, const ty_error *error);
 

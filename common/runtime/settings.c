@@ -183,6 +183,8 @@ static ty_status load(ty_settings *settings, char *const *environment, ty_error 
         resolve_path(settings, "log", "folder", &values->log->folder);
     if (*values->admin->tokens_file)
         resolve_path(settings, "admin", "tokens_file", &values->admin->tokens_file);
+    if (*values->http->ca_file)
+        resolve_path(settings, "http", "ca_file", &values->http->ca_file);
     if (*values->tables->folder)
         resolve_path(settings, "tables", "folder", &values->tables->folder);
     for (size_t i = 0; i < values->process->n_module_path; i++)

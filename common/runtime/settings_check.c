@@ -60,6 +60,12 @@ static const range ranges[] = {
     {"limits", "in_sight", 1, 1000},
     {"limits", "faults", 1, UINT32_MAX},
     {"limits", "quarantine_ms", 1, UINT32_MAX},
+    {"http", "connections", 1, UINT32_MAX},
+    {"http", "request_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
+    {"http", "read_ms", 1, UINT32_MAX},
+    {"http", "fetches", 1, UINT32_MAX},
+    {"http", "fetch_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
+    {"http", "fetch_ms", 1, UINT32_MAX},
     {"gateway", "port", 0, UINT16_MAX},
     {"gateway", "tls_port", 0, UINT16_MAX},
     {"gateway", "web_port", 0, UINT16_MAX},
@@ -69,10 +75,12 @@ static const range ranges[] = {
     {"gateway", "udp_advertise_port", 0, UINT16_MAX},
     {"login", "link_port", 0, UINT16_MAX},
     {"login", "admin_port", 0, UINT16_MAX},
+    {"login", "http_port", 0, UINT16_MAX},
     {"login", "threads", 1, MAX_THREADS},
     {"login", "workers", 1, MAX_THREADS},
     {"world", "link_port", 0, UINT16_MAX},
     {"world", "admin_port", 0, UINT16_MAX},
+    {"world", "http_port", 0, UINT16_MAX},
     {"world", "threads", 1, MAX_THREADS},
     {"world", "workers", 1, MAX_THREADS},
     {"world", "start_zone", 1, UINT32_MAX},
@@ -229,6 +237,8 @@ ty_status ty_settings_check(const ty_settings *settings, ty_error *error)
     TY_TRY(check_cluster(&run, values->cluster));
     TY_TRY(check_process(&run, values->process));
     TY_TRY(check_gateway(&run, values->gateway));
+    if (*values->http->host)
+        TY_TRY(check_address(&run, "http.host", values->http->host, true));
     TY_TRY(check_modules(&run, "login", values->login->modules, values->login->n_modules));
     TY_TRY(check_modules(&run, "world", values->world->modules, values->world->n_modules));
     TY_TRY(check_spawns(&run, "login", values->login->spawn, values->login->n_spawn));

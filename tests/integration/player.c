@@ -82,7 +82,7 @@ static void learn(ty_player *player, const ty_answer *reply)
 {
     if (reply->status != TY_OK)
         return;
-    if (strncmp(reply->name, "account.", strlen("account.")) == 0) {
+    if (strncmp(reply->name, "account.", strlen("account.")) == 0 && strcmp(reply->name, "account.Claim") != 0) {
         player->user = ty_json_number(reply->body, "user");
         player->token = ty_json_text(reply->body, "token");
         player->key = ty_json_text(reply->body, "key");

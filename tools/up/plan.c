@@ -13,6 +13,7 @@
 enum {
     PORT_STRIDE = 100, /* from one process of a kind to the next */
     REDIS_PORT_OFFSET = 30,
+    HTTP_PORT_OFFSET = 2, /* from the link port */
     START_LIMIT_MS = 30000,
     STOP_GRACE_MS = 10000, /* beyond the time to drain; a sanitizer's report takes a while */
     DAY_MS = 24 * 60 * 60 * 1000,
@@ -133,6 +134,7 @@ static void set_what_all_share(ty_plan *plan, ty_words *environment)
     set(plan, environment, "TYR_ADMIN__TOKENS_FILE=%s/" TY_ADMIN_TOKENS_FILE, options->dir);
     set(plan, environment, "TYR_PROCESS__HOST=" TY_LISTING_HOST);
     set(plan, environment, "TYR_PROCESS__ADVERTISE=" TY_LISTING_HOST);
+    set(plan, environment, "TYR_HTTP__HOST=" TY_LISTING_HOST);
     set(plan, environment, "TYR_GATEWAY__HOST=" TY_LISTING_HOST);
     if (options->store)
         set(plan, environment, "TYR_CLUSTER__STORE=%s", options->store);
@@ -155,7 +157,7 @@ static ty_status give_certificate(ty_plan *plan, ty_child *child, ty_error *erro
 }
 
 /* Reads the settings as the child will, so that a mistake is reported once, and before anything runs. */
-static ty_status read_settings(ty_plan *plan, ty_child *child, ty_error *error)
+static ty_status read_settings(ty_plan *plan, ty_child *child, bool *serves_http, ty_error *error)
 {
     ty_settings *settings = ty_settings_create(plan->options->config, child->environment.words, error);
     if (!settings)
@@ -165,6 +167,9 @@ static ty_status read_settings(ty_plan *plan, ty_child *child, ty_error *error)
     plan->store = ty_arena_format(&plan->arena, "%s", ty_settings_store(ty_settings_values(settings)));
     bool lacks_certificate =
         child->stage == TY_STAGE_GATEWAYS && !*ty_settings_values(settings)->gateway->certificate_file;
+    const Settings__Settings *values = ty_settings_values(settings);
+    *serves_http = (strcmp(child->listed.kind, "login") == 0 && values->login->http_port) ||
+                   (strcmp(child->listed.kind, "world") == 0 && values->world->http_port);
     ty_settings_destroy(settings);
     return lacks_certificate ? give_certificate(plan, child, error) : TY_OK;
 }
@@ -187,7 +192,13 @@ static ty_status add_service(ty_plan *plan, const service *kind, uint32_t index,
             ty_listing_port(&child->listed, port->name));
     }
     child->probe = ty_probe_service(ty_listing_port(&child->listed, "admin"));
-    return read_settings(plan, child, error);
+    bool serves_http;
+    TY_TRY(read_settings(plan, child, &serves_http, error));
+    if (!serves_http)
+        return TY_OK;
+    TY_TRY(reserve(plan, child, "http", index * PORT_STRIDE + kind->ports[0].offset + HTTP_PORT_OFFSET, error));
+    set(plan, &child->environment, "TYR_%s__HTTP_PORT=%u", kind->section, ty_listing_port(&child->listed, "http"));
+    return TY_OK;
 }
 
 static ty_status add_services(ty_plan *plan, const service *kind, uint32_t count, ty_error *error)

@@ -144,6 +144,7 @@ typedef struct ty_module {
     ty_list callees;  /* see tyr/call.h */
     ty_list arrivals; /* see tyr/parcel.h */
     ty_list schedules; /* see tyr/schedule.h */
+    ty_list routes;    /* see tyr/http.h */
 } ty_module;
 
 #define TY_MODULE(...)                                  \

@@ -5,6 +5,7 @@
 #include <tyr/call.h>
 #include <tyr/context.h>
 #include <tyr/entity.h>
+#include <tyr/http.h>
 #include <tyr/login.h>
 #include <tyr/module.h>
 #include <tyr/name.h>

@@ -1,5 +1,7 @@
 #include "account/account.h"
 
+#include "account/interface.h"
+
 #include <inttypes.h>
 #include <sodium.h>
 #include <string.h>
@@ -16,10 +18,26 @@ ty_status account_log_in(ty_ctx *ctx, void *data)
     return ty_session_open(ctx, &session);
 }
 
+ty_record *account_user_record(ty_ctx *ctx, uint64_t user)
+{
+    return ty_record_at(ctx, ty_format(ctx, "user/%" PRIu64, user), accounts__user);
+}
+
+static ty_status on_outside_read(ty_ctx *ctx, void *data)
+{
+    const attempt *login = data;
+    if (login->credential->value)
+        return account_log_in(ctx, data);
+    login->credential->value = ty_new(ctx, accounts__credential);
+    return account_create(ctx, data);
+}
+
 /* The credential was taken meanwhile or, all but never, the user's number was. */
 static ty_status on_conflict(ty_ctx *ctx, void *data)
 {
     const attempt *login = data;
+    if (login->is_outside)
+        return ty_record_read(ctx, login->credential, on_outside_read, data);
     return login->is_guest ? account_create(ctx, data) : ty_refuse(ctx, TY_ALREADY_EXISTS, "that name is taken");
 }
 
@@ -29,8 +47,9 @@ ty_status account_create(ty_ctx *ctx, void *data)
     Accounts__Credential *credential = login->credential->value;
     credential->has_user = true;
     credential->user = ty_random_id();
-    ty_record *record = ty_record_at(ctx, ty_format(ctx, "user/%" PRIu64, credential->user), accounts__user);
+    ty_record *record = account_user_record(ctx, credential->user);
     Accounts__User *user = record->value = ty_new(ctx, accounts__user);
+    user->name = credential->name;
     user->has_created_s = true;
     user->created_s = (uint64_t)time(NULL);
     /* A guest whose key reaches nobody can never come back; a name and a password can. */
@@ -72,6 +91,17 @@ static ty_status on_guest(ty_ctx *ctx, const Account__Guest *guest, Account__Ses
     return account_create(ctx, login);
 }
 
+/* Hashed, so that an identity of any length and letters makes a key. */
+static ty_status log_in_from_outside(ty_ctx *ctx, const char *identity, Account__Session *reply)
+{
+    uint8_t hash[32];
+    crypto_generichash(hash, sizeof hash, (const uint8_t *)identity, strlen(identity), NULL, 0);
+    attempt *login = ty_alloc(ctx, 1, sizeof *login);
+    *login = (attempt){.reply = reply, .is_outside = true};
+    login->credential = ty_record_at(ctx, ty_format(ctx, "outside/%s", as_text(ctx, hash)), accounts__credential);
+    return ty_record_read(ctx, login->credential, on_outside_read, login);
+}
+
 static ty_status on_renew(ty_ctx *ctx, const Account__Renew *renew, Account__Session *reply)
 {
     return ty_session_open(ctx,
@@ -89,12 +119,16 @@ static bool check_settings(const Accounts__Settings *settings, ty_settings_probl
     return !*problem->key;
 }
 
+static const account_interface interface = {.log_in = log_in_from_outside};
+
 TY_MODULE(.name = "account", .id = ACCOUNT__MODULE__ID,
           .handlers = TY_LIST(
               TY_HANDLER(ACCOUNT__OP__GUEST, on_guest, account__guest, account__session, .before_login = true),
               TY_HANDLER(ACCOUNT__OP__REGISTER, account_on_register, account__register, account__session,
                          .before_login = true),
               TY_HANDLER(ACCOUNT__OP__LOGIN, account_on_login, account__login, account__session, .before_login = true),
-              TY_HANDLER(ACCOUNT__OP__RENEW, on_renew, account__renew, account__session, .before_login = true)),
+              TY_HANDLER(ACCOUNT__OP__RENEW, on_renew, account__renew, account__session, .before_login = true),
+              TY_HANDLER(ACCOUNT__OP__CLAIM, account_on_claim, account__claim, account__claimed)),
+          .interfaces = TY_LIST(TY_INTERFACE(ACCOUNT_INTERFACE, &interface)),
           .settings = &accounts__settings__descriptor,
           .check_settings = TY_SETTINGS_CHECK(check_settings, accounts__settings));

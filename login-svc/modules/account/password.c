@@ -12,6 +12,7 @@ enum {
 typedef struct password_attempt {
     attempt login; /* first, so that the steps of account.h can be given the same data */
     const Accounts__Settings *settings;
+    ty_record *claimed; /* the user that gets the name, or NULL for a new one */
     char *name;
     const char *password;
     const char *stored_hash; /* NULL: make `hash` instead */
@@ -43,7 +44,23 @@ static password_attempt *begin(ty_ctx *ctx, const char *key, const char *passwor
     return tried;
 }
 
-/* Register. */
+/* Register, and Claim, which differs in having a user already. */
+
+static ty_status read_user(ty_ctx *ctx, void *data);
+
+/* Both or neither, so of two claims at once only one gets the name, and an account only one. */
+static ty_status write_claim(ty_ctx *ctx, password_attempt *tried)
+{
+    Accounts__Credential *credential = tried->login.credential->value;
+    credential->has_user = true;
+    credential->user = ty_user(ctx);
+    ((Accounts__User *)tried->claimed->value)->name = tried->name;
+    return ty_records_write(ctx, &(ty_write_desc){.records = (ty_record *[]){tried->login.credential, tried->claimed},
+                                                  .count = 2,
+                                                  .next = ty_done,
+                                                  .conflict = read_user,
+                                                  .data = tried});
+}
 
 static ty_status on_hashed(ty_ctx *ctx, void *data)
 {
@@ -53,7 +70,7 @@ static ty_status on_hashed(ty_ctx *ctx, void *data)
     Accounts__Credential *credential = tried->login.credential->value = ty_new(ctx, accounts__credential);
     credential->name = tried->name;
     credential->password_hash = tried->hash;
-    return account_create(ctx, data);
+    return tried->claimed ? write_claim(ctx, tried) : account_create(ctx, data);
 }
 
 static ty_status on_name_read(ty_ctx *ctx, void *data)
@@ -72,17 +89,50 @@ static size_t count_characters(const char *text)
     return count;
 }
 
-ty_status account_on_register(ty_ctx *ctx, const Account__Register *request, Account__Session *reply)
+static ty_status check_choice(ty_ctx *ctx, const char *wanted, const char *password, char **name)
 {
-    char *name;
-    TY_TRY(ty_name_check(ctx, request->name, &name));
-    size_t characters = count_characters(request->password);
+    TY_TRY(ty_name_check(ctx, wanted, name));
+    size_t characters = count_characters(password);
     if (characters < FEWEST_CHARACTERS || characters > MOST_CHARACTERS)
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "a password has %d to %d characters", FEWEST_CHARACTERS,
                          MOST_CHARACTERS);
+    return TY_OK;
+}
+
+ty_status account_on_register(ty_ctx *ctx, const Account__Register *request, Account__Session *reply)
+{
+    char *name;
+    TY_TRY(check_choice(ctx, request->name, request->password, &name));
     password_attempt *tried = begin(ctx, ty_name_key(ctx, name), request->password, reply);
     tried->name = name;
     return ty_record_read(ctx, tried->login.credential, on_name_read, tried);
+}
+
+static ty_status on_user_read(ty_ctx *ctx, void *data)
+{
+    const password_attempt *tried = data;
+    if (!tried->claimed->value) /* a game's own login may have made the user */
+        tried->claimed->value = ty_new(ctx, accounts__user);
+    const Accounts__User *user = tried->claimed->value;
+    if (user->name)
+        return ty_refuse(ctx, TY_FAILED_PRECONDITION, "this account has the name %s already", user->name);
+    return ty_record_read(ctx, tried->login.credential, on_name_read, data);
+}
+
+static ty_status read_user(ty_ctx *ctx, void *data)
+{
+    return ty_record_read(ctx, ((password_attempt *)data)->claimed, on_user_read, data);
+}
+
+ty_status account_on_claim(ty_ctx *ctx, const Account__Claim *request, Account__Claimed *reply)
+{
+    (void)reply;
+    char *name;
+    TY_TRY(check_choice(ctx, request->name, request->password, &name));
+    password_attempt *tried = begin(ctx, ty_name_key(ctx, name), request->password, NULL);
+    tried->name = name;
+    tried->claimed = account_user_record(ctx, ty_user(ctx));
+    return read_user(ctx, tried);
 }
 
 /* Login. An attempt is counted before it is judged, so guesses made at the same time count too. */

@@ -20,8 +20,10 @@ endif
 GEN := build/gen
 CFLAGS ?= -O2 -g
 WARNINGS ?= -Wall -Wextra -Wno-missing-field-initializers -Werror=implicit-function-declaration
+# Those that the stock modules may use, so that a copy of one links. Only what is used is kept.
+MODULE_LIBS ?= -lprotobuf-c -lsodium -ljansson -lm
 IMAGE_FILES ?= tyr.yaml tables
-COMPILE = $(CC) -std=gnu11 -fPIC -fvisibility=hidden -Imodules -I$(TYR_SHARE)/modules -I$(TYR_PREFIX)/include \
+COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -Imodules -I$(TYR_SHARE)/modules -I$(TYR_PREFIX)/include \
           -isystem $(GEN) $(CPPFLAGS) $(CFLAGS)
 
 # V=1 shows whole commands.
@@ -63,7 +65,7 @@ build/messages.a: $(PROTOS:.proto=.pb-c.o)
 # Put in place by a rename, so that a running server never sees half of one.
 module_objects = $(patsubst %.c,build/obj/%.o,$(wildcard modules/$(1)/*.c))
 $(MODULES): build/modules/%.so: $$(call module_objects,$$*) build/messages.a
-	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $^ -lprotobuf-c $($*_LIBS) -o $@.new \
+	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $^ $(MODULE_LIBS) $($*_LIBS) -o $@.new \
 	    && mv $@.new $@
 
 run: all ## run the game on this machine, with its data in .tyr; UP='…' adds options of tyr up
