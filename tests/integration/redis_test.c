@@ -123,7 +123,7 @@ START_TEST(tyr_up_keeps_the_password_of_its_store_private)
 
 typedef struct replicated {
     ty_cluster *master, *replica, *sentinels[SENTINELS];
-    ty_process *sentinel_processes[SENTINELS];
+    ty_process *last_sentinel;
     const char *url;
 } replicated;
 
@@ -136,11 +136,10 @@ static void start_sentinel(replicated *set, size_t index)
                       ty_test_format("bind 127.0.0.1\nport %u\nuser asker on >hunter2 +ping +sentinel|master "
                                      "+sentinel|get-master-addr-by-name\n",
                                      port_of(sentinel)));
-    set->sentinel_processes[index] =
+    set->last_sentinel =
         ty_process_start(&(ty_process_desc){TY_LIST("redis-server", file, "--sentinel"), NULL, log, log});
     ty_game_await_log(sentinel, "Sentinel ID is");
-    ty_cluster_redis(sentinel, "SENTINEL DEBUG info-period 100 ping-period 100 publish-period 100 ask-period 100 "
-                               "tilt-trigger 100000");
+    ty_cluster_redis(sentinel, "SENTINEL DEBUG publish-period 100 ask-period 100 tilt-trigger 100000");
     ty_cluster_redis(sentinel, "SENTINEL MONITOR game 127.0.0.1 %d 2", port_of(set->master));
     set->url = ty_test_format("%s%s127.0.0.1:%u", set->url, index ? "," : "", port_of(sentinel));
 }
@@ -151,11 +150,19 @@ static bool knows_all(ty_cluster *sentinel)
            strstr(ty_cluster_redis(sentinel, "SENTINEL REPLICAS game"), "master-link-status\nok\n");
 }
 
+static void await_replica(const replicated *set, const char *mark)
+{
+    ty_cluster_redis(set->master, "HSET marks %s 1", mark);
+    TY_AWAIT(strstr(ty_cluster_redis(set->replica, "INFO replication"), "master_link_status:up") &&
+             *ty_cluster_redis(set->replica, "HGET marks %s", mark));
+}
+
 static replicated start_replicated(void)
 {
     replicated set = {ty_stores_redis(), ty_stores_redis(), .url = "redis+sentinel://"};
     ty_cluster_redis(set.master, "CONFIG SET repl-diskless-sync no");
     ty_cluster_redis(set.replica, "REPLICAOF 127.0.0.1 %d", port_of(set.master));
+    await_replica(&set, "linked");
     for (size_t i = 0; i < SENTINELS; i++)
         start_sentinel(&set, i);
     for (size_t i = 0; i < SENTINELS; i++)
@@ -170,19 +177,13 @@ static const char *version_in(ty_cluster *redis, const ty_player *player)
     return ty_cluster_redis(redis, "HGET %s version", ty_test_format("tyr:record:role:%" PRIu64, player->role));
 }
 
-static void await_replica(const replicated *set)
-{
-    ty_cluster_redis(set->master, "SET mark 1");
-    TY_AWAIT(*ty_cluster_redis(set->replica, "GET mark"));
-}
-
 START_TEST(players_play_on_and_faults_are_recorded_after_the_master_has_died)
 {
     replicated set = start_replicated();
     ty_cluster *game = start_game(set.url);
     ty_player *ann = ty_player_join(game, "Ann");
     TY_EXPECT_OK(buy(ann));
-    await_replica(&set);
+    await_replica(&set, "bought");
 
     ty_cluster_signal(set.master, "redis", SIGKILL);
     for (size_t i = 0; i < SENTINELS; i++) /* only now, so that a busy machine sets off no failover */
@@ -198,7 +199,7 @@ START_TEST(players_play_on_and_faults_are_recorded_after_the_master_has_died)
     ck_assert_int_eq(verify(set.url).status, 0);
 }
 
-/* The worst case: the old master is never demoted, a Sentinel goes on naming it, and the replica has missed purchases,
+/* The worst case: the old master is never demoted, one Sentinel goes on naming it, another is dead, and the replica has missed purchases,
  * an account, and a change of the zone's owner. */
 START_TEST(a_master_that_was_replaced_is_left_and_what_only_it_had_is_undone)
 {
@@ -206,15 +207,14 @@ START_TEST(a_master_that_was_replaced_is_left_and_what_only_it_had_is_undone)
     ty_cluster *game = start_game(set.url);
     ty_player *ann = ty_player_join(game, "Ann");
     TY_EXPECT_OK(buy(ann));
-    await_replica(&set);
+    await_replica(&set, "bought");
     ty_cluster_redis(set.replica, "CONFIG SET masterauth wrong");
     ty_cluster_redis(set.master, "CLIENT KILL TYPE replica");
-    ty_cluster_redis(set.master, "ACL SETUSER default -replicaof -slaveof");
+    ty_cluster_redis(set.master, "ACL SETUSER default -replicaof -slaveof -info resetchannels &tyr:*");
+    ty_cluster_redis(set.sentinels[0], "ACL SETUSER default -publish");
     ty_cluster_redis(set.sentinels[0], "SENTINEL REMOVE game");
     ty_cluster_redis(set.sentinels[0], "SENTINEL MONITOR game 127.0.0.1 %d 2", port_of(set.master));
-    ty_cluster_redis(set.sentinels[0], "SENTINEL SET game auth-user nobody auth-pass wrong");
-    ty_cluster_redis(set.sentinels[0], "ACL SETUSER default -publish");
-    ty_cluster_redis(set.master, "ACL SETUSER default resetchannels &tyr:*");
+    kill(set.last_sentinel->pid, SIGKILL);
     ty_game_add(game, "world-2", TY_LIST(ty_test_format("TYR_CLUSTER__REDIS=%s", set.url)));
     ty_cluster_signal(game, "world-1", SIGKILL);
     TY_EXPECT_OK(buy(ann));
@@ -225,6 +225,8 @@ START_TEST(a_master_that_was_replaced_is_left_and_what_only_it_had_is_undone)
 
     TY_AWAIT(!*ty_cluster_redis(set.master, "PUBSUB CHANNELS tyr:*") &&
              !strstr(ty_cluster_redis(set.master, "CLIENT LIST"), " cmd=eval"));
+    /* The replica still lists the world that died. Its successor spares the wait for a lease. */
+    ty_game_add(game, "world-1", TY_LIST(ty_test_format("TYR_CLUSTER__REDIS=%s", set.url)));
     buy_when_possible(ann);
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 2);
     TY_AWAIT(bob->logged_out || bob->ended);
