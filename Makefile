@@ -27,19 +27,19 @@ COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
 WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lsodium -lssl -lcrypto -lwslay -lhttp_parser -lm
-LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lyaml -ldl -lbacktrace -lcsv -llua5.4 -lglib-2.0 -lcurl
+LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lpq -lyaml -ldl -lbacktrace -lcsv -llua5.4 -lglib-2.0 -lcurl
 
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@';) mkdir -p $(@D);
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 
-## Generated code: protobuf messages, and Redis scripts as C strings.
+## Generated code: protobuf messages, and the stores' scripts as C strings.
 
 MODULE_DIRS := $(wildcard login-svc/modules/* world-svc/modules/*)
 TEST_MODULE_DIRS := $(wildcard tests/modules/*)
 PROTO_DIRS := proto $(MODULE_DIRS) $(TEST_MODULE_DIRS) tests/unit
 PROTOS := $(notdir $(wildcard $(PROTO_DIRS:%=%/*.proto)))
-GENERATED := $(PROTOS:%.proto=$(GEN)/%.pb-c.h) $(patsubst %,$(GEN)/%.h,$(wildcard common/*/*.lua *-svc/*.lua))
+GENERATED := $(PROTOS:%.proto=$(GEN)/%.pb-c.h) $(patsubst %,$(GEN)/%.h,$(wildcard common/*/*.lua common/*/*.sql *-svc/*.lua))
 GENERATED += $(GEN)/backtrace.h
 vpath %.proto $(PROTO_DIRS)
 
@@ -50,8 +50,11 @@ $(GEN)/%.pb-c.c $(GEN)/%.pb-c.h: %.proto
 $(GEN)/backtrace.h:
 	$(call say,LN) ln -sf "$$(gcc -print-file-name=include/backtrace.h)" $@
 
+as_string = $(call say,TEXT) sed -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
 $(GEN)/%.lua.h: %.lua
-	$(call say,LUA) sed -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
+	$(as_string)
+$(GEN)/%.sql.h: %.sql
+	$(as_string)
 
 $(BUILD)/obj/%.o: %.c Makefile | $(GENERATED)
 	$(call say,CC) $(COMPILE) -MD -MP -c $< -o $@

@@ -20,6 +20,7 @@ static const command commands[] = {
     {"call", ty_command_call, "send messages as JSON, and print what comes back"},
     {"bot", ty_command_bot, "play as many scripted players, and check every reply"},
     {"ledger", ty_command_ledger, "show the history of items, or check it against what is held"},
+    {"store", ty_command_store, "copy a game from one store to another"},
     {"tables", ty_command_tables, "check the design tables, or print one as JSON"},
     {"protocol", ty_command_protocol, "export the opcodes and .proto files that a client needs"},
     {"certificate", ty_command_certificate, "make a self-signed certificate for development"},

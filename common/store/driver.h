@@ -20,6 +20,7 @@ typedef struct ty_store_driver {
     void (*take_due)(ty_store *store, uint64_t now_ms, uint64_t again_ms, uint32_t most, ty_due_fn done, void *data);
     void (*commit)(ty_store *store, const ty_write *writes, size_t count, ty_commit_fn done, void *data);
     void (*scan)(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data);
+    void (*count_users)(ty_store *store, ty_count_fn done, void *data);
 } ty_store_driver;
 
 /* The first member of a driver's own struct. */

@@ -11,7 +11,7 @@ if op == 'scan' then
   return {found[1], keys}
 end
 
--- The answer is the record's fields, the inbox's length, parcels, and the ledger.
+-- The answer is the record's fields, the inbox's length, parcels, the ledger, and when it is due.
 local key = ARGV[2]
 local inbox = prefix .. 'inbox:' .. key
 local waiting = redis.pcall('LLEN', inbox)
@@ -26,4 +26,5 @@ local record, ledger = redis.pcall('HGETALL', prefix .. 'record:' .. key), redis
 if record.err or type(ledger) == 'table' then return {} end
 if op == 'read' then return {record, waiting} end
 return {record, waiting, redis.call('LRANGE', inbox, 0, -1),
-        (redis.call('GET', prefix .. 'ledger-before:' .. key) or '') .. (redis.call('GET', prefix .. 'ledger:' .. key) or '')}
+        (redis.call('GET', prefix .. 'ledger-before:' .. key) or '') .. (redis.call('GET', prefix .. 'ledger:' .. key) or ''),
+        redis.call('ZSCORE', prefix .. 'wake', key)}

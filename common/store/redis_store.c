@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define USERS "store-users"
+
 /* A script blocks Redis while it runs, so a large commit goes as several. They share one sync all the same. */
 enum {
     SLICE_WRITES = 500,
@@ -36,7 +38,8 @@ static const char overfill_script[] = "#!lua flags=allow-oom\n"
 typedef struct redis_store {
     ty_store base;
     ty_redis *redis;
-    bool overfills;
+    ty_redis *presence; /* with `reports`: it is subscribed to USERS, and so can be counted */
+    bool overfills, has_connected;
     ty_alarm room_check;
 } redis_store;
 
@@ -72,9 +75,27 @@ static void note_if_full(redis_store *store, const ty_error *error)
     ty_alarm_set(&store->room_check, ROOM_CHECK_MS);
 }
 
-static void check_durability(void *store)
+/* A subscription sends nothing, so it would not notice an outage by itself. */
+static void on_connected(void *data)
 {
-    ty_redis_check_durability(redis_of(store));
+    redis_store *store = data;
+    ty_redis_check_durability(store->redis);
+    if (store->has_connected)
+        ty_redis_reconnect(store->presence);
+    store->has_connected = true;
+}
+
+static void ignore_message(const char *channel, const char *message, size_t size_bytes, void *data)
+{
+    (void)channel;
+    (void)message;
+    (void)size_bytes;
+    (void)data;
+}
+
+static void show_presence(void *store)
+{
+    ty_redis_subscribe(((redis_store *)store)->presence, USERS, ignore_message);
 }
 
 static ty_store *create(ty_loop *loop, const ty_store_desc *desc)
@@ -85,8 +106,14 @@ static ty_store *create(ty_loop *loop, const ty_store_desc *desc)
     store->redis = ty_redis_create(loop, &(ty_redis_desc){.url = desc->url,
                                                           .timeout_ms = desc->timeout_ms,
                                                           .quiet = !desc->reports,
-                                                          .ready = desc->reports ? check_durability : NULL,
+                                                          .ready = desc->reports ? on_connected : NULL,
                                                           .data = store});
+    if (desc->reports)
+        store->presence = ty_redis_create(loop, &(ty_redis_desc){.url = desc->url,
+                                                                 .timeout_ms = desc->timeout_ms,
+                                                                 .quiet = true,
+                                                                 .ready = show_presence,
+                                                                 .data = store});
     return &store->base;
 }
 
@@ -94,6 +121,7 @@ static void destroy(ty_store *base)
 {
     redis_store *store = (redis_store *)base;
     ty_redis_destroy(store->redis);
+    ty_redis_destroy(store->presence);
     ty_alarm_cancel(&store->room_check);
     free(store);
 }
@@ -139,6 +167,8 @@ static ty_status parse_record(const redisReply *reply, ty_part *parts, ty_bytes 
                           .parcels = parcels,
                           .parcel_count = inbox->elements,
                           .inbox_count = ty_reply_number(ty_reply_at(reply, 1))};
+    if (ty_reply_at(reply, 4)->str)
+        stored->due_ms = TY_MAX(ty_reply_number(ty_reply_at(reply, 4)), 1);
     for (size_t i = 0; i < inbox->elements; i++)
         parcels[i] = (ty_bytes){(const uint8_t *)inbox->element[i]->str, inbox->element[i]->len};
     for (size_t at = 0; at + 1 < fields->elements; at += 2) {
@@ -249,6 +279,29 @@ static void scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data)
                       ty_heap_copy(&(scanning){done, data}, sizeof(scanning)));
 }
 
+typedef struct counting {
+    ty_count_fn done;
+    void *data;
+} counting;
+
+static void on_counted(const redisReply *reply, const ty_error *error, void *data)
+{
+    counting asked = *(counting *)data;
+    free(data);
+    asked.done(reply ? ty_reply_number(reply) : 0, error, asked.data);
+}
+
+static void count_users(ty_store *store, ty_count_fn done, void *data)
+{
+    ty_args args = {0};
+    char *channel = ty_heap_format("%s" USERS, ty_redis_prefix(redis_of(store)));
+    ty_args_text(&args, "PUBLISH");
+    ty_args_text(&args, channel);
+    ty_args_text(&args, "");
+    free(channel);
+    ty_redis_command_take(redis_of(store), &args, on_counted, ty_heap_copy(&(counting){done, data}, sizeof(counting)));
+}
+
 /* Writing. */
 
 typedef struct committing {
@@ -354,4 +407,5 @@ const ty_store_driver ty_redis_driver = {.check_url = ty_redis_url_check,
                                          .read = start_reading,
                                          .take_due = take_due,
                                          .commit = start_commit,
-                                         .scan = scan};
+                                         .scan = scan,
+                                         .count_users = count_users};

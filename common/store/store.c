@@ -5,6 +5,9 @@
 
 static const ty_store_driver *driver_for(const char *url)
 {
+    if (strncmp(url, "postgres://", strlen("postgres://")) == 0 ||
+        strncmp(url, "postgresql://", strlen("postgresql://")) == 0)
+        return &ty_postgres_driver;
     return strncmp(url, "redis", strlen("redis")) == 0 ? &ty_redis_driver : NULL;
 }
 
@@ -71,6 +74,11 @@ void ty_store_scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data
     store->driver->scan(store, cursor, done, data);
 }
 
+void ty_store_count_users(ty_store *store, ty_count_fn done, void *data)
+{
+    store->driver->count_users(store, done, data);
+}
+
 ty_version ty_version_after(ty_version version)
 {
     /* Each thread counts on from a random start, which spares a system call for every entity of a commit. */
@@ -101,6 +109,6 @@ const char *ty_write_result_text(ty_write_result result)
     case TY_WRITE_ABANDONED:
         return "an entity that it changed together with has ended unsaved";
     default:
-        return "its key holds something that is not a record";
+        return "its key holds something that is not a record, or the store cannot hold it";
     }
 }

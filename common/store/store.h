@@ -44,6 +44,7 @@ typedef struct ty_stored {
     const ty_bytes *parcels; /* those that were asked for, oldest first */
     size_t parcel_count;
     uint64_t inbox_count; /* all that it holds */
+    uint64_t due_ms;      /* in an audit: when the key is due, with 1 for at once and 0 for never */
 } ty_stored;
 
 typedef struct ty_posting {
@@ -86,7 +87,7 @@ typedef enum ty_write_result {
     TY_WRITE_DONE,
     TY_WRITE_STALE,       /* a record of its set is not at the expected version */
     TY_WRITE_GUARD_STALE, /* nor will any other write under that guard succeed */
-    TY_WRITE_DAMAGED,     /* something that is not a record is in the way */
+    TY_WRITE_DAMAGED,     /* something that is not a record is in the way, or the store cannot hold it */
     TY_WRITE_ABANDONED,   /* never from a store: an entity of its set ended before the set was written */
 } ty_write_result;
 
@@ -94,7 +95,8 @@ typedef struct ty_store_desc {
     const char *url;
     uint32_t timeout_ms;
     bool overfills; /* once it has found the store full, it writes all the same, so that what is in memory gets saved */
-    bool reports;   /* logs outages, and settings that lose data: one connection of a process does */
+    bool reports;   /* logs outages, and settings that lose data: one connection of a service does */
+    bool only_reads; /* it leaves PostgreSQL's schema as it is, and a standby will do */
 } ty_store_desc;
 
 /* The error reads on from the name of a setting, and never quotes the URL, which may hold a password. */
@@ -128,6 +130,7 @@ typedef void (*ty_read_fn)(const ty_stored *stored, const ty_error *error, void 
 typedef void (*ty_commit_fn)(const ty_write_result *results, const ty_error *error, void *data);
 typedef void (*ty_scan_fn)(const char *const *keys, size_t count, uint64_t cursor, const ty_error *error, void *data);
 typedef void (*ty_due_fn)(const char *const *keys, size_t count, const ty_error *error, void *data);
+typedef void (*ty_count_fn)(uint64_t count, const ty_error *error, void *data);
 
 /* A record that does not exist has a zeroed version. An audit also gets the ledger and the whole inbox, all as they
  * were at one instant. */
@@ -147,5 +150,8 @@ void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_c
 /* Lists some of the keys that have a record or an inbox. Begin with cursor 0, and go on until it comes back as 0. A key
  * may be listed twice. */
 void ty_store_scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data);
+
+/* How many services run on this store: the connections that have `reports` set. */
+void ty_store_count_users(ty_store *store, ty_count_fn done, void *data);
 
 #endif

@@ -199,8 +199,8 @@ START_TEST(players_play_on_and_faults_are_recorded_after_the_master_has_died)
     ck_assert_int_eq(verify(set.url).status, 0);
 }
 
-/* The worst case: the old master is never demoted, one Sentinel goes on naming it, another is dead, and the replica has missed purchases,
- * an account, and a change of the zone's owner. */
+/* The worst case: the old master is never demoted, one Sentinel goes on naming it, another is dead, and the replica has
+ * missed purchases, an account, and a change of the zone's owner. */
 START_TEST(a_master_that_was_replaced_is_left_and_what_only_it_had_is_undone)
 {
     replicated set = start_replicated();

@@ -1,11 +1,18 @@
 /* What any store must do, through its interface alone. */
+#include "storage.pb-c.h"
 #include "store/store.h"
-#include "tests/integration/cluster.h"
+#include "tests/integration/stores.h"
+#include "wire/body.h"
+
+#include <postgresql/libpq-fe.h>
 
 static ty_loop *loop;
 static ty_store *store;
 static ty_alarm poll_alarm;
 static bool answered;
+static const char *url;
+static ty_cluster *redis; /* one of these two */
+static ty_database *postgres;
 
 static void end_turn(ty_alarm *alarm)
 {
@@ -21,25 +28,65 @@ static bool turn(void)
     return true;
 }
 
-static void close_store(void *unused)
+static void destroy_loop(void *unused)
 {
     (void)unused;
-    ty_store_destroy(store);
     ty_loop_destroy(loop);
 }
 
-static ty_cluster *open_store(void)
+static void destroy_store(void *one)
 {
-    ty_cluster *cluster = TY_CLUSTER(.by_hand = true);
-    ty_cluster_add(cluster, "redis", NULL);
-    loop = ty_loop_create(0);
-    ty_alarm_init(&poll_alarm, loop, end_turn);
-    const char *url = ty_test_format("redis://127.0.0.1:%u", ty_cluster_port(cluster, "redis", "redis"));
-    store = ty_store_create(loop, &(ty_store_desc){.url = url, .timeout_ms = TY_PATIENCE_MS});
-    ty_test_defer(close_store, NULL);
-    TY_AWAIT(turn() && ty_store_is_ready(store));
-    return cluster;
+    ty_store_destroy(one);
 }
+
+static ty_store *dial(ty_store_desc desc)
+{
+    desc.url = url;
+    desc.timeout_ms = desc.timeout_ms ? desc.timeout_ms : TY_PATIENCE_MS;
+    ty_store *one = ty_store_create(loop, &desc);
+    ty_test_defer(destroy_store, one);
+    return one;
+}
+
+static ty_store *await_ready(ty_store *one)
+{
+    TY_AWAIT_MSG(turn() && ty_store_is_ready(one), "never ready: %s", ty_store_problem(one));
+    return one;
+}
+
+static void start_server(bool is_postgres)
+{
+    if (is_postgres)
+        postgres = ty_stores_postgres(NULL);
+    else
+        redis = ty_stores_redis();
+    url = is_postgres ? postgres->url : ty_stores_redis_url(redis);
+    loop = ty_loop_create(0);
+    ty_test_defer(destroy_loop, NULL);
+    ty_alarm_init(&poll_alarm, loop, end_turn);
+}
+
+static void open_store(bool is_postgres)
+{
+    start_server(is_postgres);
+    store = await_ready(dial((ty_store_desc){0}));
+}
+
+/* Makes two tests of the body that follows, which BOTH lists. */
+#define IN_EACH_STORE(name)        \
+    static void name(void);        \
+    START_TEST(name##_in_redis)    \
+    {                              \
+        open_store(false);         \
+        name();                    \
+    }                              \
+    START_TEST(name##_in_postgres) \
+    {                              \
+        open_store(true);          \
+        name();                    \
+    }                              \
+    static void name(void)
+#define BOTH(name) &name##_in_redis, &name##_in_postgres
 
 static void await_answer(void)
 {
@@ -57,14 +104,14 @@ static void on_commit(const ty_write_result *results, const ty_error *error, voi
 {
     outcome *got = data;
     for (size_t i = 0; i < got->count; i++)
-        got->letters[i] = "DSGX!"[error ? 4 : results[i]];
+        got->letters[i] = !error ? "DSGX"[results[i]] : error->status == TY_UNAVAILABLE ? '!' : '?';
     answered = true;
 }
 
-/* A letter for each write: Done, Stale, Guard stale, X for damaged, or ! if the commit failed. */
+/* A letter for each write: Done, Stale, Guard stale, X for damaged, ! for UNAVAILABLE, or ? for OUTCOME_UNKNOWN. */
 static const char *commit(const ty_write *writes, size_t count)
 {
-    outcome got = {count, (char *)ty_test_repeat("?", count)};
+    outcome got = {count, (char *)ty_test_repeat(" ", count)};
     ty_store_commit(store, writes, count, on_commit, &got);
     await_answer();
     return got.letters;
@@ -73,6 +120,25 @@ static const char *commit(const ty_write *writes, size_t count)
 #define COMMIT(...) commit((ty_write[]){__VA_ARGS__}, TY_COUNT(((ty_write[]){__VA_ARGS__})))
 #define BYTES(text) ((ty_bytes){(const uint8_t *)(text), sizeof(text) - 1})
 #define PART(number, text) .parts = &(ty_part){number, BYTES(text)}, .part_count = 1
+
+/* A ledger with each letter as the reason of an entry. */
+static ty_bytes entries(const char *letters)
+{
+    char *packed = ty_test_keep(ty_heap_zeroed(strlen(letters), 6));
+    for (size_t i = 0; letters[i]; i++)
+        memcpy(packed + 5 * i, (char[]){0x0A, 3, 0x2A, 1, letters[i]}, 5);
+    return (ty_bytes){(const uint8_t *)packed, 5 * strlen(letters)};
+}
+
+static const char *letters_of(ty_bytes packed)
+{
+    Storage__Ledger *ledger = storage__ledger__unpack(NULL, packed.size_bytes, packed.bytes);
+    const char *letters = "";
+    for (size_t i = 0; i < ledger->n_entries; i++)
+        letters = ty_test_format("%s%s", letters, ledger->entries[i]->reason);
+    storage__ledger__free_unpacked(ledger, NULL);
+    return letters;
+}
 
 static void on_read(const ty_stored *stored, const ty_error *error, void *data)
 {
@@ -89,7 +155,7 @@ static void on_read(const ty_stored *stored, const ty_error *error, void *data)
             *text = ty_test_format("%s %u=%.*s", *text, id, (int)part->size_bytes, part->bytes);
     }
     if (stored->ledger.size_bytes)
-        *text = ty_test_format("%s [%.*s]", *text, (int)stored->ledger.size_bytes, stored->ledger.bytes);
+        *text = ty_test_format("%s [%s]", *text, letters_of(stored->ledger));
     for (size_t i = 0; i < stored->parcel_count; i++)
         *text = ty_test_format("%s <%.*s>", *text, (int)stored->parcels[i].size_bytes, stored->parcels[i].bytes);
     if (stored->inbox_count > stored->parcel_count)
@@ -105,9 +171,8 @@ static const char *show(const char *key)
     return text;
 }
 
-START_TEST(a_write_changes_only_its_parts_and_only_from_the_version_it_expects)
+IN_EACH_STORE(a_write_changes_only_its_parts_and_only_from_the_version_it_expects)
 {
-    open_store();
     ck_assert_str_eq(show("a"), "0:0");
     ck_assert_str_eq(COMMIT({"a", {0, 0}, {1, 10}, PART(1, "one")}), "D");
     ck_assert_str_eq(COMMIT({"a", {0, 0}, {1, 11}, PART(1, "rival")}), "S");
@@ -119,22 +184,20 @@ START_TEST(a_write_changes_only_its_parts_and_only_from_the_version_it_expects)
     ck_assert_str_eq(show("a"), "0:0");
 }
 
-START_TEST(a_commit_that_is_sent_again_is_applied_once)
+IN_EACH_STORE(a_commit_that_is_sent_again_is_applied_once)
 {
-    open_store();
-    ty_write write = {"a", {0, 0}, {1, UINT64_MAX}, .ledger = BYTES("x")};
+    ty_write write = {"a", {0, 0}, {1, UINT64_MAX}, .ledger = entries("x")};
     ck_assert_str_eq(commit(&write, 1), "D");
     ck_assert_str_eq(commit(&write, 1), "D");
     ck_assert_str_eq(show("a"), "1:-1 [x]");
     ck_assert_str_eq(COMMIT({"a", {1, UINT64_MAX - 1}, {1, 5}}), "S");
 }
 
-START_TEST(a_set_is_written_whole_or_not_at_all_and_spares_the_others)
+IN_EACH_STORE(a_set_is_written_whole_or_not_at_all_and_spares_the_others)
 {
-    open_store();
     COMMIT({"taken", {0, 0}, {1, 1}});
 
-    const char *results = COMMIT({"before", {0, 0}, {1, 2}}, {"a", {0, 0}, {1, 3}, .ledger = BYTES("x")},
+    const char *results = COMMIT({"before", {0, 0}, {1, 2}}, {"a", {0, 0}, {1, 3}, .ledger = entries("x")},
                                  {"taken", {0, 0}, {1, 4}, .joins_previous = true}, {"after", {0, 0}, {1, 5}});
 
     ck_assert_str_eq(results, "DSSD");
@@ -143,9 +206,8 @@ START_TEST(a_set_is_written_whole_or_not_at_all_and_spares_the_others)
     ck_assert_str_eq(show("after"), "1:5");
 }
 
-START_TEST(a_guard_stops_the_old_owner_of_a_zone)
+IN_EACH_STORE(a_guard_stops_the_old_owner_of_a_zone)
 {
-    open_store();
     COMMIT({"zone", {0, 0}, {1, 1}});
 
     const char *results = COMMIT({"a", {0, 0}, {1, 2}, .guard_key = "zone", .guard_epoch = 1}, {"zone", {1, 1}, {2, 3}},
@@ -155,13 +217,12 @@ START_TEST(a_guard_stops_the_old_owner_of_a_zone)
     ck_assert_str_eq(show("b"), "0:0");
 }
 
-START_TEST(a_ledger_keeps_the_stretch_before_its_latest_carry)
+IN_EACH_STORE(a_ledger_keeps_the_stretch_before_its_latest_carry)
 {
-    open_store();
-    COMMIT({"a", {0, 0}, {1, 1}, .ledger = BYTES("ab"), .carries = true, .carried = BYTES("C")});
-    COMMIT({"a", {1, 1}, {1, 2}, .ledger = BYTES("d")});
+    COMMIT({"a", {0, 0}, {1, 1}, .ledger = entries("ab"), .carries = true, .carried = entries("C")});
+    COMMIT({"a", {1, 1}, {1, 2}, .ledger = entries("d")});
     ck_assert_str_eq(show("a"), "1:2 [abCd]");
-    COMMIT({"a", {1, 2}, {1, 3}, .ledger = BYTES("e"), .carries = true, .carried = BYTES("F")});
+    COMMIT({"a", {1, 2}, {1, 3}, .ledger = entries("e"), .carries = true, .carried = entries("F")});
     ck_assert_str_eq(show("a"), "1:3 [CdeF]");
 }
 
@@ -194,9 +255,8 @@ static const char *take_due(uint64_t now_ms, uint64_t again_ms, uint32_t most)
     return text;
 }
 
-START_TEST(parcels_are_posted_and_taken_once_and_only_with_their_write)
+IN_EACH_STORE(parcels_are_posted_and_taken_once_and_only_with_their_write)
 {
-    open_store();
     ty_write send = {"a", {0, 0}, {1, 1}, POST({"b", BYTES("x")}, {"b", BYTES("y")}, {"b", BYTES("z")})};
     ck_assert_str_eq(commit(&send, 1), "D");
     ck_assert_str_eq(commit(&send, 1), "D");
@@ -216,10 +276,9 @@ START_TEST(parcels_are_posted_and_taken_once_and_only_with_their_write)
     ck_assert_str_eq(take_due(1, 2, 9), "b");
 }
 
-START_TEST(due_keys_come_earliest_first_and_again_until_they_are_written)
+IN_EACH_STORE(due_keys_come_earliest_first_and_again_until_they_are_written)
 {
     const uint64_t day = 4102444800000; /* past what 32 bits hold */
-    open_store();
     COMMIT({"a", {0, 0}, {1, 1}, WAKING(.at_ms = day + 3)}, {"b", {0, 0}, {1, 2}, WAKING(.at_ms = day + 1)},
            {"c", {0, 0}, {1, 3}, WAKING(.at_ms = day + 2)}, {"d", {0, 0}, {1, 4}, WAKING(0)});
     COMMIT({"a", {1, 1}, {1, 5}, PART(1, "keeps its time")});
@@ -233,9 +292,8 @@ START_TEST(due_keys_come_earliest_first_and_again_until_they_are_written)
     ck_assert_str_eq(take_due(2 * day, 3 * day, 9), "a");
 }
 
-START_TEST(an_inbox_keeps_its_key_due_unless_the_owner_is_full)
+IN_EACH_STORE(an_inbox_keeps_its_key_due_unless_the_owner_is_full)
 {
-    open_store();
     COMMIT({"a", {0, 0}, {1, 1}, POST({"b", BYTES("x")}, {"b", BYTES("y")})});
     ck_assert_str_eq(take_due(1, 500, 9), "b");
 
@@ -270,9 +328,8 @@ static void scan_all(void)
     } while (cursor);
 }
 
-START_TEST(an_inbox_outlives_its_record)
+IN_EACH_STORE(an_inbox_outlives_its_record)
 {
-    open_store();
     COMMIT({"key:b", {0, 0}, {1, 1}, PART(1, "one")}, {"a", {0, 0}, {1, 2}, POST({"key:b", BYTES("x")})});
 
     ck_assert_str_eq(COMMIT({"key:b", {1, 1}, {0, 0}}), "D");
@@ -283,7 +340,7 @@ START_TEST(an_inbox_outlives_its_record)
     ck_assert_uint_ge(scanned, 1);
 }
 
-START_TEST(thousands_of_writes_and_of_parts_fit_one_commit)
+IN_EACH_STORE(thousands_of_writes_and_of_parts_fit_one_commit)
 {
     enum {
         WRITES = 3000,
@@ -291,7 +348,6 @@ START_TEST(thousands_of_writes_and_of_parts_fit_one_commit)
     };
     static ty_write writes[WRITES];
     static ty_part parts[PARTS];
-    open_store();
     for (uint32_t i = 0; i < PARTS; i++)
         parts[i] = (ty_part){PARTS - 1 - i, BYTES("p")};
     for (size_t i = 0; i < WRITES; i++)
@@ -306,20 +362,247 @@ START_TEST(thousands_of_writes_and_of_parts_fit_one_commit)
     ck_assert_uint_ge(scanned, WRITES);
 }
 
-START_TEST(a_store_that_is_away_fails_every_call)
+static void on_ledger(const ty_stored *stored, const ty_error *error, void *data)
 {
-    ty_cluster_signal(open_store(), "redis", SIGKILL);
+    const ty_buf *written = data;
+    ck_assert(!error && stored->ledger.size_bytes == ty_buf_size(written));
+    ck_assert_mem_eq(stored->ledger.bytes, ty_buf_bytes(written), ty_buf_size(written));
+    answered = true;
+}
+
+IN_EACH_STORE(an_entry_comes_back_as_it_was_with_a_field_of_a_later_build)
+{
+    ProtobufCMessageUnknownField later = {99, PROTOBUF_C_WIRE_TYPE_VARINT, 1, (uint8_t[]){7}};
+    Storage__Entry entry = {{&storage__entry__descriptor, 1, &later},
+                            .at_ms = 4102444800123,
+                            .item = UINT32_MAX,
+                            .amount = -INT64_MAX,
+                            .balance = INT64_MAX,
+                            .reason = "'); -- \\ \"{é}",
+                            .counterpart = "NULL",
+                            .carried = true,
+                            .unique = UINT64_MAX,
+                            .revision = 3};
+    ty_buf packed = {0};
+    ty_body_pack(&packed, &(Storage__Ledger){{&storage__ledger__descriptor}, 1, (Storage__Entry *[]){&entry}}.base);
+
+    ck_assert_str_eq(COMMIT({"'名", {0, 0}, {1, 1}, .ledger = {ty_buf_bytes(&packed), ty_buf_size(&packed)}}), "D");
+
+    ty_store_read(store, "'名", true, on_ledger, &packed);
+    await_answer();
+    ty_buf_release(&packed);
+}
+
+static outcome *send_commit(ty_store *through, const ty_write *writes, size_t count)
+{
+    outcome *got = ty_test_keep(ty_heap_copy(&(outcome){count, (char *)ty_test_repeat(" ", count)}, sizeof *got));
+    ty_store_commit(through, writes, count, on_commit, got);
+    return got;
+}
+
+static const char *result_of(const outcome *got)
+{
+    TY_AWAIT(*got->letters != ' ' || (turn() && *got->letters != ' '));
+    answered = false;
+    return got->letters;
+}
+
+IN_EACH_STORE(calls_that_overlap_take_effect_in_the_order_made)
+{
+    const char *between = NULL;
+    outcome *first = send_commit(store, &(ty_write){"a", {0, 0}, {1, 1}, PART(1, "one")}, 1);
+    outcome *second = send_commit(store, &(ty_write){"a", {1, 1}, {1, 2}, PART(1, "two")}, 1);
+    ty_store_read(store, "a", false, on_read, &between);
+    outcome *third = send_commit(store, &(ty_write){"a", {1, 1}, {1, 3}}, 1);
+
+    ck_assert_str_eq(result_of(third), "S");
+    ck_assert(*result_of(first) == 'D' && *result_of(second) == 'D');
+    ck_assert_str_eq(between, "1:2 1=two");
+}
+
+/* Each rival moves all keys on from the same version as one set, in an order of its own, and posts to two more. */
+IN_EACH_STORE(of_rivals_on_many_connections_one_wins_and_none_fails)
+{
+    enum {
+        RIVALS = 4,
+        KEYS = 40,
+        ROUNDS = 30,
+    };
+    ty_store *rivals[RIVALS];
+    for (size_t i = 0; i < RIVALS; i++)
+        rivals[i] = await_ready(dial((ty_store_desc){0}));
+    uint64_t stamp = 0;
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        outcome *outcomes[RIVALS];
+        for (size_t i = 0; i < RIVALS; i++) {
+            ty_write writes[KEYS];
+            for (size_t k = 0; k < KEYS; k++)
+                writes[i % 2 ? k : KEYS - 1 - k] = (ty_write){ty_test_format("key:%zu", (k + 7 * i) % KEYS),
+                                                              {0, stamp},
+                                                              {0, round * RIVALS + i},
+                                                              .joins_previous = true};
+            writes[0].postings = (ty_posting[]){{i % 2 ? "x" : "y", BYTES("")}, {i % 2 ? "y" : "x", BYTES("")}};
+            writes[0].posting_count = 2;
+            outcomes[i] = send_commit(rivals[i], writes, KEYS);
+        }
+        size_t done = 0, stale = 0;
+        for (size_t i = 0; i < RIVALS; i++) {
+            done += strspn(result_of(outcomes[i]), "D");
+            stale += strspn(outcomes[i]->letters, "S");
+            stamp = *outcomes[i]->letters == 'D' ? round * RIVALS + i : stamp;
+        }
+        ck_assert(done == KEYS && stale == (RIVALS - 1) * KEYS);
+    }
+    ck_assert_str_eq(show_inbox("x", 0), "0:0 +30");
+}
+
+IN_EACH_STORE(a_store_that_is_away_fails_every_call_and_keeps_what_it_confirmed)
+{
+    ck_assert_str_eq(COMMIT({"kept", {0, 0}, {1, 1}, PART(1, "one")}), "D");
+
+    if (postgres)
+        ty_stores_crash(postgres);
+    else
+        ty_cluster_signal(redis, "redis", SIGKILL);
+
     TY_AWAIT(turn() && !ty_store_is_ready(store));
     ck_assert_str_eq(show("a"), "UNAVAILABLE");
     ck_assert_str_eq(show_inbox("a", 1), "UNAVAILABLE");
     ck_assert_str_eq(take_due(1, 2, 1), "!");
     ck_assert_str_eq(COMMIT({"a", {0, 0}, {1, 1}}), "!");
+    if (postgres)
+        ty_stores_recover(postgres, NULL);
+    else
+        ty_cluster_add(redis, "redis", NULL);
+    await_ready(store);
+    ck_assert_str_eq(show("kept"), "1:1 1=one");
+    ck_assert_str_eq(show("a"), "0:0");
 }
 
-TY_SUITE("store", &a_write_changes_only_its_parts_and_only_from_the_version_it_expects,
-         &a_commit_that_is_sent_again_is_applied_once, &a_set_is_written_whole_or_not_at_all_and_spares_the_others,
-         &a_guard_stops_the_old_owner_of_a_zone, &a_ledger_keeps_the_stretch_before_its_latest_carry,
-         &parcels_are_posted_and_taken_once_and_only_with_their_write,
-         &due_keys_come_earliest_first_and_again_until_they_are_written,
-         &an_inbox_keeps_its_key_due_unless_the_owner_is_full, &an_inbox_outlives_its_record,
-         &thousands_of_writes_and_of_parts_fit_one_commit, &a_store_that_is_away_fails_every_call);
+static void signal_server(int signal_number)
+{
+    if (!postgres) {
+        ty_cluster_signal(redis, "redis", signal_number);
+        return;
+    }
+    char *pids = (char *)ty_stores_sql(postgres, "SELECT pid FROM pg_stat_activity WHERE application_name = 'tyr'");
+    while (*pids && *pids != '\n')
+        kill((pid_t)strtol(pids, &pids, 10), signal_number), pids++;
+}
+
+IN_EACH_STORE(a_commit_to_a_frozen_store_ends_in_doubt_and_is_applied_once)
+{
+    ty_store *hasty = await_ready(dial((ty_store_desc){.timeout_ms = 300}));
+    ty_write write = {"a", {0, 0}, {1, 1}, .ledger = entries("x"), POST({"a", BYTES("y")})};
+    signal_server(SIGSTOP);
+
+    ck_assert_str_eq(result_of(send_commit(hasty, &write, 1)), "?");
+
+    signal_server(SIGCONT);
+    ck_assert_str_eq(commit(&write, 1), "D");
+    ck_assert_str_eq(show("a"), "1:1 [x] <y>");
+}
+
+/* What only PostgreSQL has to get right. */
+
+static void finish_connection(void *connection)
+{
+    PQfinish(connection);
+}
+
+static void run_sql(PGconn *connection, const char *sql)
+{
+    PGresult *result = PQexec(connection, sql);
+    ck_assert_msg(PQresultStatus(result) != PGRES_FATAL_ERROR, "%s", PQerrorMessage(connection));
+    PQclear(result);
+}
+
+static void await_blocked(const char *count)
+{
+    TY_AWAIT(turn() && strcmp(ty_stores_sql(postgres, "SELECT count(*) FROM pg_locks WHERE NOT granted"), count) == 0);
+}
+
+/* A lock on the ledger stops a commit between its checks and its end. */
+START_TEST(a_guard_holds_against_a_takeover_at_the_same_moment)
+{
+    open_store(true);
+    ty_store *rival = await_ready(dial((ty_store_desc){0}));
+    PGconn *brake = PQconnectdb(url);
+    ty_test_defer(finish_connection, brake);
+    COMMIT({"zone", {0, 0}, {1, 1}});
+
+    run_sql(brake, "BEGIN; LOCK tyr.ledger");
+    outcome *save = send_commit(store, &(ty_write){"a", {0, 0}, {1, 2}, .ledger = entries("x"), "zone", 1}, 1);
+    await_blocked("1\n");
+    outcome *takeover = send_commit(rival, &(ty_write){"zone", {1, 1}, {2, 3}}, 1);
+    await_blocked("2\n");
+    run_sql(brake, "COMMIT");
+    ck_assert(*result_of(save) == 'D' && *result_of(takeover) == 'D');
+
+    run_sql(brake, "BEGIN; LOCK tyr.ledger");
+    takeover = send_commit(rival, &(ty_write){"zone", {2, 3}, {3, 4}, .ledger = entries("x")}, 1);
+    await_blocked("1\n");
+    save = send_commit(store, &(ty_write){"a", {1, 2}, {1, 5}, .guard_key = "zone", .guard_epoch = 2}, 1);
+    await_blocked("2\n");
+    run_sql(brake, "COMMIT");
+    ck_assert(*result_of(save) == 'G' && *result_of(takeover) == 'D');
+}
+
+START_TEST(what_postgres_refuses_is_not_written_and_spares_the_rest)
+{
+    open_store(true);
+    ck_assert_str_eq(COMMIT({"\xff", {0, 0}, {1, 1}}, {ty_test_repeat("k", 3000), {0, 0}, {1, 1}},
+                            {"b", {0, 0}, {1, 1}, .ledger = BYTES("x")}, {"c", {0, 0}, {1, 1}},
+                            {"c", {0, 0}, {1, 1}, .joins_previous = true}, {"d", {0, 0}, {1, 1}}),
+                     "XXXXXD");
+    ck_assert_str_eq(COMMIT({"\xff", {0, 0}, {1, 1}}), "X");
+    ck_assert_str_eq(show("\xff"), "0:0");
+
+    /* This fails only as the transaction commits, after the function has answered. */
+    ty_stores_sql(postgres, "ALTER TABLE tyr.parts ADD UNIQUE (value) DEFERRABLE INITIALLY DEFERRED");
+    ck_assert_str_eq(COMMIT({"e", {0, 0}, {1, 1}, PART(1, "same")}, {"f", {0, 0}, {1, 1}, PART(1, "same")}), "!!");
+    ck_assert_str_eq(show("e"), "0:0");
+
+    ty_stores_sql(postgres, "UPDATE tyr.records SET format = 2");
+    ck_assert_str_eq(show("d"), "DATA_LOSS");
+    ck_assert_str_eq(COMMIT({"d", {1, 1}, {1, 2}, .guard_key = "none"}), "S");
+    ck_assert_str_eq(ty_stores_sql(postgres, "SELECT key FROM tyr.records"), "d\n");
+}
+
+START_TEST(many_connections_make_the_schema_once_and_refuse_a_newer_one)
+{
+    start_server(true);
+    ty_store *reader = dial((ty_store_desc){.only_reads = true}), *stores[12];
+    TY_AWAIT(turn() && ty_store_problem(reader));
+    TY_ASSERT_CONTAINS(ty_store_problem(reader), "has version 0");
+
+    for (size_t i = 0; i < TY_COUNT(stores); i++)
+        stores[i] = dial((ty_store_desc){0});
+    for (size_t i = 0; i < TY_COUNT(stores); i++)
+        await_ready(stores[i]);
+
+    const char *log = ty_test_read(ty_test_format("%s.log", postgres->dir));
+    ck_assert_uint_eq(ty_test_count(log, "ERROR:  "), ty_test_count(log, "ERROR:  its schema has version 0"));
+    ck_assert_str_eq(ty_stores_sql(postgres, "SELECT version FROM tyr.migrations"), "1\n");
+    ty_stores_sql(postgres, "INSERT INTO tyr.migrations VALUES (1000)");
+    ty_store *late = dial((ty_store_desc){0});
+    TY_AWAIT(turn() && ty_store_problem(late));
+    TY_ASSERT_CONTAINS(ty_store_problem(late), "has version 1000");
+}
+
+TY_SUITE("store", BOTH(a_write_changes_only_its_parts_and_only_from_the_version_it_expects),
+         BOTH(a_commit_that_is_sent_again_is_applied_once),
+         BOTH(a_set_is_written_whole_or_not_at_all_and_spares_the_others), BOTH(a_guard_stops_the_old_owner_of_a_zone),
+         BOTH(a_ledger_keeps_the_stretch_before_its_latest_carry),
+         BOTH(parcels_are_posted_and_taken_once_and_only_with_their_write),
+         BOTH(due_keys_come_earliest_first_and_again_until_they_are_written),
+         BOTH(an_inbox_keeps_its_key_due_unless_the_owner_is_full), BOTH(an_inbox_outlives_its_record),
+         BOTH(thousands_of_writes_and_of_parts_fit_one_commit),
+         BOTH(an_entry_comes_back_as_it_was_with_a_field_of_a_later_build),
+         BOTH(calls_that_overlap_take_effect_in_the_order_made),
+         BOTH(of_rivals_on_many_connections_one_wins_and_none_fails),
+         BOTH(a_store_that_is_away_fails_every_call_and_keeps_what_it_confirmed),
+         BOTH(a_commit_to_a_frozen_store_ends_in_doubt_and_is_applied_once),
+         &a_guard_holds_against_a_takeover_at_the_same_moment,
+         &what_postgres_refuses_is_not_written_and_spares_the_rest,
+         &many_connections_make_the_schema_once_and_refuse_a_newer_one);

@@ -8,6 +8,22 @@
 ty_cluster *ty_stores_redis(void);
 const char *ty_stores_redis_url(ty_cluster *redis);
 
+typedef struct ty_database {
+    const char *url, *dir;
+    uint16_t port;
+    ty_process *server;
+} ty_database;
+
+/* An empty PostgreSQL that answers. `options` are the server's, and may be NULL. */
+ty_database *ty_stores_postgres(const char *const *options);
+
+/* Stops it as a crash would, and starts it again on the same data and port. */
+void ty_stores_crash(ty_database *database);
+void ty_stores_recover(ty_database *database, const char *const *options);
+
+/* Runs SQL, which must not fail. The last result has a line for each row, and "|" between columns. */
+const char *ty_stores_sql(const ty_database *database, const char *sql);
+
 /* The first block of code after the line `heading`. Tests run in the repository's root. */
 const char *ty_stores_documented(const char *heading);
 

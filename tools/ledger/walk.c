@@ -113,7 +113,9 @@ ty_status ty_walk(const ty_walk_desc *desc, ty_error *error)
                    .scanned_all = desc->only != NULL,
                    .error = error};
     error->status = TY_OK;
-    walk.store = ty_store_create(walk.loop, &desc->store);
+    ty_store_desc reader = desc->store;
+    reader.only_reads = true;
+    walk.store = ty_store_create(walk.loop, &reader);
     if (desc->only)
         list(&walk, desc->only);
     ty_alarm_init(&walk.connect_check, walk.loop, check_connection);
