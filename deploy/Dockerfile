@@ -1,5 +1,5 @@
-# Three images from one base: Tyr's own, which is the default target, and the Redis and the proxy that compose runs
-# beside it. The context is the repository's root.
+# Images from one base: Tyr's own, which is the default target, and the Redis, the PostgreSQL and the proxy that compose
+# runs beside it. The context is the repository's root.
 ARG BASE=debian:bookworm-slim
 
 FROM $BASE AS base
@@ -10,6 +10,15 @@ FROM base AS redis
 RUN /usr/local/lib/packages/packages.sh install run && rm -rf /var/lib/apt/lists/*
 USER redis
 ENTRYPOINT ["redis-server", "--dir", "/var/lib/redis"]
+
+FROM base AS postgres
+RUN /usr/local/lib/packages/packages.sh install postgres && rm -rf /var/lib/apt/lists/* /var/lib/postgresql/*
+COPY deploy/postgres.sh /usr/local/bin/run-postgres
+ENV PGDATA=/var/lib/postgresql/data PGHOST=127.0.0.1
+USER postgres
+# SIGTERM would wait for every client to leave.
+STOPSIGNAL SIGINT
+ENTRYPOINT ["run-postgres"]
 
 FROM base AS proxy
 RUN /usr/local/lib/packages/packages.sh install bench && rm -rf /var/lib/apt/lists/*

@@ -24,7 +24,7 @@ test: ## install what is missing, build, and run the unit and integration tests
 image: ## build the images that compose runs; BASE=… names the base image
 	@deploy/image.sh $(BASE)
 
-test-compose: image ## run bots against the compose stack while it is scaled
+test-compose: image ## run bots against the compose stack while it is scaled; STORE=postgres
 	@tests/compose.sh
 
 include deploy/install.mk

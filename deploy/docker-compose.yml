@@ -21,6 +21,7 @@ x-health: &health
 
 x-environment: &environment
   TYR_CLUSTER__REDIS: redis://redis:6379
+  TYR_CLUSTER__STORE: ${STORE:-}
 
 x-tyr: &tyr
   <<: *container
@@ -40,6 +41,17 @@ services:
     volumes: ["redis:/var/lib/redis"]
     stop_grace_period: 20s
     healthcheck: {<<: *health, test: "redis-cli ping | grep -qx PONG"}
+
+  # STORE=postgres://tyr@postgres/tyr docker-compose --profile postgres up
+  postgres:
+    <<: *container
+    profiles: [postgres]
+    image: tyr-postgres
+    build: {<<: *build, target: postgres}
+    volumes: ["postgres:/var/lib/postgresql"]
+    shm_size: 256m
+    stop_grace_period: 60s
+    healthcheck: {<<: *health, test: [CMD, pg_isready, --quiet]}
 
   login:
     <<: *tyr
@@ -79,5 +91,6 @@ services:
     healthcheck: {<<: *health, test: [CMD, admin-get, "7004", /readyz]}
 
 volumes:
+  postgres:
   redis:
   secret:

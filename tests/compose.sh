@@ -1,11 +1,16 @@
 #!/usr/bin/env bash
 # Plays against the compose stack through its public port while it is scaled up and down. `make test-compose` builds
-# the images first. COMPOSE names the Compose command to use.
+# the images first. COMPOSE names the Compose command to use. STORE=postgres adds PostgreSQL, as the store.
 set -euo pipefail
 cd "$(dirname "$0")/../deploy"
 
 export COMPOSE_PROJECT_NAME=tyr-test-$$
 export PUBLISH=127.0.0.1: # a free port, which only this machine can reach
+if [[ ${STORE:-} == postgres ]]; then
+    export COMPOSE_PROFILES=postgres STORE=postgres://tyr@postgres/tyr
+else
+    unset STORE
+fi
 BOTS=30
 crowds=()
 passed=0
@@ -112,6 +117,10 @@ secret_is_made_at_start() {
         $(docker exec "$(containers world)" stat -c %a /var/lib/tyr/tyr.secret) == 600 ]]
 }
 
+has_ledger_rows() {
+    (($(compose exec -T postgres psql -At tyr -c 'SELECT count(*) FROM tyr.ledger') > 0))
+}
+
 ran_undisturbed() {
     [[ $(inspect_all '{{.State.Running}} {{.RestartCount}}' "$@") == "true 0" ]]
 }
@@ -140,6 +149,8 @@ scale_gateways 2
 check --eventually "the players of removed gateways play on through the others" are_spread_over 2
 docker stop "${crowds[@]}" >/dev/null
 check "the bots met no error" exited_cleanly "${crowds[@]}"
+check "the ledger is in order" compose exec -T world tyr ledger verify
+[[ -z ${STORE:-} ]] || check "it is in PostgreSQL" has_ledger_rows
 
 check "no service was restarted" ran_undisturbed "${stack[@]}"
 compose stop

@@ -9,9 +9,12 @@ $(CHAOS_PROGRAM): $(call objects,tests/chaos/*.c tools/arguments.c tools/listing
 $(BUILD)/chaos/tyr.yaml: tests/chaos/tyr.yaml
 	$(call say,COPY) cp $< $@
 
+$(BUILD)/chaos/postgres.sh: tests/postgres.sh
+	$(call say,COPY) cp $< $@
+
 .PHONY: chaos chaos-mutants
-chaos: all $(CHAOS_PROGRAM) $(BUILD)/chaos/tyr.yaml ## kill, freeze and drain processes while bots buy; SEED=… FAULTS=…
-	@$(CHAOS_PROGRAM) $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS))
+chaos: all $(CHAOS_PROGRAM) $(BUILD)/chaos/tyr.yaml $(BUILD)/chaos/postgres.sh ## kill, freeze and drain processes while bots buy; SEED=… FAULTS=… STORE=postgres
+	@$(CHAOS_PROGRAM) $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS)) $(if $(STORE),--store $(STORE))
 
 chaos-mutants: ## show that chaos fails without the epoch check, and without the duplicate check
 	+@tests/chaos/mutants.sh

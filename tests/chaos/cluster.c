@@ -5,6 +5,7 @@
 #include "base/install.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "tests/chaos/postgres.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,6 +47,7 @@ void ty_chaos_fail(const char *format, ...)
     dprintf(cluster.console, "chaos: FAILED: %s\n", error.message);
     stop_child(cluster.bots, SIGKILL);
     stop_child(cluster.up, SIGTERM);
+    ty_chaos_postgres_stop(false);
     if (cluster.log_reader)
         dprintf(cluster.console, "chaos: the data and the log are kept in %s\n", cluster.dir);
     exit(EXIT_FAILURE);
@@ -65,6 +67,11 @@ static pid_t spawn(const char *const *argv, int output, int errors)
     execvp(argv[0], (char *const *)argv);
     dprintf(cluster.console, "chaos: cannot run %s: %s\n", argv[0], strerror(errno));
     _exit(EXIT_FAILURE);
+}
+
+void ty_chaos_remove(const char *dir)
+{
+    waitpid(spawn((const char *[]){"rm", "-r", dir, NULL}, STDOUT_FILENO, STDERR_FILENO), NULL, 0);
 }
 
 /* Sets `*child` to 0 once it has ended. */
@@ -114,6 +121,7 @@ static void expect_running(pid_t *child, const char *name)
 void ty_cluster_watch(void)
 {
     read_log();
+    ty_chaos_postgres_watch();
     expect_running(&cluster.up, "tyr up");
     expect_running(&cluster.bots, "tyr bot");
 }
@@ -145,14 +153,15 @@ static void wait_until_listed(void)
     ty_listing_release(&listing);
 }
 
-void ty_cluster_start(uint32_t seed)
+void ty_cluster_start(uint32_t seed, bool with_postgres)
 {
     open_folder();
+    const char *store = with_postgres ? ty_chaos_postgres_start() : NULL;
     cluster.tyr = ty_install_path("bin/tyr");
     char *settings = ty_install_path("chaos/tyr.yaml");
     char *each = ty_heap_format("%d", TY_CHAOS_EACH), *seed_text = ty_heap_format("%u", seed);
     cluster.up = spawn((const char *[]){cluster.tyr, "up", "--dir", cluster.dir, "--config", settings, "--port", "0",
-                                        "--gateways", each, "--logins", each, "--worlds", each, NULL},
+                                        "--gateways", each, "--logins", each, "--worlds", each, store ? "--store" : NULL, store, NULL},
                        cluster.log, cluster.log);
     wait_until_listed();
     cluster.bots = spawn((const char *[]){cluster.tyr, "bot", "--dir", cluster.dir, "--scenario", "books", "--count",
@@ -191,11 +200,14 @@ void ty_cluster_finish(void)
     verify_ledger(STDOUT_FILENO);
     finish_child(&cluster.up, "tyr up");
     dup2(cluster.console, STDERR_FILENO);
-    waitpid(spawn((const char *[]){"rm", "-r", cluster.dir, NULL}, STDOUT_FILENO, STDERR_FILENO), NULL, 0);
+    ty_chaos_postgres_stop(true);
+    ty_chaos_remove(cluster.dir);
 }
 
 ty_listed_process ty_cluster_process(const char *kind, size_t index)
 {
+    if (strcmp(kind, "postgres") == 0)
+        return ty_chaos_postgres_process();
     ty_listing listing;
     ty_error error;
     if (ty_listing_read(&listing, cluster.dir, &error) != TY_OK)
@@ -220,6 +232,8 @@ void ty_cluster_signal(const ty_listed_process *process, int signal_number)
     else if (signal_number == SIGTERM)
         ty_buf_printf(&cluster.allowed_ends, "(pid %d) exited with status 0;\n", process->pid);
     TY_INFO("SIG%s to %s (pid %d)", sigabbrev_np(signal_number), process->name, process->pid);
-    if (kill(process->pid, signal_number) != 0)
+    if (strcmp(process->kind, "postgres") == 0)
+        ty_chaos_postgres_signal(signal_number);
+    else if (kill(process->pid, signal_number) != 0)
         ty_chaos_fail("cannot signal %s (pid %d): %s", process->name, process->pid, strerror(errno));
 }

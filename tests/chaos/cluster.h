@@ -14,8 +14,11 @@ enum {
 /* Stops the bots and the cluster, keeps their folder, and ends the program. */
 _Noreturn void ty_chaos_fail(const char *format, ...) TY_PRINTF(1, 2);
 
+/* With all that is in it. */
+void ty_chaos_remove(const char *dir);
+
 /* Returns when every process is ready. The bots join by themselves. */
-void ty_cluster_start(uint32_t seed);
+void ty_cluster_start(uint32_t seed, bool with_postgres);
 
 /* Lets the bots audit their bags, verifies the ledger, stops everything, and removes the folder. */
 void ty_cluster_finish(void);

@@ -32,13 +32,14 @@ typedef enum target {
     IDLE_WORLD,
     GATEWAY,
     LOGIN,
-    REDIS
+    REDIS,
+    POSTGRES
 } target;
 
 static const char *const action_names[] = {"kill -9", "SIGTERM", "freeze < lease", "freeze > lease"};
 static const int action_signals[] = {SIGKILL, SIGTERM, SIGSTOP, SIGSTOP};
-static const char *const target_names[] = {"world with players", "other world", "gateway", "login", "Redis"};
-static const char *const target_kinds[] = {"world", "world", "gateway", "login", "redis"};
+static const char *const target_names[] = {"world with players", "other world", "gateway", "login", "Redis", "PostgreSQL"};
+static const char *const target_kinds[] = {"world", "world", "gateway", "login", "redis", "postgres"};
 
 /* The weights keep a fault to about a second on average. */
 static const struct {
@@ -50,10 +51,11 @@ static const struct {
     {KILL, REDIS, 7},         {DRAIN, WORLD, 13},       {DRAIN, IDLE_WORLD, 2},   {DRAIN, GATEWAY, 9},
     {DRAIN, LOGIN, 5},        {DRAIN, REDIS, 3},        {SHORT_FREEZE, WORLD, 5}, {SHORT_FREEZE, GATEWAY, 3},
     {SHORT_FREEZE, LOGIN, 2}, {SHORT_FREEZE, REDIS, 3}, {LONG_FREEZE, WORLD, 3},  {LONG_FREEZE, GATEWAY, 1},
-    {LONG_FREEZE, LOGIN, 1},  {LONG_FREEZE, REDIS, 1},
+    {LONG_FREEZE, LOGIN, 1},  {LONG_FREEZE, REDIS, 1}, {KILL, POSTGRES, 8}, {DRAIN, POSTGRES, 3}, {SHORT_FREEZE, POSTGRES, 4}, {LONG_FREEZE, POSTGRES, 1},
 };
 
 enum {
+    POSTGRES_ROWS = 4, /* the last */
     OVERLAP_ROW = TY_COUNT(menu),
 };
 
@@ -70,6 +72,7 @@ typedef struct fault {
 typedef struct campaign {
     unsigned short random[3];
     uint32_t dealt;
+    size_t rows; /* of the menu, that it draws from */
     ty_probes probes;
     ty_histogram recovery_ms[OVERLAP_ROW + 1];
 } campaign;
@@ -82,10 +85,10 @@ static uint32_t draw(campaign *run, uint32_t bound)
 /* A run starts with each row once, so that the shortest one meets every kind. */
 static size_t choose_row(campaign *run)
 {
-    if (run->dealt < TY_COUNT(menu))
+    if (run->dealt < run->rows)
         return run->dealt;
     uint32_t total = 0;
-    for (size_t row = 0; row < TY_COUNT(menu); row++)
+    for (size_t row = 0; row < run->rows; row++)
         total += menu[row].weight;
     size_t row = 0;
     for (uint32_t left = draw(run, total); left >= menu[row].weight; row++)
@@ -100,7 +103,7 @@ static fault choose_fault(campaign *run)
     if (chosen.target == WORLD || chosen.target == IDLE_WORLD) {
         bool first_has_players = strcmp(ty_cluster_process("world", 0).name, run->probes.world) == 0;
         chosen.index = first_has_players == (chosen.target == WORLD) ? 0 : 1;
-    } else if (chosen.target != REDIS) {
+    } else if (chosen.target < REDIS) {
         chosen.index = draw(run, TY_CHAOS_EACH);
     }
     chosen.process = ty_cluster_process(target_kinds[chosen.target], chosen.index);
@@ -128,7 +131,7 @@ static bool try_to_end(campaign *run, const fault *struck, bool alone)
         return false;
     /* Where others can take over they must, or the thaw would pass for a recovery. The last second counts, because a
      * purchase may have slipped through before the signal took effect. */
-    bool replaceable = alone && struck->action == LONG_FREEZE && struck->target != REDIS;
+    bool replaceable = alone && struck->action == LONG_FREEZE && struck->target < REDIS;
     if (replaceable && !ty_probes_have_bought(&run->probes, ty_clock_ms() - 1000))
         return false;
     ty_cluster_signal(&struck->process, SIGCONT);
@@ -158,7 +161,7 @@ static void play_round(campaign *run, uint32_t faults_left)
     ty_probes_take_places(&run->probes);
     fault faults[2] = {choose_fault(run)};
     size_t count = 1;
-    if (run->dealt >= TY_COUNT(menu) && faults_left > 1 && draw(run, ONE_OVERLAP_IN) == 0) {
+    if (run->dealt >= run->rows && faults_left > 1 && draw(run, ONE_OVERLAP_IN) == 0) {
         do
             faults[1] = choose_fault(run);
         while (faults[1].process.pid == faults[0].process.pid);
@@ -191,9 +194,10 @@ static void print_table(const campaign *run)
     putchar('\n');
 }
 
-void ty_faults_run(uint32_t seed, uint32_t count)
+void ty_faults_run(uint32_t seed, uint32_t count, bool with_postgres)
 {
     campaign *run = TY_NEW(campaign);
+    run->rows = TY_COUNT(menu) - (with_postgres ? 0 : POSTGRES_ROWS);
     memcpy(&run->random[1], &seed, sizeof seed);
     uint64_t start_ms = ty_clock_ms();
     for (uint32_t reported = 0; run->dealt < count;) {
