@@ -36,7 +36,7 @@ struct ty_postgres {
     unsigned attempts, silent_checks;
     PGconn *connection;
     struct event readable, writable;
-    bool connected, ready, ending;
+    bool connected, preparing, ready, ending;
     char problem[384], logged[2][384];
     struct calls sent, unsent;
     ty_chore settle;
@@ -104,7 +104,7 @@ static void drop(ty_postgres *postgres, const char *why)
         PQfinish(postgres->connection);
     }
     postgres->connection = NULL;
-    postgres->connected = postgres->ready = false;
+    postgres->connected = postgres->preparing = postgres->ready = false;
     ty_alarm_cancel(&postgres->check);
     if (!postgres->ending) {
         complain(postgres);
@@ -196,6 +196,14 @@ static const char *message_of(const PGresult *failure)
     return primary ? primary : PQresultErrorMessage(failure);
 }
 
+static void prepare(ty_postgres *postgres)
+{
+    PGconn *connection = postgres->connection;
+    postgres->preparing = true;
+    for (unsigned i = 0; postgres->desc.statements[i]; i++)
+        follow(postgres, PQsendPrepare(connection, name_of(i).text, postgres->desc.statements[i], 0, NULL), (call){0});
+}
+
 static void become_ready(ty_postgres *postgres)
 {
     if (*postgres->problem && !postgres->desc.quiet)
@@ -220,6 +228,8 @@ static void finish_call(ty_postgres *postgres)
             answered->done(NULL, &error, answered->data);
     } else if (answered->done) {
         answered->done(result, NULL, answered->data);
+    } else if (STAILQ_EMPTY(&postgres->sent) && !postgres->preparing) {
+        prepare(postgres);
     } else if (STAILQ_EMPTY(&postgres->sent)) {
         become_ready(postgres);
     }
@@ -286,8 +296,6 @@ static void greet(ty_postgres *postgres)
     event_add(&postgres->readable, NULL);
     for (const char *const *sql = postgres->desc.greeting; *sql; sql++)
         follow(postgres, PQsendQueryParams(connection, *sql, 0, NULL, NULL, NULL, NULL, BINARY), (call){0});
-    for (unsigned i = 0; postgres->desc.statements[i]; i++)
-        follow(postgres, PQsendPrepare(connection, name_of(i).text, postgres->desc.statements[i], 0, NULL), (call){0});
 }
 
 static void go_on_connecting(ty_postgres *postgres, PostgresPollingStatusType wanted)

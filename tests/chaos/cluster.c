@@ -161,7 +161,8 @@ void ty_cluster_start(uint32_t seed, bool with_postgres)
     char *settings = ty_install_path("chaos/tyr.yaml");
     char *each = ty_heap_format("%d", TY_CHAOS_EACH), *seed_text = ty_heap_format("%u", seed);
     cluster.up = spawn((const char *[]){cluster.tyr, "up", "--dir", cluster.dir, "--config", settings, "--port", "0",
-                                        "--gateways", each, "--logins", each, "--worlds", each, store ? "--store" : NULL, store, NULL},
+                                        "--gateways", each, "--logins", each, "--worlds", each,
+                                        store ? "--store" : NULL, store, NULL},
                        cluster.log, cluster.log);
     wait_until_listed();
     cluster.bots = spawn((const char *[]){cluster.tyr, "bot", "--dir", cluster.dir, "--scenario", "books", "--count",

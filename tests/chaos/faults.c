@@ -38,7 +38,8 @@ typedef enum target {
 
 static const char *const action_names[] = {"kill -9", "SIGTERM", "freeze < lease", "freeze > lease"};
 static const int action_signals[] = {SIGKILL, SIGTERM, SIGSTOP, SIGSTOP};
-static const char *const target_names[] = {"world with players", "other world", "gateway", "login", "Redis", "PostgreSQL"};
+static const char *const target_names[] = {"world with players", "other world", "gateway", "login", "Redis",
+                                           "PostgreSQL"};
 static const char *const target_kinds[] = {"world", "world", "gateway", "login", "redis", "postgres"};
 
 /* The weights keep a fault to about a second on average. */
@@ -47,11 +48,14 @@ static const struct {
     target target;
     uint32_t weight;
 } menu[] = {
-    {KILL, WORLD, 20},        {KILL, IDLE_WORLD, 3},    {KILL, GATEWAY, 13},      {KILL, LOGIN, 6},
-    {KILL, REDIS, 7},         {DRAIN, WORLD, 13},       {DRAIN, IDLE_WORLD, 2},   {DRAIN, GATEWAY, 9},
-    {DRAIN, LOGIN, 5},        {DRAIN, REDIS, 3},        {SHORT_FREEZE, WORLD, 5}, {SHORT_FREEZE, GATEWAY, 3},
-    {SHORT_FREEZE, LOGIN, 2}, {SHORT_FREEZE, REDIS, 3}, {LONG_FREEZE, WORLD, 3},  {LONG_FREEZE, GATEWAY, 1},
-    {LONG_FREEZE, LOGIN, 1},  {LONG_FREEZE, REDIS, 1}, {KILL, POSTGRES, 8}, {DRAIN, POSTGRES, 3}, {SHORT_FREEZE, POSTGRES, 4}, {LONG_FREEZE, POSTGRES, 1},
+    {KILL, WORLD, 20},          {KILL, IDLE_WORLD, 3},    {KILL, GATEWAY, 13},
+    {KILL, LOGIN, 6},           {KILL, REDIS, 7},         {DRAIN, WORLD, 13},
+    {DRAIN, IDLE_WORLD, 2},     {DRAIN, GATEWAY, 9},      {DRAIN, LOGIN, 5},
+    {DRAIN, REDIS, 3},          {SHORT_FREEZE, WORLD, 5}, {SHORT_FREEZE, GATEWAY, 3},
+    {SHORT_FREEZE, LOGIN, 2},   {SHORT_FREEZE, REDIS, 3}, {LONG_FREEZE, WORLD, 3},
+    {LONG_FREEZE, GATEWAY, 1},  {LONG_FREEZE, LOGIN, 1},  {LONG_FREEZE, REDIS, 1},
+    {KILL, POSTGRES, 8},        {DRAIN, POSTGRES, 3},     {SHORT_FREEZE, POSTGRES, 4},
+    {LONG_FREEZE, POSTGRES, 1},
 };
 
 enum {

@@ -13,10 +13,13 @@ enum {
     DEFAULT_FAULTS = 24,
 };
 
-static ty_status read_options(int argc, char **argv, uint32_t *seed, uint32_t *faults, bool *with_postgres, ty_error *error)
+static ty_status read_options(int argc, char **argv, uint32_t *seed, uint32_t *faults, bool *with_postgres,
+                              ty_error *error)
 {
-    static const struct option known[] = {
-        {"seed", required_argument, NULL, 's'}, {"faults", required_argument, NULL, 'f'}, {"store", required_argument, NULL, 'S'}, {0}};
+    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
+                                          {"faults", required_argument, NULL, 'f'},
+                                          {"store", required_argument, NULL, 'S'},
+                                          {0}};
     for (int letter; (letter = getopt_long(argc, argv, ":", known, NULL)) != -1;) {
         if (letter == 's')
             TY_TRY(ty_argument_number("--seed", optarg, 0, UINT32_MAX, seed, error));
@@ -39,7 +42,8 @@ int main(int argc, char **argv)
     bool with_postgres = false;
     ty_error error;
     if (read_options(argc, argv, &seed, &faults, &with_postgres, &error) != TY_OK) {
-        fprintf(stderr, "chaos: %s\nUsage: tyr-chaos [--seed N] [--faults N] [--store redis|postgres]\n", error.message);
+        fprintf(stderr, "chaos: %s\nUsage: tyr-chaos [--seed N] [--faults N] [--store redis|postgres]\n",
+                error.message);
         return TY_EXIT_USAGE;
     }
     setlinebuf(stdout);

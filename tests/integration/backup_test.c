@@ -87,8 +87,9 @@ START_TEST(a_game_moves_to_postgres_and_back)
     ty_player *ann = join_and_buy(game);
     assert_refused(first, database->url, "a cluster is running on the source");
     ty_cluster_stop(game);
-    ty_cluster_redis(redis, "EVAL %s 0",
-                     "for i = 1, 1500 do redis.call('HSET', 'tyr:record:login:' .. i, 'version', '1:0:' .. i, 0, i) end");
+    ty_cluster_redis(
+        redis, "EVAL %s 0",
+        "for i = 1, 1500 do redis.call('HSET', 'tyr:record:login:' .. i, 'version', '1:0:' .. i, 0, i) end");
     ty_cluster_redis(redis, "RPUSH tyr:inbox:login:1 first second");
     ty_cluster_redis(redis, "RPUSH tyr:inbox:login:none third");
     ty_cluster_redis(redis, "ZADD tyr:wake 4102444800000 login:1");

@@ -106,6 +106,10 @@ START_TEST(a_mistake_is_named_with_its_file_and_line)
         {"cluster: {redis: 'redis://h?prefix=a:*'}", ":1: cluster.redis:", "prefix of letters"},
         {"cluster: {redis: 'redis://h?db=1'}", ":1: cluster.redis:", "an option other than"},
         {"cluster: {redis: 'redis://h?password_file=/dev/null'}", ":1: cluster.redis:", "1 to 1023 bytes"},
+        {"cluster: {store: 'postgres://h/game?colour=red'}", ":1: cluster.store:", "as libpq knows"},
+        {"cluster: {store: 'postgres:///game'}", ":1: cluster.store:", "must have HOST"},
+        {"cluster: {store: 'postgres://me:12/34@h/game'}", ":1: cluster.store:", "percent-encoded"},
+        {"cluster: {redis: 'postgres://h/game'}", ":1: cluster.redis:", "redis://HOST"},
         {"cluster: {store: 'mysql://h'}", ":1: cluster.store:", "postgres://"},
         {"cluster: {secret_file: ''}", ":1: cluster.secret_file:", "file"},
         {"world:\n  modules:\n  - a\n  - a", ":4: world.modules.1:", "twice"},
@@ -148,6 +152,8 @@ START_TEST(an_error_never_repeats_a_secret)
     static const char *const files[] = {
         "cluster: {redis: 'http://me:hunter2@host'}",
         "cluster: {store: 'redis://:hunter2@host:99999'}",
+        "cluster: {store: 'postgres://me:hunter2%@host'}",
+        "cluster: {store: 'postgres://me:a@hunter2@host'}",
         "hunter2",
     };
     for (size_t i = 0; i < TY_COUNT(files); i++) {
