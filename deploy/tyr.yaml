@@ -3,7 +3,7 @@ login:
   modules: [account, role]
 
 world:
-  modules: [echo, bag, shop, chat, zone, trade, mail, guild, move]
+  modules: [echo, bag, shop, chat, zone, trade, mail, guild, move, combat, npcs, quests]
 
 modules:
   bag:
@@ -14,3 +14,9 @@ modules:
     currency: 1 # prices are in the table `items`
   move:
     speed: 5 # tiles a second
+  combat:
+    health: 100
+    mana: 100
+    recovery_ms: 1000
+    revival_ms: 4000
+    safe_radius: 10
