@@ -10,5 +10,5 @@ $(BUILD)/bench/tyr.yaml: tests/bench/tyr.yaml
 	$(call say,COPY) cp $< $@
 
 .PHONY: bench
-bench: all $(BENCH_PROGRAM) $(BUILD)/bench/tyr.yaml ## measure the workloads beside their baselines; BENCH=--help
+bench: all $(BENCH_PROGRAM) $(BUILD)/tests/modules/stage.so $(BUILD)/bench/tyr.yaml ## measure the workloads beside their baselines; BENCH=--help
 	@$(BENCH_PROGRAM) --json $(BUILD)/bench/results.json $(BENCH)

@@ -234,12 +234,20 @@ static void join(ty_crowd *crowd, ty_player *player, const ty_message *reply)
 
 void ty_crowd_gather(ty_crowd *crowd, const ty_server *server, uint32_t count)
 {
+    ty_crowd_gather_with(crowd, server, count, NULL, NULL);
+}
+
+void ty_crowd_gather_with(ty_crowd *crowd, const ty_server *server, uint32_t count, ty_crowd_handler *on_push,
+                          void *load)
+{
     *crowd = (ty_crowd){.server = server,
                         .players = ty_heap_zeroed(count, sizeof(ty_player)),
                         .count = count,
                         .epoll = epoll_create1(EPOLL_CLOEXEC),
                         .heard_ms = ty_clock_ms(),
-                        .on_reply = join};
+                        .on_reply = join,
+                        .on_push = on_push,
+                        .load = load};
     for (uint32_t i = 0; i < count; i++) {
         ty_player *player = &crowd->players[i];
         player->index = i;

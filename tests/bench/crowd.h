@@ -46,6 +46,10 @@ struct ty_crowd {
 
 /* Connects them all. With Tyr, they are in the world when it returns. */
 void ty_crowd_gather(ty_crowd *crowd, const ty_server *server, uint32_t count);
+
+/* The same for a load that needs the pushes from the first on. */
+void ty_crowd_gather_with(ty_crowd *crowd, const ty_server *server, uint32_t count, ty_crowd_handler *on_push,
+                          void *load);
 void ty_crowd_disperse(ty_crowd *crowd);
 
 /* Gives a player whose socket is closed a new one. */

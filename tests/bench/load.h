@@ -18,8 +18,8 @@ typedef struct ty_load {
     uint32_t players;
     uint32_t depth; /* requests in flight for each player; of a broadcast, the speakers */
     uint32_t duration_ms;
-    double per_write; /* for TY_SERVER_WRITES: what Tyr had */
-    bool over_tcp;    /* for lossy, which is otherwise over UDP */
+    double per_write, update_bytes; /* for TY_SERVER_WRITES: what Tyr had */
+    bool over_tcp;                  /* for lossy, which is otherwise over UDP */
 } ty_load;
 
 ty_sample ty_load_echo(const ty_load *load);       /* µs of CPU for each request */
@@ -29,6 +29,7 @@ ty_sample ty_load_script(const ty_load *load);     /* the same, against TY_SERVE
 ty_sample ty_load_broadcast(const ty_load *load);  /* µs of CPU for each delivered message */
 ty_sample ty_load_idle(const ty_load *load);       /* KiB by which each player grows the gateway and the world */
 ty_sample ty_load_storm(const ty_load *load);      /* ms from the last lost connection to the last resume */
+ty_sample ty_load_world(const ty_load *load);      /* µs of CPU for each player and tick */
 ty_sample ty_load_lossy(const ty_load *load);      /* ms within which 99% of the round trips stay */
 
 #endif

@@ -25,6 +25,7 @@ static const ty_workload workloads[] = {
     {"buy-deep", "confirmed/s", ty_load_buy, 100, 32, TY_SERVER_SCRIPT, .first = 0.5, .goal = 2,
      .more_is_better = true},
     {"storm", "ms to resume", ty_load_storm, 10000, 1, TY_SERVER_FLOOR, .first = 10, .goal = 3},
+    {"world", "CPU us/update", ty_load_world, 2000, 1, TY_SERVER_WRITES, .first = 3, .goal = 1.6},
     {"lossy", "p99 ms", ty_load_lossy, 16, 1, TY_SERVER_ENET, .first = 1, .goal = 0.5, .wire_goal = 1.5},
 };
 
@@ -122,6 +123,7 @@ static void measure(ty_results *results, uint32_t duration_ms)
             results->over_tcp[run] = workload->run(&load);
         load.server = workload->baseline;
         load.per_write = results->tyr[run].per_write;
+        load.update_bytes = results->tyr[run].update_bytes;
         if (load.server != TY_SERVER_NONE)
             results->baseline[run] = load.server == TY_SERVER_SCRIPT ? ty_load_script(&load) : workload->run(&load);
     }

@@ -13,6 +13,8 @@ typedef struct ty_sample {
     double per_second, cpu_us;        /* operations, and the servers' time for each */
     double server_cpu, generator_cpu; /* shares of a core */
     double per_write;                 /* of a broadcast: the messages in each write */
+    double update_bytes, in_sight;    /* of world: the means of a view.Update */
+    uint64_t missed_ticks;            /* of world: with any, it reaches no target */
     double wire_bytes;                /* of lossy: IP bytes for each echo, both ways */
 } ty_sample;
 

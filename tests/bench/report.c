@@ -1,5 +1,6 @@
 #include "tests/bench/report.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -29,8 +30,18 @@ static double score(const ty_results *results)
     return results->workload->baseline ? value / median(results->baseline, results->runs).value : value;
 }
 
+static uint64_t missed_ticks(const ty_results *results)
+{
+    uint64_t missed = 0;
+    for (uint32_t run = 0; run < results->runs; run++)
+        missed += results->tyr[run].missed_ticks;
+    return missed;
+}
+
 bool ty_report_reaches(const ty_results *results, double target)
 {
+    if (missed_ticks(results))
+        return false;
     return results->workload->more_is_better ? score(results) >= target : score(results) <= target;
 }
 
@@ -99,6 +110,9 @@ void ty_report_print_row(const ty_results *results)
            cells[1].text, cells[2].text, cells[3].text, cells[4].text, cells[5].text, cells[6].text, cells[7].text);
     if (tyr.per_write > 0)
         printf("%-10s messages in a write: Tyr %.1f, baseline %.1f\n", "", tyr.per_write, baseline.per_write);
+    if (tyr.in_sight > 0)
+        printf("%-10s %.1f in sight, %.0f bytes in an update, %" PRIu64 " ticks missed in all runs\n", "", tyr.in_sight,
+               tyr.update_bytes, missed_ticks(results));
     if (workload->wire_goal > 0)
         print_wire(results);
     fflush(stdout);
@@ -113,6 +127,10 @@ static json_t *describe_side(ty_server_kind server, const ty_sample *samples, ui
                                 sample->generator_cpu);
         if (sample->per_write > 0)
             json_object_set_new(run, "messages_per_write", json_real(sample->per_write));
+        if (sample->in_sight > 0)
+            json_object_update_new(run,
+                                   json_pack("{s:f, s:f, s:I}", "in_sight", sample->in_sight, "update_bytes",
+                                             sample->update_bytes, "missed_ticks", (json_int_t)sample->missed_ticks));
         if (sample->wire_bytes > 0)
             json_object_set_new(run, "wire_bytes_each", json_real(sample->wire_bytes));
         json_array_append_new(list, run);

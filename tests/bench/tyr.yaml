@@ -1,9 +1,13 @@
-# The demo game, with gold that no run can spend.
+# The demo game, with gold that no run can spend, and players who start in the lobby.
+process:
+  module_path: [../tests/modules]
+
 login:
   modules: [account, role]
 
 world:
-  modules: [echo, bag, shop, chat]
+  modules: [echo, bag, shop, chat, move, combat, npcs, quests, stage]
+  start_zone: 4
 
 modules:
   bag:
@@ -11,3 +15,6 @@ modules:
       - {item: 1, count: 1000000000}
   shop:
     currency: 1
+  move:
+    speed: 5
+  combat: {health: 100, mana: 100, recovery_ms: 1000}
