@@ -17,7 +17,7 @@ run: ## install what is missing, build, and run the demo with a few bots; UP='â€
 	@exec $(TYR) up --dir .tyr --gateways 2 --worlds 2 --bots 5 $(UP)
 
 test: ## install what is missing, build, and run the unit and integration tests
-	$(call need,build run test postgres)
+	$(call need,build run test postgres monitor)
 	@$(MAKE) all test-unit
 	@$(MAKE) test-integration
 

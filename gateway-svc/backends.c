@@ -13,6 +13,7 @@ enum {
     SUSPECT_CONNECT_MS = 700,
 };
 
+TY_METRIC(failovers, "tyr_gateway_failovers_total", "", "Logins and worlds that left the cluster without a drain.");
 TY_METRIC(open_links, "tyr_gateway_links", "", "Open links to threads of logins and worlds.");
 
 /* Every pair of threads has a link; the first pair speaks for them in the log. */
@@ -113,6 +114,15 @@ static void on_message(ty_link *link, const ty_envelope *envelope)
 
 const ty_link_ops backends_link_ops = {on_opened, on_control, on_message, on_closed};
 
+void backends_measure(ty_loop *loop)
+{
+    size_t queued_bytes = 0;
+    const backend *each;
+    TAILQ_FOREACH(each, &((shard *)loop->data)->backends, in_shard)
+        queued_bytes += each->link ? ty_socket_queued_bytes(&each->link->socket) : 0;
+    ty_link_report_queues(queued_bytes);
+}
+
 /* Following the list of members. */
 
 static void add(shard *home, const Link__Member *member, unsigned thread)
@@ -127,8 +137,10 @@ static void add(shard *home, const Link__Member *member, unsigned thread)
 /* A process that has lost its lease may still be running, and must reach nobody. */
 static void discard(backend *gone)
 {
-    if (speaks(gone) && !gone->draining)
+    if (speaks(gone) && !gone->draining) {
         TY_WARN("%s is no longer listed", gone->member->name);
+        ty_metric_add(&failovers, 1);
+    }
     if (gone->link) {
         gone->link->data = NULL;
         ty_socket_close(&gone->link->socket, 0);

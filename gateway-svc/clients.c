@@ -1,8 +1,10 @@
 #include "gateway-svc/gateway.h"
 
+#include "base/error_counts.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
+#include "gateway-svc/packets.h"
 #include "wire/body.h"
 
 enum {
@@ -18,6 +20,10 @@ enum {
 };
 
 TY_METRIC(connections, "tyr_gateway_connections", "", "Clients that are connected.");
+TY_METRIC(accepted, "tyr_gateway_connections_opened_total", "", "Clients that have connected.");
+TY_METRIC(bytes_in, "tyr_gateway_bytes_total", "direction=\"in\"", "Bytes of frames from and to clients.");
+TY_METRIC(bytes_out, "tyr_gateway_bytes_total", "direction=\"out\"", "Bytes of frames from and to clients.");
+TY_METRIC(queued, "tyr_gateway_send_queue_bytes", "", "Bytes that wait to be sent to clients.");
 TY_REFUSALS(bad_frames, "bad_frame");
 TY_REFUSALS(large_messages, "message_bytes");
 TY_REFUSALS(late_logins, "login_ms");
@@ -29,6 +35,22 @@ TY_REFUSALS(fast_senders, "messages_per_second");
 TY_REFUSALS(crowded_links, "link_congestion");
 TY_REFUSALS(slow_readers, "send_queue_bytes");
 TY_REFUSALS(dropped_pushes, "volatile_push");
+
+void client_log(const client *whose, const ty_message *request, const char *format, ...)
+{
+    if (!ty_log_wants(TY_LOG_DEBUG, whose->session.user))
+        return;
+    ty_log_subject who = {.user = whose->session.user, .role = whose->session.role};
+    if (request) {
+        who.number = request->number;
+        who.opcode = request->opcode;
+        who.message = whose->shard->routes.by_opcode[request->opcode].name;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    ty_log_about_va(TY_LOG_DEBUG, &who, format, arguments);
+    va_end(arguments);
+}
 
 /* Sending. */
 
@@ -46,6 +68,9 @@ static bool send_loose(client *to, const ty_message *message)
     ty_buf frames = {0};
     ty_frame_write(&frames, message, to->compressions);
     bool taken = carrier->ops->send_loose(carrier, ty_buf_bytes(&frames), ty_buf_size(&frames));
+    ty_metric_add(&bytes_out, taken ? (int64_t)ty_buf_size(&frames) : 0);
+    if (packets_are_logged() && taken)
+        packets_log_sent(to, message, "unreliable");
     ty_buf_release(&frames);
     return taken;
 }
@@ -60,14 +85,19 @@ void client_send(client *to, const ty_message *message)
         !(message->flags & (TY_FLAG_COUNTED | TY_FLAG_NUMBERED)) && message->opcode >= TY_FIRST_MODULE_OPCODE;
     if (is_volatile && has_queued(to, limit / 2)) {
         ty_metric_add(&dropped_pushes, 1);
+        if (packets_are_logged())
+            packets_log_sent(to, message, "dropped");
         return;
     }
     if (is_volatile && send_loose(to, message))
         return;
+    if (packets_are_logged())
+        packets_log_sent(to, message, NULL);
     size_t before = ty_socket_queued_bytes(socket);
     ty_frame_write(ty_socket_queue(socket), message, to->compressions);
-    to->largest_queued_bytes =
-        TY_MAX(before ? to->largest_queued_bytes : 0, (uint32_t)(ty_socket_queued_bytes(socket) - before));
+    uint32_t written_bytes = (uint32_t)(ty_socket_queued_bytes(socket) - before);
+    to->largest_queued_bytes = TY_MAX(before ? to->largest_queued_bytes : 0, written_bytes);
+    ty_metric_add(&bytes_out, written_bytes);
     if (!has_queued(to, limit))
         return;
     ty_socket_flush(socket); /* a burst within one turn is not the client's fault */
@@ -106,6 +136,8 @@ void client_refuse(client *to, const ty_message *request, ty_status status, cons
     va_start(arguments, format);
     ty_fail_va(&error, status, format, arguments);
     va_end(arguments);
+    client_log(to, request, "answered %s", ty_status_name(status));
+    ty_count_request_error(status);
     ty_buf encoded = {0};
     ty_body_encode_error(&encoded, status, error.message, request->flags & TY_FLAG_JSON);
     send_body_take(to, reply_header(request, TY_FLAG_ERROR), &encoded);
@@ -126,6 +158,7 @@ static void let_go(client *gone)
 
 void client_interrupt(client *whom, bool reconnect)
 {
+    client_log(whom, NULL, "told to resume%s", reconnect ? " over a new connection" : "");
     Session__Interrupted interrupted = SESSION__INTERRUPTED__INIT;
     interrupted.reconnect = reconnect;
     push(whom, SESSION__OP__INTERRUPTED, &interrupted.base);
@@ -137,7 +170,8 @@ void client_interrupt(client *whom, bool reconnect)
 
 void client_kick(client *whom, Session__Kicked__Reason reason, const char *text)
 {
-    TY_DEBUG("kicked a client from %s: %s", whom->origin ? origin_address(whom->origin) : "a proxy", text);
+    client_log(whom, NULL, "kicked a client from %s: %s", whom->origin ? origin_address(whom->origin) : "a proxy",
+               text);
     Session__Kicked kicked = SESSION__KICKED__INIT;
     kicked.reason = reason;
     kicked.message = (char *)text;
@@ -150,6 +184,7 @@ static void on_closed(ty_socket *socket)
 {
     client *gone = TY_OWNER(socket, client, socket);
     shard *home = gone->shard;
+    client_log(gone, NULL, "disconnected");
     let_go(gone);
     session_adopt(gone, &(ty_session){0});
     if (gone->parked)
@@ -281,9 +316,12 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
         input.limit_bytes = from->session.user ? limits->message_bytes : limits->message_before_login_bytes;
         ty_message message;
         ty_error error;
+        const uint8_t *frame = input.bytes;
         ty_frame_result result = ty_frame_read(&from->reader, &input, &message, &error);
         if (result == TY_FRAME_INCOMPLETE)
             break;
+        if (packets_are_logged() && result == TY_FRAME_MESSAGE)
+            packets_log_received(from, &message, frame);
         if (result == TY_FRAME_MESSAGE)
             dispatch_request(from, &message);
         else if (result == TY_FRAME_BROKEN)
@@ -293,6 +331,7 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
         from->spent += cost * (uint64_t)FRAME;
     }
     ty_frame_reader_settle(&from->reader);
+    ty_metric_add(&bytes_in, (int64_t)(size_bytes - header_bytes - input.size_bytes));
     return size_bytes - input.size_bytes;
 }
 
@@ -322,6 +361,7 @@ static void sweep(ty_alarm *alarm)
     shard *home = TY_OWNER(alarm, shard, sweep);
     uint64_t now_ms = ty_loop_now_ms(home->loop);
     unsigned touches = ty_redis_is_ready(home->redis) ? TOUCHES_IN_SWEEP : 0;
+    size_t queued_bytes = 0;
     for (uint32_t i = 0; i < home->clients.used; i++) {
         client *each = home->clients.slots[i].object;
         if (!each || each->socket.state != TY_SOCKET_OPEN)
@@ -330,8 +370,10 @@ static void sweep(ty_alarm *alarm)
             session_touch(each);
             touches--;
         }
+        queued_bytes += ty_socket_queued_bytes(&each->socket);
         check_time(each, now_ms);
     }
+    ty_metric_set(&queued, (int64_t)queued_bytes);
     ty_alarm_set(alarm, SWEEP_MS);
 }
 
@@ -386,5 +428,6 @@ client *clients_add(shard *home, const client_desc *desc)
     added->heard_ms = ty_loop_now_ms(home->loop);
     added->deadline_ms = added->heard_ms + home->limits->login_ms;
     ty_metric_add(&connections, 1);
+    ty_metric_add(&accepted, 1);
     return added;
 }

@@ -167,6 +167,7 @@ static void on_reply(errand *call, const Link__Reply *reply)
         session_detach(to, true);
         session_adopt(to, &(ty_session){grant->user, grant->session, grant->session, 0, grant->may_idle});
         to->resuming = false;
+        client_log(to, &call->request, "logged in from %s", origin_address(to->origin));
     }
     ty_message message = call->request;
     message.flags = (uint16_t)reply->flags;
@@ -190,6 +191,9 @@ static void complete(errand *done)
     done->client->resuming = false;
     bool resumed = done->request.opcode == SESSION__OP__RESUME;
     ty_metric_add(&resumes, resumed);
+    const backend *world = done->client->world;
+    client_log(done->client, &done->request, "%s from %s, in %s", resumed ? "resumed" : "entered",
+               origin_address(done->client->origin), world ? world->member->name : "no world");
     succeed(done, resumed ? &((Session__Resumed)SESSION__RESUMED__INIT).base : &entered.base, 0);
 }
 

@@ -10,6 +10,7 @@
  *   sessions.c   who a client is, and who takes that away
  *   backends.c   the links to logins and worlds
  *   routes.c     the opcodes that they announce
+ *   packets.h    the packet log
  *   udp.h        circuits, which come without a socket of their own
  */
 #ifndef TY_GATEWAY_H
@@ -174,6 +175,9 @@ void client_send(client *to, const ty_message *message);
 void client_reply(client *to, const ty_message *request, const ProtobufCMessage *body, uint16_t flags);
 void client_refuse(client *to, const ty_message *request, ty_status status, const char *format, ...) TY_PRINTF(4, 5);
 
+/* A DEBUG line about the client and, unless that is NULL, its request. */
+void client_log(const client *whose, const ty_message *request, const char *format, ...) TY_PRINTF(3, 4);
+
 /* Reads on, if it was held and nothing holds it any more. */
 void client_wake(client *held);
 
@@ -243,6 +247,7 @@ void session_lose(client *whose, ty_standing standing);
 /* backends.c */
 extern const ty_link_ops backends_link_ops;
 void backends_update(ty_service *service, Link__Member *const *members, size_t count);
+void backends_measure(ty_loop *loop);
 
 /* Why a gateway that has just started should not take clients yet, or NULL. */
 const char *backends_unready(const shard *home);
@@ -256,6 +261,9 @@ backend *backends_find(const shard *home, uint64_t member, unsigned thread);
 void routes_init(routes *table);
 void routes_learn(routes *table, const Link__Member *member);
 const ty_buf *routes_welcome(routes *table, bool json);
+
+/* Adds the gateway's own messages to a description of wire/schema.h. */
+void routes_describe_own(json_t *description);
 
 /* udp.c */
 ty_status udp_listen(gateway *own, ty_error *error);

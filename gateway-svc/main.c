@@ -3,6 +3,7 @@
 #include "base/install.h"
 #include "base/memory.h"
 #include "gateway-svc/certificate.h"
+#include "gateway-svc/packets.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -57,6 +58,7 @@ static ty_status start(ty_service *service, ty_error *error)
         routes_init(&home->routes);
         clients_init(home);
     }
+    packets_init(own);
     sessions_listen(own);
     return own->certificate ? udp_listen(own, error) : TY_OK;
 }
@@ -71,6 +73,12 @@ static const char *unready(ty_loop *loop)
     const char *problem = home->has_members ? backends_unready(home) : "looking for the backends";
     home->has_linked = !problem;
     return problem;
+}
+
+static void members_changed(ty_service *service, Link__Member *const *members, size_t count)
+{
+    backends_update(service, members, count);
+    packets_learn_types();
 }
 
 static void reconnected(ty_loop *loop)
@@ -88,7 +96,8 @@ int main(int argc, char **argv)
         .start = start,
         .unready = unready,
         .drain = clients_drain,
-        .members_changed = backends_update,
+        .members_changed = members_changed,
+        .measure = backends_measure,
         .reconnected = reconnected,
     };
     return ty_service_main(&own.service, &desc, argc, argv);

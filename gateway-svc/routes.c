@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "role.pb-c.h"
 #include "wire/body.h"
+#include "wire/schema.h"
 
 enum {
     OPCODES = UINT16_MAX + 1,
@@ -22,24 +23,31 @@ static void learn(routes *table, uint16_t opcode, const char *name, Link__Opcode
     ty_buf_release(&table->welcome[1]);
 }
 
+static const struct {
+    const ProtobufCMessageDescriptor *message, *reply;
+    uint16_t opcode;
+    Link__Opcode__Access access;
+} own[] = {
+    {&session__hello__descriptor, &session__welcome__descriptor, SESSION__OP__HELLO, LINK__OPCODE__ACCESS__PUBLIC},
+    {&session__ping__descriptor, &session__ping__descriptor, SESSION__OP__PING, LINK__OPCODE__ACCESS__PUBLIC},
+    {&session__ack__descriptor, NULL, SESSION__OP__ACK, LINK__OPCODE__ACCESS__PUBLIC},
+    {&session__resume__descriptor, &session__resumed__descriptor, SESSION__OP__RESUME, LINK__OPCODE__ACCESS__PUBLIC},
+    {&session__ticket__descriptor, &session__circuit__descriptor, SESSION__OP__TICKET, LINK__OPCODE__ACCESS__PUBLIC},
+    {&session__opened__descriptor, NULL, SESSION__OP__OPENED, LINK__OPCODE__ACCESS__PUSH},
+    {&session__interrupted__descriptor, NULL, SESSION__OP__INTERRUPTED, LINK__OPCODE__ACCESS__PUSH},
+    {&session__kicked__descriptor, NULL, SESSION__OP__KICKED, LINK__OPCODE__ACCESS__PUSH},
+    {&role__enter__descriptor, &role__entered__descriptor, ROLE__OP__ENTER, LINK__OPCODE__ACCESS__LOGGED_IN},
+    {&role__leave__descriptor, &role__left__descriptor, ROLE__OP__LEAVE, LINK__OPCODE__ACCESS__LOGGED_IN},
+};
+
+void routes_describe_own(json_t *description)
+{
+    for (size_t i = 0; i < TY_COUNT(own); i++)
+        ty_schema_describe(description, own[i].opcode, own[i].message, own[i].reply);
+}
+
 void routes_init(routes *table)
 {
-    static const struct {
-        const ProtobufCMessageDescriptor *message;
-        uint16_t opcode;
-        Link__Opcode__Access access;
-    } own[] = {
-        {&session__hello__descriptor, SESSION__OP__HELLO, LINK__OPCODE__ACCESS__PUBLIC},
-        {&session__ping__descriptor, SESSION__OP__PING, LINK__OPCODE__ACCESS__PUBLIC},
-        {&session__ack__descriptor, SESSION__OP__ACK, LINK__OPCODE__ACCESS__PUBLIC},
-        {&session__resume__descriptor, SESSION__OP__RESUME, LINK__OPCODE__ACCESS__PUBLIC},
-        {&session__ticket__descriptor, SESSION__OP__TICKET, LINK__OPCODE__ACCESS__PUBLIC},
-        {&session__opened__descriptor, SESSION__OP__OPENED, LINK__OPCODE__ACCESS__PUSH},
-        {&session__interrupted__descriptor, SESSION__OP__INTERRUPTED, LINK__OPCODE__ACCESS__PUSH},
-        {&session__kicked__descriptor, SESSION__OP__KICKED, LINK__OPCODE__ACCESS__PUSH},
-        {&role__enter__descriptor, ROLE__OP__ENTER, LINK__OPCODE__ACCESS__LOGGED_IN},
-        {&role__leave__descriptor, ROLE__OP__LEAVE, LINK__OPCODE__ACCESS__LOGGED_IN},
-    };
     table->by_opcode = ty_heap_zeroed(OPCODES, sizeof(route));
     for (size_t i = 0; i < TY_COUNT(own); i++)
         learn(table, own[i].opcode, own[i].message->name, own[i].access);

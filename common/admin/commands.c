@@ -322,7 +322,7 @@ void ty_admin_ask(ty_admin *admin, const ty_admin_question *given)
         send_letter(admin, each->member, &letter);
     }
     ty_alarm_init(&open->deadline, admin->desc.loops[0], conclude);
-    ty_alarm_set(&open->deadline, open->waiting ? admin->desc.request_ms : 0);
+    ty_alarm_set(&open->deadline, !open->waiting ? 0 : given->timeout_ms ? given->timeout_ms : admin->desc.request_ms);
 }
 
 /* Who has which command. */

@@ -90,6 +90,7 @@ typedef struct ty_admin_question {
     const char *process; /* NULL: as the command's scope says */
     const char *json;    /* the request; a string may stand for a number, a boolean or an enum's value */
     size_t json_bytes;
+    uint32_t timeout_ms; /* 0: admin.request_ms */
 
     /* Exactly one of `answer` and `error` is set, and borrowed. For the scope EACH the answer is
      * {"answers": [{"process", and "reply" or "error": {"code", "message"}}]}, unless all have failed. */
@@ -97,7 +98,7 @@ typedef struct ty_admin_question {
     void *data;
 } ty_admin_question;
 
-/* Copies what it needs. `done` runs once, within admin.request_ms, and never inside this call. A process that has not
+/* Copies what it needs. `done` runs once, in time, and never inside this call. A process that has not
  * answered by then is TY_OUTCOME_UNKNOWN. */
 void ty_admin_ask(ty_admin *admin, const ty_admin_question *question);
 

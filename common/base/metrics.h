@@ -17,7 +17,7 @@ typedef struct ty_durations {
 } ty_durations;
 
 typedef struct ty_metric {
-    const char *name;   /* a counter's ends in "_total", and a histogram's in "_seconds"; all else is a gauge */
+    const char *name;   /* a counter's ends in "_total" */
     const char *labels; /* such as `reason="silence"`, or "" */
     const char *help;
     ty_durations *durations; /* only a histogram has them */

@@ -15,6 +15,7 @@ enum {
     WARN_EVERY_MS = 10000,
 };
 
+TY_METRIC(queued, "tyr_link_queue_bytes", "", "Bytes that wait to be sent between gateways and backends.");
 TY_REFUSALS(refused_links, "link_handshake");
 TY_REFUSALS(full_links, "link_queue_bytes");
 
@@ -334,4 +335,9 @@ void ty_link_accept(const ty_link_config *config, int fd)
         ty_metric_add(&refused_links, 1);
         ty_socket_close(&link->socket, 0);
     }
+}
+
+void ty_link_report_queues(size_t queued_bytes)
+{
+    ty_metric_set(&queued, (int64_t)queued_bytes);
 }

@@ -90,4 +90,7 @@ static inline bool ty_link_is_congested(const ty_link *link)
 /* Why a link closed, for the log. */
 const char *ty_link_problem(const ty_link *link);
 
+/* Sets the calling thread's share of tyr_link_queue_bytes. */
+void ty_link_report_queues(size_t queued_bytes);
+
 #endif

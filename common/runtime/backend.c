@@ -150,6 +150,18 @@ static const char *unready(ty_loop *loop)
     return ty_store_is_ready(actor->store) ? NULL : "the store is away";
 }
 
+static void measure(ty_loop *loop)
+{
+    const ty_actor *actor = loop->data;
+    size_t queued_bytes = 0;
+    for (uint32_t i = 0; i < actor->peers.used; i++) {
+        const ty_peer *peer = actor->peers.slots[i].object;
+        queued_bytes += peer ? ty_socket_queued_bytes(&peer->link->socket) : 0;
+    }
+    ty_link_report_queues(queued_bytes);
+    ty_commits_measure(actor);
+}
+
 static void members_changed(ty_service *service, Link__Member *const *members, size_t count)
 {
     ty_reach_count_gateways(&backend_of(service)->reach, members, count);
@@ -285,6 +297,7 @@ int ty_backend_main(const ty_backend_desc *desc, int argc, char **argv)
                                       .start = start,
                                       .unready = unready,
                                       .drain = drain,
+                                      .measure = measure,
                                       .members_changed = members_changed,
                                       .relisted = relisted,
                                       .reconnected = reconnected};

@@ -12,6 +12,11 @@ enum {
 };
 
 TY_METRIC(commits_made, "tyr_commits_total", "", "Group commits that the store confirmed.");
+TY_HISTOGRAM(commit_time, "tyr_commit_seconds", "",
+             "From sending a group commit to its confirmation, with all retries.");
+TY_METRIC(entities_waiting, "tyr_commit_queue_entities", "", "Entities that wait for the next commit.");
+TY_METRIC(stalled_threads, "tyr_commit_stalled_threads", "",
+          "Threads that refuse durable requests, as they cannot save.");
 TY_METRIC(entities_saved, "tyr_saves_total", "", "Entities in those commits.");
 TY_METRIC(entities_lost, "tyr_refused_saves_total", "", "Entities that were dropped because the store refused them.");
 
@@ -165,10 +170,22 @@ static void on_answer(const ty_write_result *results, const ty_error *error, voi
     else if (!error && commits->failing)
         TY_INFO("can save again");
     commits->failing = error != NULL;
-    if (error)
+    if (error) {
         ty_alarm_set(&commits->retry, RETRY_MS);
-    else
-        settle(actor, results);
+        return;
+    }
+    ty_metric_observe(&commit_time, ty_clock_ns() - commits->sent_ns, 1);
+    settle(actor, results);
+}
+
+void ty_commits_measure(const ty_actor *actor)
+{
+    int64_t count = 0;
+    const ty_saved *saved;
+    TAILQ_FOREACH(saved, &actor->commits.urgent, in_queue)
+        count++;
+    ty_metric_set(&entities_waiting, count);
+    ty_metric_set(&stalled_threads, ty_commits_are_stalled(actor));
 }
 
 static void send_commit(ty_alarm *retry)
@@ -236,6 +253,7 @@ static void start(ty_chore *chore)
         if (set)
             destroy_set(set);
     }
+    commits->sent_ns = ty_clock_ns();
     send_commit(&commits->retry);
 }
 

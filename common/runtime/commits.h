@@ -20,6 +20,7 @@ typedef struct ty_commits {
     ty_write *writes;
     ty_entity *entities;
     size_t count;
+    uint64_t sent_ns; /* the first time */
     bool failing;
 
     ty_chore start;
@@ -43,6 +44,9 @@ void ty_commits_forget(ty_actor *actor, ty_saved *saved);
 
 /* Whether a new durable request could not be confirmed now. */
 bool ty_commits_are_stalled(const ty_actor *actor);
+
+/* Sets this thread's share of the gauges. */
+void ty_commits_measure(const ty_actor *actor);
 
 /* Whether the store has all of the entity. */
 static inline bool ty_saved_is_clean(const ty_saved *saved)

@@ -271,7 +271,8 @@ bool ty_parcels_receive(ty_actor *actor, ty_saved *saved, const ty_bytes *packed
     Storage__Parcel *parcel = ty_body_unpack(&storage__parcel__descriptor, packed->bytes, packed->size_bytes, &arena);
     bool sound = parcel && ty_parcel_is_sound(parcel), received = sound && put_away(actor, saved, parcel);
     if (!sound)
-        TY_ERROR("the first parcel in the inbox of %s does not decode, so the others wait", saved->key);
+        TY_LOG_SAVED(TY_LOG_ERROR, saved, "the first parcel in the inbox of %s does not decode, so the others wait",
+                     saved->key);
     if (received) {
         ty_metric_add(&parcels_received, 1);
         announce(actor, saved, parcel);

@@ -1,11 +1,14 @@
 #include "runtime/request.h"
 
+#include "base/error_counts.h"
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "runtime/quarantine.h"
+#include "runtime/timing.h"
 #include "wire/body.h"
 
 TY_METRIC(requests, "tyr_requests_total", "", "Requests that reached a handler's module.");
+TY_METRIC(waiting_requests, "tyr_waiting_requests", "", "Requests whose handlers wait for something.");
 TY_REFUSALS(late_requests, "request_ms");
 TY_REFUSALS(large_replies, "reply_bytes");
 TY_REFUSALS(unqueued_jobs, "queued_jobs");
@@ -41,6 +44,7 @@ static void close_request(ty_request *request)
     if (!request->open)
         return;
     request->open = false;
+    ty_metric_add(&waiting_requests, -1);
     TAILQ_REMOVE(&request->ctx.actor->open_requests, request, in_open);
     if (request->in_entity.le_prev)
         LIST_REMOVE(request, in_entity);
@@ -66,6 +70,7 @@ static void keep_open(ty_request *request)
     if (request->open)
         return;
     request->open = true;
+    ty_metric_add(&waiting_requests, 1);
     request->deadline_ms = ty_loop_now_ms(actor->loop) + actor->limits->request_ms;
     if (TAILQ_EMPTY(&actor->open_requests))
         ty_alarm_set(&actor->request_deadline, actor->limits->request_ms);
@@ -90,6 +95,13 @@ static ty_status encode_reply(ty_request *request, ty_buf *body)
                      is_kept ? "limits.state_bytes" : "limits.message_to_client_bytes", limit);
 }
 
+/* Without the text of a refusal, which may quote a secret of the request. */
+static void log_outcome(const ty_ctx *ctx, ty_status status)
+{
+    ty_log_subject who = ty_blame_subject(&ctx->blame);
+    ty_log_about(TY_LOG_DEBUG, &who, "answered %s", ty_status_name(status));
+}
+
 /* Ends the running step. The reply is encoded first, so that a durable handler whose reply fails is undone. */
 static void conclude(ty_request *request, ty_status status)
 {
@@ -109,11 +121,14 @@ static void conclude(ty_request *request, ty_status status)
                         .sender = ctx->node->serial,
                         .number = ctx->blame.number};
     if (status != TY_OK) {
+        status = status == TY_UNAVAILABLE && request->has_written ? TY_OUTCOME_UNKNOWN : status;
         ty_buf_truncate(&body, 0);
-        ty_body_encode_error(&body, status == TY_UNAVAILABLE && request->has_written ? TY_OUTCOME_UNKNOWN : status,
-                             ctx->error.message, request->flags & TY_FLAG_JSON);
+        ty_body_encode_error(&body, status, ctx->error.message, request->flags & TY_FLAG_JSON);
         reply.flags |= TY_FLAG_ERROR;
+        ty_count_request_error(status);
     }
+    if (ty_log_wants(TY_LOG_DEBUG, ctx->blame.user))
+        log_outcome(ctx, status);
     reply.body = ty_buf_bytes(&body);
     reply.size_bytes = (uint32_t)ty_buf_size(&body);
     close_request(request);
@@ -122,7 +137,7 @@ static void conclude(ty_request *request, ty_status status)
     free_if_over(request);
 }
 
-void ty_request_run_take(ty_request *request, ty_node *node, const ty_message *message)
+static inline void run_take(ty_request *request, ty_node *node, const ty_message *message)
 {
     ty_ctx *ctx = &request->ctx;
     const Settings__Limits *limits = ctx->actor->limits;
@@ -138,6 +153,16 @@ void ty_request_run_take(ty_request *request, ty_node *node, const ty_message *m
     }
     request->reply = ty_body_create(handler->reply, &ctx->arena);
     conclude(request, handler->run(ctx, body, request->reply));
+}
+
+void ty_request_run_take(ty_request *request, ty_node *node, const ty_message *message)
+{
+    uint16_t opcode = message->opcode;
+    const char *name = request->handler->request->name;
+    ty_timing timing = ty_timing_begin(opcode);
+    run_take(request, node, message);
+    if (timing.weight && opcode)
+        ty_timing_end(timing, opcode, name);
 }
 
 static void go_on(ty_request *request, const ty_error *error)

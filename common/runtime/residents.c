@@ -87,7 +87,7 @@ static void fail(ty_resident *failed, const ty_error *error)
     if (told.status == TY_OUTCOME_UNKNOWN)
         told.status = TY_UNAVAILABLE;
     if (told.status != TY_UNAVAILABLE && told.status != TY_NOT_FOUND)
-        TY_ERROR("%s cannot enter: %s", failed->saved.key, told.message);
+        TY_LOG_SAVED(TY_LOG_ERROR, &failed->saved, "%s cannot enter: %s", failed->saved.key, told.message);
     ty_resident_end(failed, &told);
 }
 

@@ -28,7 +28,8 @@ static void settle(doubt *asked, bool keep)
 {
     ty_resident *doubted = doubted_resident(asked);
     if (doubted && !keep) {
-        TY_WARN("dropped %s, which has been dealt to another", doubted->saved.key);
+        TY_LOG_SAVED(TY_LOG_WARNING, &doubted->saved, "dropped %s, which has been dealt to another",
+                     doubted->saved.key);
         ty_resident_end(doubted, NULL);
     }
     asked->actor->residents.doubts--;

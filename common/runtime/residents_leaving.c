@@ -206,7 +206,8 @@ static void on_committed(ty_saved *saved)
 static void on_lost(ty_saved *saved, ty_write_result why)
 {
     ty_resident *lost = ty_resident_of(saved);
-    TY_WARN("dropped %s, as the store refused it: %s", saved->key, ty_write_result_text(why));
+    TY_LOG_SAVED(TY_LOG_WARNING, saved, "dropped %s, as the store refused it: %s", saved->key,
+                 ty_write_result_text(why));
     ty_resident_end(why == TY_WRITE_GUARD_STALE && lost->host ? lost->host : lost, NULL);
 }
 

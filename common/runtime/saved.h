@@ -6,6 +6,7 @@
 #ifndef TY_RUNTIME_SAVED_H
 #define TY_RUNTIME_SAVED_H
 
+#include "base/log.h"
 #include "runtime/entities.h"
 #include "runtime/fault.h"
 #include "store/store.h"
@@ -144,5 +145,13 @@ const void *ty_saved_peek_own(const ty_saved *saved, ty_own_part part, ty_arena 
 bool ty_saved_has_edits(const ty_ctx *ctx);
 ty_status ty_saved_check_edits(ty_ctx *ctx);
 void ty_saved_close_states(ty_ctx *ctx, bool applies_edits);
+
+/* The fields of a line of the log about it. */
+static inline ty_log_subject ty_saved_subject(const ty_saved *saved)
+{
+    return (ty_log_subject){.user = saved->user, .role = saved->user ? saved->id : 0};
+}
+
+#define TY_LOG_SAVED(level, saved, ...) ty_log_about(level, (ty_log_subject[]){ty_saved_subject(saved)}, __VA_ARGS__)
 
 #endif

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 
-TY_METRIC(start_time, "tyr_process_start_time", "", "When the process started, in seconds since 1970.");
+TY_METRIC(start_time, "tyr_process_start_time_seconds", "", "When the process started, in seconds since 1970.");
 
 static uint64_t started_ms;
 

@@ -2,6 +2,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/metrics.h"
+
+TY_METRIC(waiting_jobs, "tyr_queued_jobs", "", "Jobs, such as password hashes, that wait for a worker thread.");
 
 struct ty_workers {
     pthread_mutex_t lock;
@@ -22,6 +25,7 @@ static void *work(void *data)
         ty_job *job = STAILQ_FIRST(&workers->queue);
         STAILQ_REMOVE_HEAD(&workers->queue, in_queue);
         workers->room++;
+        ty_metric_add(&waiting_jobs, -1);
         pthread_mutex_unlock(&workers->lock);
 
         ty_fault_blame(&job->blame);
@@ -55,6 +59,7 @@ bool ty_workers_submit(ty_workers *workers, ty_job *job)
     bool has_room = workers->room > 0;
     if (has_room) {
         workers->room--;
+        ty_metric_add(&waiting_jobs, 1);
         STAILQ_INSERT_TAIL(&workers->queue, job, in_queue);
         pthread_cond_signal(&workers->has_job);
     }

@@ -30,7 +30,12 @@ static ty_status create_message(binding *run, const ProtobufCMessageDescriptor *
                                 void **slot)
 {
     *slot = ty_arena_alloc(run->binder->arena, type->sizeof_message);
-    protobuf_c_message_init(type, *slot);
+    if (type->message_init) {
+        type->message_init(*slot);
+    } else { /* a type of schema.c */
+        memset(*slot, 0, type->sizeof_message);
+        ((ProtobufCMessage *)*slot)->descriptor = type;
+    }
     size_t limit = run->binder->limit_bytes;
     if (limit && run->binder->arena->used_bytes - run->used_before_bytes > limit)
         return ty_value_refuse(value, run->error, "takes more than %zu bytes of memory once decoded", limit);

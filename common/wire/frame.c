@@ -82,6 +82,7 @@ static ty_status join(ty_frame_reader *reader, ty_message *part, ty_error *error
 static ty_status decompress(ty_frame_reader *reader, ty_message *message, size_t limit_bytes, ty_error *error)
 {
     ty_buf decoded = {0};
+    reader->compressed_bytes = message->size_bytes;
     ty_status status = ty_compression_decode(&decoded, message->body, message->size_bytes,
                                              message->flags & TY_FLAG_COMPRESSION, limit_bytes, error);
     ty_buf_release(&reader->body);
@@ -187,4 +188,25 @@ void ty_frame_write(ty_buf *out, const ty_message *message, unsigned compression
         write_frames(out, message, flags, message->body, message->size_bytes);
     if (encoded.block)
         ty_buf_release(&encoded);
+}
+
+ty_frame_shape ty_frame_shape_read(const ty_frame_reader *reader, const ty_message *message, const uint8_t *frame)
+{
+    unsigned flags = ty_be16_read(frame + FLAGS_AT);
+    size_t size = flags & TY_FLAG_COMPRESSION ? reader->compressed_bytes : message->size_bytes;
+    bool was_split = size > ty_be16_read(frame + LENGTH_AT) - extra_bytes(flags);
+    return (ty_frame_shape){flags | (was_split ? TY_FLAG_MORE : 0), size};
+}
+
+ty_frame_shape ty_frame_shape_written(const ty_message *message, unsigned compressions)
+{
+    ty_buf frames = {0};
+    ty_frame_write(&frames, message, compressions);
+    ty_frame_shape shape = {ty_be16_read(ty_buf_bytes(&frames) + FLAGS_AT), 0};
+    for (size_t at = 0, length; at < ty_buf_size(&frames); at += HEADER_BYTES + length) {
+        length = ty_be16_read(ty_buf_bytes(&frames) + at + LENGTH_AT);
+        shape.body_bytes += length - extra_bytes(shape.flags);
+    }
+    ty_buf_release(&frames);
+    return shape;
 }

@@ -15,6 +15,7 @@ typedef struct ty_frame_reader {
     uint32_t number;
     uint16_t opcode, flags;
     bool joining;
+    uint32_t compressed_bytes; /* of the latest message that was compressed */
 } ty_frame_reader;
 
 typedef enum ty_frame_result {
@@ -41,5 +42,15 @@ void ty_frame_reader_release(ty_frame_reader *reader);
 /* Appends `message` as one frame or more. `compressions` holds TY_FLAG_ZERO_CODED and TY_FLAG_LZ4 as far as the peer
  * accepts them; one is used only where it saves bytes. With TY_FLAG_CHECKSUM in the message each frame gets one. */
 void ty_frame_write(ty_buf *out, const ty_message *message, unsigned compressions);
+
+/* How a message travels, for a log. */
+typedef struct ty_frame_shape {
+    unsigned flags;    /* with the compression, CHECKSUM, and MORE if it takes several frames */
+    size_t body_bytes; /* once compressed */
+} ty_frame_shape;
+
+/* Of the message that has just been read, with `frame` as its last; and of one that ty_frame_write would write. */
+ty_frame_shape ty_frame_shape_read(const ty_frame_reader *reader, const ty_message *message, const uint8_t *frame);
+ty_frame_shape ty_frame_shape_written(const ty_message *message, unsigned compressions);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "wire/base64.h"
 #include "wire/field.h"
+#include "wire/secrets.h"
 #include "wire/text.h"
 
 #include <float.h>
@@ -167,6 +168,8 @@ static bool is_present(const ProtobufCFieldDescriptor *field, const ProtobufCMes
 static json_t *write_field(writing *run, const ProtobufCFieldDescriptor *field, const ProtobufCMessage *message)
 {
     const void *slot = member(message, field->offset);
+    if (field->flags & TY_FIELD_FLAG_SECRET)
+        return json_string(TY_MASK);
     if (field->label != PROTOBUF_C_LABEL_REPEATED)
         return write_one(run, field, slot);
     const void *items = *(void *const *)slot;

@@ -127,6 +127,17 @@ typedef bool (*ty_settings_check_fn)(const void *settings, ty_settings_problem *
 #define TY_SETTINGS_CHECK(function, settings_message) \
     TY_TYPED(function, ty_settings_check_fn, bool (*)(const TY_TYPE(settings_message) *, ty_settings_problem *))
 
+typedef struct ty_secret_field {
+    const ProtobufCMessageDescriptor *message;
+    const char *name;
+    size_t offset; /* only has the compiler check the name */
+} ty_secret_field;
+
+/* Has the packet log mask a field, which must exist: `TY_SECRET(bank__open, pin)`. One with "password", "passphrase",
+ * "token", "ticket", "secret" or "key" in its name needs no mark. */
+#define TY_SECRET(secret_message, field) \
+    (&(const ty_secret_field){&secret_message##__descriptor, #field, offsetof(TY_TYPE(secret_message), field)})
+
 typedef struct ty_module {
     uint32_t version, size_bytes;
     const char *name; /* that of its file, and of its section under `modules` in the YAML */
@@ -145,6 +156,7 @@ typedef struct ty_module {
     ty_list arrivals; /* see tyr/parcel.h */
     ty_list schedules; /* see tyr/schedule.h */
     ty_list routes;    /* see tyr/http.h */
+    ty_list secrets;   /* of TY_SECRET */
 } ty_module;
 
 #define TY_MODULE(...)                                  \

@@ -235,4 +235,4 @@ TY_MODULE(.name = "notes", .id = NOTES__MODULE__ID,
                                      .post_load = post_load, .save = save,
                                      .client = TY_VIEW(NOTES__OP__STATE, view, notes__state)),
                             TY_STATE(.kind = "zone", .saved = &notes__board__descriptor, .load = load_zone)),
-          .components = TY_LIST(&pedometer_type, &board_type));
+          .secrets = TY_LIST(TY_SECRET(notes__write, text)), .components = TY_LIST(&pedometer_type, &board_type));
