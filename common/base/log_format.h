@@ -6,7 +6,7 @@
 
 typedef struct ty_log_text {
     size_t size_bytes;
-    char bytes[6 * TY_LOG_TEXT_BYTES + 3 * TY_LOG_DETAILS_BYTES + 4096]; /* escaped, and with the subject */
+    char bytes[6 * (TY_LOG_TEXT_BYTES + TY_LOG_DETAILS_BYTES) + 4096]; /* escaped, and with the subject */
 } ty_log_text;
 
 /* One line of valid UTF-8, with its newline. All that could break a line or steer a terminal is escaped. */

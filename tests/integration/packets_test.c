@@ -104,7 +104,7 @@ END_TEST
 
 START_TEST(a_running_gateway_learns_the_types_of_a_world_that_comes_later)
 {
-    ty_cluster *cluster = TY_GAME(.worlds = TY_NONE, .settings = TY_LIST(JSON_LOG));
+    ty_cluster *cluster = TY_GAME(.worlds = TY_NONE);
     TY_ADMIN(cluster, "packet-log", "all=true");
 
     ty_game_add(cluster, "world-9", NULL);
