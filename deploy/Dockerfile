@@ -1,5 +1,5 @@
-# Images from one base: Tyr's own, which is the default target, and the Redis, the PostgreSQL and the proxy that compose
-# runs beside it. The context is the repository's root.
+# Images from one base: Tyr's own, which is the default target, and those that compose runs beside it.
+# The context is the repository's root.
 ARG BASE=debian:bookworm-slim
 
 FROM $BASE AS base
@@ -26,6 +26,12 @@ COPY deploy/haproxy.cfg /etc/haproxy/haproxy.cfg
 USER haproxy
 STOPSIGNAL SIGUSR1
 ENTRYPOINT ["haproxy", "-db", "-f", "/etc/haproxy/haproxy.cfg"]
+
+FROM base AS prometheus
+RUN /usr/local/lib/packages/packages.sh install monitor && rm -rf /var/lib/apt/lists/*
+COPY deploy/monitoring/prometheus.yml deploy/monitoring/alerts.yml /etc/prometheus/
+USER prometheus
+ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/var/lib/prometheus/data"]
 
 FROM base AS build
 RUN /usr/local/lib/packages/packages.sh install build

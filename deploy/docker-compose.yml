@@ -21,6 +21,7 @@ x-health: &health
 
 x-environment: &environment
   TYR_CLUSTER__REDIS: redis://redis:6379
+  TYR_ADMIN__TOKENS_FILE: /var/lib/tyr/admin.tokens
   TYR_CLUSTER__STORE: ${STORE:-}
 
 x-tyr: &tyr
@@ -90,7 +91,17 @@ services:
       gateway: {condition: service_started}
     healthcheck: {<<: *health, test: [CMD, admin-get, "7004", /readyz]}
 
+  prometheus:
+    <<: *container
+    profiles: [monitoring]
+    image: tyr-prometheus
+    build: {<<: *build, target: prometheus}
+    ports: ["${PUBLISH_PROMETHEUS:-127.0.0.1:9090}:9090"]
+    volumes: ["prometheus:/var/lib/prometheus"]
+    healthcheck: {<<: *health, test: [CMD, admin-get, "9090", /-/ready]}
+
 volumes:
+  prometheus:
   postgres:
   redis:
   secret:

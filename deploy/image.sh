@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the images tyr, tyr-redis, tyr-postgres and tyr-proxy on the base image $1, by default Debian's.
+# Builds the images tyr, tyr-redis, tyr-postgres, tyr-prometheus and tyr-proxy on the base image $1, by default Debian's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -43,7 +43,7 @@ if ! have "$base" && ! docker pull "$base"; then
     have $own_base || make_own_base
 fi
 
-for target in redis postgres proxy; do
+for target in redis postgres prometheus proxy; do
     docker build --force-rm --file deploy/Dockerfile --build-arg "BASE=$base" --target $target --tag tyr-$target .
 done
 docker build --force-rm --file deploy/Dockerfile --build-arg "BASE=$base" --tag tyr .

@@ -11,6 +11,7 @@ if [[ ${STORE:-} == postgres ]]; then
 else
     unset STORE
 fi
+export PUBLISH_PROMETHEUS=127.0.0.1:
 BOTS=30
 crowds=()
 passed=0
@@ -34,7 +35,7 @@ clean_up() {
         ((status == 0)) || docker logs --tail 20 "$crowd"
         docker rm --force "$crowd" >/dev/null
     done
-    compose down --volumes --timeout 1 2>/dev/null
+    compose --profile monitoring down --volumes --timeout 1 2>/dev/null
     echo "compose: $passed passed, $((status != 0)) failed"
     exit $status
 }
@@ -121,6 +122,18 @@ has_ledger_rows() {
     (($(compose exec -T postgres psql -At tyr -c 'SELECT count(*) FROM tyr.ledger') > 0))
 }
 
+# Whether Prometheus answers the query $1 with the one value $2.
+prometheus_says() {
+    docker exec "$(containers prometheus)" admin-get 9090 "/api/v1/query?query=$1" | grep -q ",\"$2\"]}]"
+}
+
+status_shows() {
+    local world token
+    world=$(containers world)
+    token=$(docker exec "$world" tyr admin new-token /var/lib/tyr/admin.tokens tester read) &&
+        [[ $(docker exec --env "TYR_ADMIN_TOKEN=$token" "$world" tyr status --at 127.0.0.1:7021 | grep -c ' ready ') == "$1" ]]
+}
+
 ran_undisturbed() {
     [[ $(inspect_all '{{.State.Running}} {{.RestartCount}}' "$@") == "true 0" ]]
 }
@@ -144,6 +157,12 @@ scale_gateways 4
 add_bots
 check --eventually "a gateway that was added while running gets players" are_spread_over 4
 check "adding it restarted nothing" ran_undisturbed "${before[@]}"
+
+check "a world's admin port shows all six processes" status_shows 6
+compose --profile monitoring up --detach --no-build --no-deps prometheus
+check --eventually "Prometheus finds every process" prometheus_says 'sum(tyr_ready)' 6
+check --eventually "and every player" prometheus_says 'sum(tyr_gateway_sessions)' $((2 * BOTS))
+docker rm --force "$(containers prometheus)" >/dev/null
 
 scale_gateways 2
 check --eventually "the players of removed gateways play on through the others" are_spread_over 2
