@@ -80,7 +80,7 @@ check_files() {
         cc -x c - $(pkg-config --cflags --libs tyr-client) -o "$work/client"
     LD_LIBRARY_PATH=$prefix/lib "$work/client"
     # shellcheck disable=SC2046
-    printf '#include <tyr/tyr.h>\n#include <bag/bag.h>\n' | cc -fsyntax-only -x c - $(pkg-config --cflags tyr)
+    printf '#include <tyr/tyr.h>\n' | cc -fsyntax-only -x c - $(pkg-config --cflags tyr)
 }
 
 check_game() (
@@ -101,6 +101,9 @@ TEST
     rm -r modules/shop
     make test CFLAGS='-O0 -Werror' >again.log 2>&1 && fail "the game's shop still runs after its folder was deleted"
     [[ $(grep '^FAILED' again.log) == 'FAILED  tests/shop_test.sh;'*up.log ]] || fail "$(cat again.log)"
+
+    cp -R "$(tyr --prefix)"/share/tyr/modules/* modules # any stock module can be a game's own
+    quietly make CFLAGS='-O0 -Werror'
 )
 
 build_from_a_clone
