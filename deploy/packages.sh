@@ -13,7 +13,9 @@ die() {
 
 is_present() {
     local package=$1 provides=$2
-    if [[ $provides != *.h ]]; then
+    if [[ $provides == *.py ]]; then
+        /usr/bin/python3 -c "import ${provides%.py}" 2>/dev/null
+    elif [[ $provides != *.h ]]; then
         command -v "$provides" >/dev/null
     elif [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
         # shellcheck disable=SC2086 # as in make, both may hold several words

@@ -66,11 +66,12 @@ END_TEST
 
 START_TEST(call_comes_back_as_the_same_account)
 {
-    const char *gateway = ty_cluster_address(TY_CLUSTER(), NULL);
-    output_of(ty_process_run(TY_LIST("tyr", "call", "--gateway", gateway, "--name", "Ann", "--register", "--enter",
-                                     "shop.Buy", "{\"item\": 2, \"count\": 3}"),
+    const char *gateway = ty_cluster_address(TY_CLUSTER(), NULL), *ca = ty_cluster_ca_file();
+    output_of(ty_process_run(TY_LIST("tyr", "call", "--gateway", gateway, "--ca-file", ca, "--name", "Ann",
+                                     "--register", "--enter", "shop.Buy", "{\"item\": 2, \"count\": 3}"),
                              TY_LIST(PASSWORD)));
-    const char *const *look = TY_LIST("tyr", "call", "--gateway", gateway, "--name", "Ann", "--enter", "bag.List");
+    const char *const *look =
+        TY_LIST("tyr", "call", "--gateway", gateway, "--ca-file", ca, "--name", "Ann", "--enter", "bag.List");
 
     TY_ASSERT_CONTAINS(output_of(ty_process_run(look, TY_LIST(PASSWORD))), "997");
     assert_failure(ty_process_run(look, TY_LIST(PASSWORD "!")), 1, "UNAUTHENTICATED");

@@ -65,8 +65,9 @@ START_TEST(a_frame_that_comes_a_byte_at_a_time_is_answered)
     ty_raw *raw = ty_raw_join(cluster, "Ann"), *other = ty_raw_connect(cluster, NULL);
     uint32_t number = queue_as(raw, header_of(raw, "echo.Echo", REQUEST | TY_FLAG_CHECKSUM), "{\"text\": \"slow\"}", 0);
 
-    for (; ty_buf_size(&raw->out); ty_buf_consume(&raw->out, 1)) {
-        ck_assert_int_eq(send(raw->fd, ty_buf_bytes(&raw->out), 1, 0), 1);
+    ty_layers_encode_take(&raw->layers, &raw->out, &raw->wire);
+    for (; ty_buf_size(&raw->wire); ty_buf_consume(&raw->wire, 1)) {
+        ck_assert_int_eq(send(raw->fd, ty_buf_bytes(&raw->wire), 1, 0), 1);
         TY_EXPECT_OK(ty_raw_call(other, "session.Ping", "{}")); /* by then the one thread has read the byte */
     }
 

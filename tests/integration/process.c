@@ -18,7 +18,7 @@ static void redirect(int to, const char *path, int flags)
 static void forget_inherited_settings(void)
 {
     for (char **entry = environ; *entry;) {
-        if (strncmp(*entry, "TYR_", strlen("TYR_")) != 0) {
+        if (strncmp(*entry, "TYR_", strlen("TYR_")) != 0 || strstr(*entry, "TYR_TRANSPORT=") == *entry) {
             entry++;
             continue;
         }

@@ -1,11 +1,13 @@
 #include "tests/integration/raw.h"
 
 #include "session.pb-c.h"
+#include "tools/listing.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -41,6 +43,8 @@ void ty_raw_close(ty_raw *raw)
     raw->fd = -1;
     ty_buf_release(&raw->in);
     ty_buf_release(&raw->out);
+    ty_buf_release(&raw->wire);
+    ty_layers_release(&raw->layers);
     ty_frame_reader_release(&raw->reader);
 }
 
@@ -58,9 +62,60 @@ ty_raw *ty_raw_open(uint16_t port, const char *from)
     return raw;
 }
 
+static bool is_web(const char *transport)
+{
+    return strcmp(transport, "ws") == 0 || strcmp(transport, "wss") == 0;
+}
+
+static bool is_tls(const char *transport)
+{
+    return strcmp(transport, "tls") == 0 || strcmp(transport, "wss") == 0;
+}
+
+static void start_tls(ty_raw *raw)
+{
+    SSL_CTX *trust = ty_tls_client_context(ty_cluster_ca_file(), &raw->end);
+    ck_assert_msg(trust, "%s", raw->end.message);
+    ty_raw_flush(raw);
+    raw->layers.tls = ty_tls_connect(trust, TY_LISTING_HOST, &raw->wire);
+    SSL_CTX_free(trust);
+    while (!ty_tls_is_ready(raw->layers.tls))
+        ck_assert_msg(ty_raw_receive(raw), "the TLS handshake failed: %s", raw->end.message);
+    ty_raw_flush(raw);
+}
+
+static void start_websocket(ty_raw *raw)
+{
+    ty_buf_printf(&raw->out,
+                  "GET /ws HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+                  "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n\r\n",
+                  ty_websocket_make_key().text);
+    while (!ty_buf_size(&raw->in) || !memmem(ty_buf_bytes(&raw->in), ty_buf_size(&raw->in), "\r\n\r\n", 4))
+        ck_assert_msg(ty_raw_receive(raw), "the upgrade was not answered");
+    ck_assert_mem_eq(ty_buf_bytes(&raw->in), "HTTP/1.1 101", strlen("HTTP/1.1 101"));
+    ty_buf_release(&raw->in);
+    raw->layers.websocket = ty_websocket_create(true);
+}
+
+ty_raw *ty_raw_wrap(ty_raw *raw, const char *transport)
+{
+    if (is_tls(transport))
+        start_tls(raw);
+    if (is_web(transport))
+        start_websocket(raw);
+    return raw;
+}
+
+ty_raw *ty_raw_open_over(ty_cluster *cluster, const char *gateway, const char *transport)
+{
+    const char *port_name = is_web(transport) ? "web" : is_tls(transport) ? "tls" : "tcp";
+    uint16_t port = ty_cluster_port(cluster, gateway ? gateway : "gateway-1", port_name);
+    return ty_raw_wrap(ty_raw_open(port, NULL), transport);
+}
+
 ty_raw *ty_raw_connect(ty_cluster *cluster, const char *gateway)
 {
-    return ty_raw_hello(ty_raw_open(ty_cluster_port(cluster, gateway ? gateway : "gateway-1", "tcp"), NULL));
+    return ty_raw_hello(ty_raw_open_over(cluster, gateway, ty_listing_transport()));
 }
 
 ty_raw *ty_raw_hello(ty_raw *raw)
@@ -127,23 +182,27 @@ static bool is_ready(const ty_raw *raw, short events)
 
 void ty_raw_flush(ty_raw *raw)
 {
-    while (ty_buf_size(&raw->out)) {
+    ty_layers_encode_take(&raw->layers, &raw->out, &raw->wire);
+    while (ty_buf_size(&raw->wire)) {
         TY_AWAIT(is_ready(raw, POLLOUT));
-        ssize_t sent = send(raw->fd, ty_buf_bytes(&raw->out), ty_buf_size(&raw->out), MSG_DONTWAIT | MSG_NOSIGNAL);
+        ssize_t sent = send(raw->fd, ty_buf_bytes(&raw->wire), ty_buf_size(&raw->wire), MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent >= 0 || errno != EAGAIN)
-            ty_buf_consume(&raw->out, sent >= 0 ? (size_t)sent : ty_buf_size(&raw->out));
+            ty_buf_consume(&raw->wire, sent >= 0 ? (size_t)sent : ty_buf_size(&raw->wire));
     }
 }
 
 /* Reading */
 
-static bool receive(ty_raw *raw)
+bool ty_raw_receive(ty_raw *raw)
 {
+    ty_raw_flush(raw);
+    if (raw->end.status != TY_OK)
+        return false;
     TY_AWAIT_MSG(is_ready(raw, POLLIN), "nothing came, and the connection stayed open");
     uint8_t chunk[READ_BYTES];
     ssize_t size = recv(raw->fd, chunk, sizeof chunk, 0);
     if (size > 0)
-        ty_buf_append(&raw->in, chunk, (size_t)size);
+        ty_layers_decode(&raw->layers, chunk, (size_t)size, &raw->in, &raw->wire, &raw->end);
     return size > 0;
 }
 
@@ -175,7 +234,7 @@ bool ty_raw_read(ty_raw *raw)
             follow_stream(raw);
             return true;
         }
-        if (result == TY_FRAME_INCOMPLETE && !receive(raw))
+        if (result == TY_FRAME_INCOMPLETE && !ty_raw_receive(raw))
             return false;
     }
 }

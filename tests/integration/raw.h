@@ -1,11 +1,12 @@
-/* A client on a plain socket, for what the library would never send. It does nothing by itself: no ping, no resume,
- * and no reading but when asked. */
+/* A client on a socket of its own, for what the library would never send. It does nothing by itself: no ping, no
+ * resume, and no reading but when asked. */
 #ifndef TY_TESTS_RAW_H
 #define TY_TESTS_RAW_H
 
 #include "tests/integration/answer.h"
 #include "tests/integration/cluster.h"
 #include "wire/frame.h"
+#include "wire/layers.h"
 
 typedef struct ty_raw {
     int fd;
@@ -22,6 +23,9 @@ typedef struct ty_raw {
     ty_buf in;
     size_t used_bytes;
     ty_frame_reader reader;
+    ty_layers layers;
+    ty_buf wire;  /* what the layers have encoded, and is not yet written */
+    ty_error end; /* why the layers ended the connection */
 } ty_raw;
 
 /* A blocking socket to a port of 127.0.0.1, from another loopback address unless `from` is NULL; -1 if refused. */
@@ -30,7 +34,13 @@ int ty_raw_dial(uint16_t port, const char *from);
 /* Connected, and nothing said. */
 ty_raw *ty_raw_open(uint16_t port, const char *from);
 
-/* Connected to a gateway, "gateway-1" for NULL, and greeted in JSON. */
+/* Does the handshakes of "tls", "ws" or "wss", or none for "tcp". Returns `raw`. */
+ty_raw *ty_raw_wrap(ty_raw *raw, const char *transport);
+
+/* The two above in one, at a gateway, "gateway-1" for NULL. */
+ty_raw *ty_raw_open_over(ty_cluster *cluster, const char *gateway, const char *transport);
+
+/* The same over the transport of this run, or TCP if that is none of those, and greeted in JSON. */
 ty_raw *ty_raw_connect(ty_cluster *cluster, const char *gateway);
 
 /* Each takes one step and returns `raw`. */
@@ -49,6 +59,9 @@ uint32_t ty_raw_queue(ty_raw *raw, const char *name, const char *format, ...) TY
 
 /* Writes `out`, as far as the peer stays connected. */
 void ty_raw_flush(ty_raw *raw);
+
+/* Flushes, and appends what comes next to `in`. False at the end of the connection. */
+bool ty_raw_receive(ty_raw *raw);
 
 /* Each of the rest flushes first. This one reads a message, or returns false at the end of the connection. */
 bool ty_raw_read(ty_raw *raw);
