@@ -72,11 +72,14 @@ services:
 
   gateway:
     <<: *tyr
-    command: [tyr-gateway]
+    command: [sh, -c, "tyr certificate --dir /var/lib/tyr && exec tyr-gateway"]
     environment:
       <<: *environment
-      # The port is not published, so only the stack's own network reaches it.
+      # Its ports are not published, so only the stack's own network reaches them.
       TYR_GATEWAY__PROXIES: "[0.0.0.0/0]"
+      # Self-signed. docs/deployment.md has the set-up for production.
+      TYR_GATEWAY__CERTIFICATE_FILE: /var/lib/tyr/development.crt
+      TYR_GATEWAY__KEY_FILE: /var/lib/tyr/development.key
     depends_on:
       login: {condition: service_healthy}
       world: {condition: service_healthy}
@@ -86,7 +89,7 @@ services:
     <<: *container
     image: tyr-proxy
     build: {<<: *build, target: proxy}
-    ports: ["${PUBLISH:-7000}:7000"]
+    ports: ["${PUBLISH:-7000}:7000", "${PUBLISH_TLS:-7001}:7001", "${PUBLISH_WEB:-7002}:7002"]
     depends_on:
       gateway: {condition: service_started}
     healthcheck: {<<: *health, test: [CMD, admin-get, "7004", /readyz]}

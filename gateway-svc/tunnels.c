@@ -183,8 +183,10 @@ static ty_status answer_http(tunnel *asking, ty_error *error)
     ty_buf response = {0}, *out = ty_socket_queue(&asking->socket);
     web_outcome outcome = web_answer(asking->shard->gateway, &asking->plain, &response, &asking->file);
     ty_layers_encode_take(&asking->layers, &response, out);
-    if (outcome == WEB_SERVED)
+    if (outcome == WEB_SERVED) {
         asking->phase = PHASE_SERVING;
+        ty_socket_pause(&asking->socket, true); /* a client may end its half once it has asked */
+    }
     if (outcome != WEB_UPGRADED)
         return TY_OK;
     ty_buf rest = asking->plain;
@@ -242,8 +244,6 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     }
     if (!from->origin || header.size_bytes == size_bytes)
         return header.size_bytes;
-    if (from->phase == PHASE_SERVING)
-        return size_bytes;
     if (from->phase == PHASE_FIRST_BYTE)
         choose_layers(from, bytes[header.size_bytes]);
     ty_error error;

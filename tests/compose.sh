@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Plays against the compose stack through its public port while it is scaled up and down. `make test-compose` builds
+# Plays against the compose stack through its public ports while it is scaled up and down. `make test-compose` builds
 # the images first. COMPOSE names the Compose command to use. STORE=postgres adds PostgreSQL, as the store.
 set -euo pipefail
 cd "$(dirname "$0")/../deploy"
 
 export COMPOSE_PROJECT_NAME=tyr-test-$$
-export PUBLISH=127.0.0.1: # a free port, which only this machine can reach
+export PUBLISH=127.0.0.1: PUBLISH_TLS=127.0.0.1: PUBLISH_WEB=127.0.0.1: # free ports, which only this machine can reach
 if [[ ${STORE:-} == postgres ]]; then
     export COMPOSE_PROFILES=postgres STORE=postgres://tyr@postgres/tyr
 else
@@ -102,9 +102,25 @@ are_spread_over() {
         '$1 > 0 { busy++; sum += $1 } END { exit !(busy == gateways && sum == bots) }'
 }
 
-publishes_one_port() {
-    [[ $(for container in "${stack[@]}"; do docker port "$container"; done) == "7000/tcp -> $(compose port proxy 7000)" ]]
+publishes_only_the_proxy() {
+    local container port
+    [[ $(for container in "${stack[@]}"; do docker port "$container"; done | sort) == \
+        "$(for port in 7000 7001 7002; do echo "$port/tcp -> $(compose port proxy $port)"; done)" ]]
 }
+
+# plays_over SCHEME PORT
+plays_over() {
+    docker run --rm --network host --volume "${COMPOSE_PROJECT_NAME}_secret:/var/lib/tyr:ro" tyr \
+        tyr call --gateway "$1://$(compose port proxy "$2")" --ca-file /var/lib/tyr/development.crt \
+        --enter echo.Echo '{"text": "through"}' | grep '"text":"through"' >/dev/null
+}
+
+serves_the_page() (
+    address=$(compose port proxy 7002)
+    exec 3<>"/dev/tcp/${address%:*}/${address##*:}"
+    printf 'GET / HTTP/1.0\r\n\r\n' >&3
+    grep -i '<!doctype html>' <&3 >/dev/null
+)
 
 runs_without_root() {
     local container user
@@ -146,9 +162,13 @@ trap clean_up EXIT
 trap 'exit 130' INT TERM
 
 scale_gateways 3
-check "only the proxy's port is published" publishes_one_port
+check "only the proxy's ports are published" publishes_only_the_proxy
 check "nothing runs as root" runs_without_root
 check "the secret is not in the image, and is private" secret_is_made_at_start
+check "a player gets through over TLS" plays_over tls 7001
+check "a player gets through over WebSocket" plays_over ws 7002
+check "a player gets through over WebSocket in TLS" plays_over wss 7002
+check "the page is served" serves_the_page
 add_bots
 check --eventually "each of three gateways has players" are_spread_over 3
 

@@ -85,6 +85,11 @@ START_TEST(files_are_served_with_their_types_and_safe_headers)
     TY_ASSERT_CONTAINS(get(cluster, "/empty.xyz"), "application/octet-stream\r\nContent-Length: 0\r\n");
     ck_assert_str_eq(body_of(ask(cluster, "HEAD / HTTP/1.0\r\n\r\n")), "");
     ck_assert(strcmp(body_of(get(cluster, "/large.wasm")), large) == 0);
+    ty_raw *half_closed = open_web(cluster);
+    ty_buf_printf(&half_closed->out, "GET /large.wasm HTTP/1.0\r\n\r\n");
+    ty_raw_flush(half_closed);
+    shutdown(half_closed->fd, SHUT_WR);
+    ck_assert(strcmp(body_of(ask_on(half_closed, "")), large) == 0);
     ty_raw *secure = ty_raw_wrap(open_web(cluster), "tls");
     ck_assert(strcmp(body_of(ask_on(secure, "GET /large.wasm HTTP/1.1\r\n\r\n")), large) == 0);
 
