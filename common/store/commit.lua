@@ -6,8 +6,8 @@
 --
 -- A script is not rolled back, so a set is checked whole before any of it is written. redis_store.c adds the
 -- first line, which says whether a full Redis runs it.
--- Each write is these arguments, then COUNT more for its parts, and then, up to its SIZE, those of its post:
-local KEY, MARKS, EXPECTED, NEXT, GUARD, GUARD_EPOCH, LEDGER, CARRIED, SIZE, COUNT, PARTS = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+-- Each write has SIZE arguments: these, then its parts, and with the mark p its post, which ends with its own size.
+local KEY, MARKS, EXPECTED, NEXT, GUARD, GUARD_EPOCH, LEDGER, CARRIED, SIZE, PARTS = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
 local TAKEN, FULL, AT, POSTINGS = 0, 1, 2, 3 -- TAKEN is empty if the write has no waking
 local DONE, STALE, GUARD_STALE, DAMAGED, REPEATED = 0, 1, 2, 3, 4
 local SLICE = 1000 -- unpack() has a limit
@@ -16,9 +16,13 @@ local records, ledgers = KEYS[1] .. 'record:', KEYS[1] .. 'ledger:'
 local inboxes, wake = KEYS[1] .. 'inbox:', KEYS[1] .. 'wake'
 local epochs = {}
 
+local function post_of(at, after)
+  return string.find(argv[at + MARKS], 'p', 1, true) and after - argv[after - 1] or after
+end
+
 local function is_post_damaged(key, at, after)
   if type(pcall('ZCARD', wake)) == 'table' or type(pcall('LLEN', inboxes .. key)) == 'table' then return true end
-  for to = at + POSTINGS, after - 1, 2 do
+  for to = at + POSTINGS, after - 2, 2 do
     if type(pcall('LLEN', inboxes .. argv[to])) == 'table' then return true end
   end
 end
@@ -34,7 +38,7 @@ local function write_post(key, at, after)
       call('ZREM', wake, key)
     end
   end
-  for to = at + POSTINGS, after - 1, 2 do
+  for to = at + POSTINGS, after - 2, 2 do
     call('RPUSH', inboxes .. argv[to], argv[to + 1])
     call('ZADD', wake, 0, argv[to])
   end
@@ -53,13 +57,13 @@ local function check(at, after)
     if epochs[guard] ~= argv[at + GUARD_EPOCH] then return GUARD_STALE end
   end
   if argv[at + LEDGER] ~= '' and type(pcall('STRLEN', ledgers .. argv[at + KEY])) == 'table' then return DAMAGED end
-  local post = at + PARTS + argv[at + COUNT]
+  local post = argv[at + MARKS] == '' and after or post_of(at, after)
   if post < after and is_post_damaged(argv[at + KEY], post, after) then return DAMAGED end
   return DONE
 end
 
 local function write(at, after)
-  local key, post = argv[at + KEY], at + PARTS + argv[at + COUNT]
+  local key, post = argv[at + KEY], argv[at + MARKS] == '' and after or post_of(at, after)
   epochs[key] = nil
   if post < after then write_post(key, post, after) end
   if argv[at + NEXT] == '' then

@@ -14,8 +14,8 @@ enum {
     SLICE_WRITES = 500,
     SLICE_BYTES = 4 << 20,
     ROOM_CHECK_MS = 100,
-    WRITE_ARGUMENTS = 10, /* PARTS in commit.lua */
-    POST_ARGUMENTS = 3,   /* POSTINGS there */
+    WRITE_ARGUMENTS = 9, /* PARTS in commit.lua */
+    POST_ARGUMENTS = 4,  /* POSTINGS there, and the size */
 };
 
 static const char read_script[] =
@@ -357,25 +357,26 @@ static void add_post(ty_args *args, const ty_write *write)
 
 static void add_write(ty_args *args, const ty_write *write)
 {
-    static const char *const marks[2][2] = {{"", "c"}, {"j", "jc"}};
+    static const char *const marks[2][2][2] = {{{"", "p"}, {"c", "cp"}}, {{"j", "jp"}, {"jc", "jcp"}}};
+    bool has_post = write->waking || write->posting_count || !write->next.stamp;
+    size_t post_arguments = has_post ? POST_ARGUMENTS + 2 * write->posting_count : 0;
     ty_args_text(args, write->key);
-    ty_args_text(args, marks[write->joins_previous][write->carries]);
+    ty_args_text(args, marks[write->joins_previous][write->carries][has_post]);
     add_version(args, write->expected);
     add_version(args, write->next);
     ty_args_text(args, write->guard_key ? write->guard_key : "");
     ty_args_number(args, write->guard_epoch);
     ty_args_bytes(args, write->ledger.bytes, write->ledger.size_bytes);
     ty_args_bytes(args, write->carried.bytes, write->carried.size_bytes);
-    bool has_post = write->waking || write->posting_count || !write->next.stamp;
-    ty_args_number(args, WRITE_ARGUMENTS + 2 * write->part_count +
-                             (has_post ? POST_ARGUMENTS + 2 * write->posting_count : 0));
-    ty_args_number(args, 2 * write->part_count);
+    ty_args_number(args, WRITE_ARGUMENTS + 2 * write->part_count + post_arguments);
     for (size_t i = 0; i < write->part_count; i++) {
         ty_args_number(args, write->parts[i].id);
         ty_args_bytes(args, write->parts[i].value.bytes, write->parts[i].value.size_bytes);
     }
-    if (has_post)
-        add_post(args, write);
+    if (!has_post)
+        return;
+    add_post(args, write);
+    ty_args_number(args, post_arguments);
 }
 
 static void start_commit(ty_store *base, const ty_write *writes, size_t count, ty_commit_fn done, void *data)
