@@ -95,13 +95,13 @@ void ty_fault_halt(void)
 /* Logging is not safe in a handler, so it comes after the record, and under an alarm that ends the process anyway. */
 static void on_fault(int number)
 {
+    ty_log_begin_last_words();
     if (atomic_exchange(&ty_fault_happened, true))
         ty_fault_halt();
     alarm(LAST_WORDS_S);
     const ty_blame *blame = ty_fault_blamed;
     if (blame)
         write_record(blame);
-    ty_log_begin_last_words();
     ty_log_subject who = blame ? ty_blame_subject(blame) : (ty_log_subject){0};
     const char *where = blame ? "" : ", outside any module";
     if (*ty_assert_text)

@@ -210,6 +210,9 @@ static void on_members(Link__Member *const *members, size_t count, void *data)
             return;
         }
     }
+    for (size_t i = 0; i < count; i++)
+        if (members[i]->id == service->self.id)
+            snprintf(service->listed_address.text, sizeof service->listed_address.text, "%s", members[i]->address);
     service->has_list = true;
     ty_admin_learn_members(service->api.admin, members, count);
     if (service->desc->members_changed)

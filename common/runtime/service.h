@@ -54,6 +54,7 @@ struct ty_service {
     /* The main thread's, apart from the id, name, service and threads of `self`. */
     Link__Member self;
     unsigned admin_port;
+    ty_address_text listed_address; /* empty until it is listed */
     ty_admin_port *http;
     ty_admin_api api;
     ty_members *members;

@@ -3,6 +3,9 @@
 #include "admin/audit.h"
 #include "base/log.h"
 #include "base/metrics.h"
+#include "wire/body.h"
+
+#include <time.h>
 
 TY_METRIC(start_time, "tyr_process_start_time_seconds", "", "When the process started, in seconds since 1970.");
 
@@ -36,13 +39,38 @@ static ty_status report_status(ty_admin_call *call, const void *request, void *r
     status->connections = (uint64_t)ty_metrics_sum("tyr_gateway_connections");
     status->sessions = (uint64_t)ty_metrics_sum("tyr_gateway_sessions");
     status->roles = (uint64_t)ty_metrics_sum("tyr_world_roles");
+    status->zones = (uint64_t)ty_metrics_sum("tyr_world_zones");
     status->requests = (uint64_t)ty_metrics_sum("tyr_requests_total");
     status->refusals = (uint64_t)ty_metrics_sum("tyr_refusals_total");
+    const char *host = call->service->listed_address.text;
+    if (*host)
+        status->admin = ty_arena_format(&call->arena, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host,
+                                        ty_admin_port_number(call->service->http));
     return TY_OK;
 }
 
 TY_ADMIN_COMMAND(report_status, .name = "status", .summary = "show how each process is", .scope = TY_ADMIN_EACH,
                  .reply = &admin__status__descriptor);
+
+static ty_status report_thread(ty_admin_call *call, const void *request, void *reply)
+{
+    (void)request;
+    Admin__Threads *all = reply;
+    if (!all->threads)
+        all->threads = ty_arena_zeroed(&call->arena, call->service->self.threads, sizeof(Admin__Threads__Thread *));
+    Admin__Threads__Thread *own = ty_body_create(&admin__threads__thread__descriptor, &call->arena);
+    const char *problem = call->service->desc->unready(call->loop);
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    own->thread = ty_arena_format(&call->arena, "%u", call->loop->index);
+    own->state = problem ? (char *)problem : "ready";
+    own->cpu_ms = (uint64_t)used.tv_sec * 1000 + (uint64_t)used.tv_nsec / 1000000;
+    all->threads[all->n_threads++] = own;
+    return TY_OK;
+}
+
+TY_ADMIN_COMMAND(report_thread, .name = "threads", .summary = "show how much CPU each thread has used",
+                 .scope = TY_ADMIN_EACH, .each_thread = true, .reply = &admin__threads__descriptor);
 
 static ty_status show_log_level(ty_admin_call *call, const void *request, void *reply)
 {

@@ -1,4 +1,4 @@
-/* The admin commands that every process has: status, log-level and drain. */
+/* The admin commands that every process has. */
 #ifndef TY_RUNTIME_SERVICE_COMMANDS_H
 #define TY_RUNTIME_SERVICE_COMMANDS_H
 

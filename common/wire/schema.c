@@ -89,7 +89,8 @@ void ty_schema_describe(json_t *description, uint16_t opcode, const ProtobufCMes
 
 typedef struct built {
     ProtobufCMessageDescriptor type;
-    bool has_secret; /* at any depth */
+    bool has_secret; /* at any depth, or perhaps: it leads back to a type that was not complete */
+    bool complete;
 } built;
 
 typedef struct opcode_types {
@@ -192,7 +193,7 @@ static void build_field(building *run, built *owner, json_t *list, unsigned inde
     if (type == PROTOBUF_C_TYPE_MESSAGE) {
         const built *inner = build_message(run, of);
         field->descriptor = &inner->type;
-        owner->has_secret |= inner->has_secret;
+        owner->has_secret |= inner->has_secret || (!inner->complete && inner != owner);
     }
 }
 
@@ -229,6 +230,7 @@ static built *build_message(building *run, const char *name)
     }
     ranges[count].orig_index = count;
     qsort_r(by_name, count, sizeof *by_name, compare_fields, fields);
+    message->complete = true;
     return message;
 }
 

@@ -48,6 +48,9 @@ START_TEST(any_process_shows_the_whole_cluster)
     TY_ASSERT_CONTAINS(table, "PROCESS    SERVICE  STATE");
     TY_ASSERT_CONTAINS(table, "\nworld-2    world    ready");
     const char *at = ty_test_format("127.0.0.1:%u", ty_cluster_port(cluster, "world-1", "admin"));
+    ck_assert_str_eq(ty_json_text(status, "answers.2.reply.admin"), at);
+    json_t *threads = TY_ADMIN(cluster, "threads", "--process", "world-1");
+    ck_assert_str_eq(ty_json_text(threads, "answers.0.reply.threads.1.thread"), "1");
     const char *variable = ty_test_format("TYR_ADMIN_TOKEN=%s", ty_operator_token(cluster));
     TY_ASSERT_CONTAINS(ty_process_run(TY_LIST("tyr", "admin", "--at", at), TY_LIST(variable)).out, "\nlog-level ");
 }
