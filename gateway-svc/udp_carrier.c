@@ -94,7 +94,7 @@ static void take_stream(udp_circuit *circuit, ty_buf *frames)
         const uint8_t *frame = ty_buf_bytes(frames);
         size_t size_bytes = circuit->volatile_opcodes ? frame_bytes(frame) : ty_buf_size(frames);
         ty_circuit_out_write(&circuit->core.out, frame, size_bytes);
-        if (ty_be16_read(frame + 4) < TY_FIRST_GAME_OPCODE || circuit->volatile_opcodes & opcode_bit(frame))
+        if (ty_be16_read(frame + 4) < TY_FIRST_MODULE_OPCODE || circuit->volatile_opcodes & opcode_bit(frame))
             ty_circuit_out_fence(&circuit->core.out);
         ty_buf_consume(frames, size_bytes);
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "net/address.h"
+#include "wire/circuit_seal.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -27,6 +28,14 @@ static bool passes(ty_router *router, ssize_t size, unsigned *seed)
     return size > 0 && size <= PATH_BYTES && (unsigned)rand_r(seed) % 100 >= router->loss_percent;
 }
 
+static bool falls_in_gap(ty_router *router, uint8_t type)
+{
+    if (!router->gap_lasts)
+        return false;
+    router->gap_lasts -= !!(type & TY_PACKET_VOLATILE);
+    return (type & (TY_PACKET_RELIABLE | TY_PACKET_VOLATILE)) == TY_PACKET_RELIABLE;
+}
+
 static void *route(void *data)
 {
     ty_router *router = data;
@@ -49,7 +58,7 @@ static void *route(void *data)
         if (passes(router, size, &seed))
             send(outside, bytes, size, 0);
         size = recv(outside, bytes, sizeof bytes, 0);
-        if (passes(router, size, &seed))
+        if (passes(router, size, &seed) && !falls_in_gap(router, bytes[0]))
             sendto(router->inside, bytes, size, 0, &client.any, sizeof client.v4);
     }
     return NULL;

@@ -15,7 +15,8 @@ typedef struct ty_router {
 
     /* The test may change these at any time. */
     atomic_uint gateway_port, loss_percent;
-    atomic_uint address; /* the gateway sees 127.0.2.address; what it sends to an earlier one is lost */
+    atomic_uint address;   /* the gateway sees 127.0.2.address; what it sends to an earlier one is lost */
+    atomic_uint gap_lasts; /* the gateway's stream is lost until this many datagrams with volatile pushes have passed */
 
     atomic_uint too_large; /* datagrams that did not fit */
     atomic_bool stopping;

@@ -300,6 +300,12 @@ static ty_player *join(ty_cluster *cluster, const char *name, uint32_t timeout_m
     return ty_player_enter(ty_player_guest(ty_player_create(&desc)), name);
 }
 
+static ty_player *join_over_tcp(ty_cluster *cluster, const char *name)
+{
+    ty_client_desc desc = {.gateways = ty_cluster_address_over(cluster, GATEWAY, "tcp")};
+    return ty_player_enter(ty_player_guest(ty_player_create(&desc)), name);
+}
+
 static void echo(ty_player *player, size_t size_bytes)
 {
     const char *text = ty_test_repeat("0123456789", size_bytes / 10);
@@ -312,8 +318,6 @@ START_TEST(play_goes_on_when_the_address_changes_on_a_narrow_and_lossy_path)
     ty_router *router = ty_router_create();
     ty_cluster *cluster = behind(router);
     ty_player *ann = join(cluster, "Ann", TY_PATIENCE_MS);
-    TY_EXPECT_OK(ty_player_call(ann, "notes.Shout", "{'pushBytes': 100}"));
-    ty_player_push(ann, "notes.Faint", 0);
     router->loss_percent = 5;
     for (int moves = 1; moves <= 3; moves++) {
         size_t bought = ty_player_send(ann, "shop.Buy", "{'item': 2, 'count': 1}");
@@ -326,14 +330,41 @@ START_TEST(play_goes_on_when_the_address_changes_on_a_narrow_and_lossy_path)
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 3);
 
     /* One that only listens has nothing to say from its new address, but for the keep-alive. */
-    ty_player *bob = ty_player_enter(
-        ty_player_guest(ty_player_create(&(ty_client_desc){ty_cluster_address_over(cluster, GATEWAY, "tcp")})), "Bob");
+    ty_player *bob = join_over_tcp(cluster, "Bob");
     router->address++;
     TY_EXPECT_OK(ty_player_call(bob, "chat.Say", "{'text': 'are you there?'}"));
     ty_player_push(ann, "chat.Said", 0);
     ck_assert_uint_eq(ann->interrupted, 0);
     ck_assert_uint_eq(router->too_large, 0);
     ck_assert_int_gt(metric(cluster, "tyr_gateway_datagrams_resent_total"), 0);
+}
+
+/* Each pushes a volatile notes.Faint, and then a counted notes.Loud. */
+static void shout_twice(ty_player *who, unsigned first_bytes, unsigned second_bytes)
+{
+    ty_player_send(who, "notes.Shout", "{'pushBytes': %u}", first_bytes);
+    TY_EXPECT_OK(ty_player_call(who, "notes.Shout", "{'pushBytes': %u}", second_bytes));
+}
+
+START_TEST(a_volatile_push_passes_a_gap_but_not_its_own_kind)
+{
+    ty_router *router = ty_router_create();
+    ty_cluster *cluster = behind(router);
+    ty_player *bob = join_over_tcp(cluster, "Bob"), *ann = join(cluster, "Ann", TY_PATIENCE_MS);
+    TY_EXPECT_OK(ty_player_call(bob, "notes.Shout", "{'pushBytes': 1}"));
+    ty_game_catch_up(ann);
+
+    router->gap_lasts = 2;
+    shout_twice(bob, 700, 700);
+    ck_assert_uint_lt(ty_player_push(ann, "notes.Faint", 2).order, ty_player_push(ann, "notes.Loud", 1).order);
+    ty_game_catch_up(ann);
+
+    /* The first is too large for a datagram, so it is in the stream, as a view.Update that resets would be. */
+    router->gap_lasts = 1;
+    shout_twice(bob, 1500, 700);
+    ty_player_push(ann, "notes.Loud", 4);
+    ck_assert_uint_eq(ty_player_seen(ann, "notes.Faint"), 4);
+    ck_assert_uint_eq(strlen(ty_json_text(ty_player_push(ann, "notes.Faint", 3).body, "text")), 1500);
 }
 
 START_TEST(a_client_falls_back_to_tls_where_udp_is_blocked)
@@ -357,4 +388,4 @@ START_TEST(a_client_falls_back_to_tls_where_udp_is_blocked)
 TY_SUITE("udp", &a_ticket_comes_over_tls_and_works_once_at_one_gateway, &a_ticket_expires_and_a_silent_circuit_ends,
          &an_address_gets_only_a_challenge_until_it_is_proven_and_within_its_limit,
          &play_goes_on_when_the_address_changes_on_a_narrow_and_lossy_path,
-         &a_client_falls_back_to_tls_where_udp_is_blocked);
+         &a_volatile_push_passes_a_gap_but_not_its_own_kind, &a_client_falls_back_to_tls_where_udp_is_blocked);
