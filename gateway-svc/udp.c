@@ -1,6 +1,7 @@
 #include "gateway-svc/udp.h"
 
 #include "base/metrics.h"
+#include "gateway-svc/packets.h"
 #include "wire/endian.h"
 
 #include <errno.h>
@@ -224,6 +225,8 @@ static const ty_metric *take_packet(udp_circuit *circuit, uint8_t *bytes, size_t
         return &expired_tickets;
     ty_circuit_marks marks;
     ty_circuit_result result = ty_circuit_receive(&circuit->core, bytes, size_bytes, now_ms, &marks);
+    if (packets_are_logged() && circuit->core.open && marks.type)
+        udp_carrier_log(circuit, false, size_bytes, &marks);
     bool is_proven = is_same(&from->peer, &circuit->path.peer);
     if (result == TY_CIRCUIT_RESPONSE && !is_proven)
         take_response(circuit, from);

@@ -50,6 +50,9 @@ void udp_carrier_stir(udp_circuit *circuit);
 /* The client has said that it is gone. */
 void udp_carrier_end(udp_circuit *circuit);
 
+/* For the packet log, while that is on. */
+void udp_carrier_log(const udp_circuit *circuit, bool is_sent, size_t size_bytes, const ty_circuit_marks *marks);
+
 static inline client *udp_client(const udp_circuit *circuit)
 {
     return circuit->carrier.socket ? TY_OWNER(circuit->carrier.socket, client, socket) : NULL;

@@ -1,6 +1,7 @@
 #include "gateway-svc/udp.h"
 
 #include "base/metrics.h"
+#include "gateway-svc/packets.h"
 #include "wire/endian.h"
 
 enum {
@@ -13,6 +14,24 @@ TY_METRIC(resends, "tyr_gateway_datagrams_resent_total", "", "Datagrams with byt
 static udp_circuit *circuit_of(const ty_carrier *carrier)
 {
     return TY_OWNER(carrier, udp_circuit, carrier);
+}
+
+void udp_carrier_log(const udp_circuit *circuit, bool is_sent, size_t size_bytes, const ty_circuit_marks *marks)
+{
+    json_t *shown = json_pack("{s:I}", "id", (json_int_t)marks->id);
+    if (marks->acks)
+        json_object_set_new(shown, "acks", json_integer(marks->acks));
+    const struct {
+        const char *name;
+        bool applies;
+    } flags[] = {{"reliable", marks->type & TY_PACKET_RELIABLE},
+                 {"volatile", marks->type & TY_PACKET_VOLATILE},
+                 {"resent", marks->type & TY_PACKET_RESENT},
+                 {"duplicate", marks->duplicate}};
+    for (size_t i = 0; i < TY_COUNT(flags); i++)
+        if (flags[i].applies)
+            json_object_set_new(shown, flags[i].name, json_true());
+    packets_log_datagram_take(udp_client(circuit), is_sent, size_bytes, shown);
 }
 
 /* Sending. */
@@ -36,6 +55,8 @@ static void send_due(udp_circuit *circuit)
         ty_datagrams_send(socket, size, &circuit->path);
         if (marks.type & TY_PACKET_RESENT)
             ty_metric_add(&resends, 1);
+        if (packets_are_logged())
+            udp_carrier_log(circuit, true, size, &marks);
     }
     set_alarm(circuit, now_ms);
 }

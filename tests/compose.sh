@@ -72,11 +72,11 @@ metrics() {
     docker exec "$1" admin-get 7004 /metrics
 }
 
-# Prints the players of each gateway, one number a line.
-players() {
+# Prints a gauge of each gateway, one number a line.
+gauge() {
     local gateway
     for gateway in $(containers gateway); do
-        metrics "$gateway" | awk '$1 == "tyr_gateway_sessions" { print $2 }'
+        metrics "$gateway" | awk -v name="$1" '$1 == name { print $2 }'
     done
 }
 
@@ -91,15 +91,25 @@ is_healthy() {
         metrics "$(containers proxy)" | grep -x "haproxy_backend_active_servers{proxy=\"gateways\"} $1" >/dev/null
 }
 
+# add_bots SCHEME PORT
 add_bots() {
-    crowds+=("$(docker run --detach --network host tyr \
-        tyr bot --gateway "$(compose port proxy 7000)" --count $BOTS --duration 300 --scenario play --quiet)")
+    crowds+=("$(docker run --detach --network host --volume "${COMPOSE_PROJECT_NAME}_secret:/var/lib/tyr:ro" tyr \
+        tyr bot --gateway "$1://$(compose port proxy "$2")" --ca-file /var/lib/tyr/development.crt \
+        --count $BOTS --duration 300 --scenario play --quiet)")
+}
+
+# Whether each of $1 gateways has circuits, and together they have one crowd.
+have_circuits() {
+    gauge tyr_gateway_circuits | add_up_to "$1" $BOTS
 }
 
 # Whether each of $1 gateways has players, and together they have every bot.
 are_spread_over() {
-    players | awk -v gateways="$1" -v bots=$((BOTS * ${#crowds[@]})) \
-        '$1 > 0 { busy++; sum += $1 } END { exit !(busy == gateways && sum == bots) }'
+    gauge tyr_gateway_sessions | add_up_to "$1" $((BOTS * ${#crowds[@]}))
+}
+
+add_up_to() {
+    awk -v gateways="$1" -v bots="$2" '$1 > 0 { busy++; sum += $1 } END { exit !(busy == gateways && sum == bots) }'
 }
 
 publishes_only_the_proxy() {
@@ -169,12 +179,13 @@ check "a player gets through over TLS" plays_over tls 7001
 check "a player gets through over WebSocket" plays_over ws 7002
 check "a player gets through over WebSocket in TLS" plays_over wss 7002
 check "the page is served" serves_the_page
-add_bots
+add_bots udp 7001
 check --eventually "each of three gateways has players" are_spread_over 3
+check --eventually "they reach each of them directly, over UDP" have_circuits 3
 
 before=("${stack[@]}")
 scale_gateways 4
-add_bots
+add_bots tcp 7000
 check --eventually "a gateway that was added while running gets players" are_spread_over 4
 check "adding it restarted nothing" ran_undisturbed "${before[@]}"
 
@@ -186,6 +197,7 @@ docker rm --force "$(containers prometheus)" >/dev/null
 
 scale_gateways 2
 check --eventually "the players of removed gateways play on through the others" are_spread_over 2
+check --eventually "those on UDP are on it again" have_circuits 2
 docker stop "${crowds[@]}" >/dev/null
 check "the bots met no error" exited_cleanly "${crowds[@]}"
 check "the ledger is in order" compose exec -T world tyr ledger verify

@@ -62,7 +62,8 @@ static ty_circuit_result take_data(ty_circuit *circuit, const ty_packet *packet,
     if (!ty_circuit_in_take(&circuit->in, &data, now_ms))
         return TY_CIRCUIT_NO_ROOM;
     ty_circuit_in_owe(&circuit->in, packet->id, now_ms);
-    marks->stale = data.volatile_bytes && !ty_circuit_in_take_volatile(&circuit->in, &data, packet->id);
+    if (data.volatile_bytes)
+        ty_circuit_in_take_volatile(&circuit->in, &data, packet->id);
     return TY_CIRCUIT_TAKEN;
 }
 
@@ -98,7 +99,8 @@ ty_circuit_result ty_circuit_receive(ty_circuit *circuit, uint8_t *datagram, siz
     if (!ty_seal_open(&circuit->receiving, datagram, size_bytes, circuit->in.next_id, &packet))
         return TY_CIRCUIT_FORGED;
     *marks = (ty_circuit_marks){.id = packet.id, .type = packet.type, .newest = packet.id >= circuit->in.next_id};
-    if (ty_circuit_in_has_seen(&circuit->in, packet.id)) {
+    marks->duplicate = ty_circuit_in_has_seen(&circuit->in, packet.id);
+    if (marks->duplicate) {
         if (packet.type & (TY_PACKET_RELIABLE | TY_PACKET_VOLATILE))
             ty_circuit_in_owe(&circuit->in, packet.id, now_ms);
         return TY_CIRCUIT_DUPLICATE;

@@ -1,5 +1,5 @@
-/* A circuit: one client's reliable, sealed stream over datagrams, with no I/O. Both ends use it. docs/udp.md is the
- * protocol.
+/* A circuit: one client's reliable, sealed stream over datagrams, with no I/O. Both ends use it. docs/protocol.md has
+ * the rules.
  *
  *   client ── REQUEST, with the ticket ──► gateway    repeated until it is answered
  *          ◄─ CHALLENGE ──────────────────            also for any packet from an address that is not proven
@@ -48,10 +48,10 @@ typedef enum ty_circuit_result {
 /* What a datagram was, for a log. */
 typedef struct ty_circuit_marks {
     uint64_t id;
-    uint8_t type;  /* a kind and its flags */
+    uint8_t type;  /* a kind and its flags; 0 if it did not unseal */
     unsigned acks; /* packets that it acknowledges */
     bool newest;   /* received: no higher id came before it */
-    bool stale;    /* received: its volatile messages were dropped */
+    bool duplicate;
 } ty_circuit_marks;
 
 /* `sealed` is the ticket as the gateway gave it, of TY_TICKET_BYTES; NULL makes the gateway's end. */

@@ -119,15 +119,14 @@ bool ty_circuit_in_take(ty_circuit_in *in, ty_circuit_data *data, uint64_t now_m
 }
 
 /* A volatile message is never handed over after one that was sent later: that may have changed what it means. */
-bool ty_circuit_in_take_volatile(ty_circuit_in *in, const ty_circuit_data *data, uint64_t id)
+void ty_circuit_in_take_volatile(ty_circuit_in *in, const ty_circuit_data *data, uint64_t id)
 {
     uint64_t place = data->offset + data->stream_bytes;
     if (id < in->next_volatile_id || in->delivered > place || place - in->delivered > data->slack_bytes || in->cut ||
         ty_buf_size(&in->bytes) >= TY_CIRCUIT_WINDOW_BYTES)
-        return false;
+        return;
     in->next_volatile_id = id + 1;
     ty_buf_append(&in->bytes, data->volatiles, data->volatile_bytes);
-    return true;
 }
 
 /* Acks. */

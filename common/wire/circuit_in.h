@@ -38,8 +38,8 @@ void ty_circuit_in_owe(ty_circuit_in *in, uint64_t id, uint64_t now_ms);
 /* Takes the stream's bytes, and widens `data->offset`. False if there is no room for them. */
 bool ty_circuit_in_take(ty_circuit_in *in, ty_circuit_data *data, uint64_t now_ms);
 
-/* Then the volatile messages. False if they were dropped: too late, too early, or nobody reads. */
-bool ty_circuit_in_take_volatile(ty_circuit_in *in, const ty_circuit_data *data, uint64_t id);
+/* Then the volatile messages. They are dropped if they are too late or too early, or if nobody reads. */
+void ty_circuit_in_take_volatile(ty_circuit_in *in, const ty_circuit_data *data, uint64_t id);
 
 /* When acks must go, if need be by themselves; or TY_CIRCUIT_NEVER. */
 uint64_t ty_circuit_in_due_ms(const ty_circuit_in *in);

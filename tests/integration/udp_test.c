@@ -2,7 +2,9 @@
  */
 #include "client/connection.h"
 #include "session.pb-c.h"
+#include "tests/integration/example.h"
 #include "tests/integration/game.h"
+#include "tests/integration/operator.h"
 #include "tests/integration/router.h"
 #include "wire/body.h"
 #include "wire/circuit.h"
@@ -190,6 +192,7 @@ static void expect_drop(ty_cluster *cluster, int fd, const void *bytes, size_t s
 START_TEST(a_ticket_comes_over_tls_and_works_once_at_one_gateway)
 {
     ty_cluster *cluster = TY_GAME(.gateways = 2);
+    TY_ADMIN(cluster, "packet-log", "all=true");
     ck_assert_int_eq(refusal(visit(cluster, GATEWAY, "tcp")), TY_FAILED_PRECONDITION);
     office *twice = visit(cluster, GATEWAY, "tls");
     const Session__Circuit *given = ask(twice, &session__circuit__descriptor);
@@ -212,6 +215,14 @@ START_TEST(a_ticket_comes_over_tls_and_works_once_at_one_gateway)
     expect_drop(cluster, other, ty_test_repeat("x", 100), 100, "unknown_circuit");
     say_ping(ann, own);
     hear_pong(ann, own);
+
+    ty_game_await_log(cluster, "\"id\":1,\"acks\":1,\"reliable\":true}");
+    ty_game_await_log(cluster, "\"id\":1,\"reliable\":true,\"duplicate\":true}");
+    ty_game_await_log(cluster, "\"ticket\":\"***\",\"clientKey\":\"***\",\"gatewayKey\":\"***\"");
+    do
+        hear(ann, own); /* it acknowledges nothing more */
+    while (!metric(cluster, "tyr_gateway_datagrams_resent_total"));
+    ty_game_await_log(cluster, "\"reliable\":true,\"resent\":true}");
 
     throw(own, ann->sent, ty_circuit_close(&ann->circuit, ann->sent));
     TY_AWAIT(metric(cluster, "tyr_gateway_circuits") == 0);
@@ -282,6 +293,39 @@ START_TEST(an_address_gets_only_a_challenge_until_it_is_proven_and_within_its_li
     TY_AWAIT(dropped(cluster, "limit") == 2);
     ck_assert(!has_mail(third));
     ck_assert_int_eq(metric(cluster, "tyr_gateway_circuits"), 3);
+}
+
+/* Checks a datagram against the manual, and gives it to the other end, which unseals it in place. */
+static void expect_step(size_t index, uint8_t *datagram, size_t size_bytes, ty_circuit *to, uint64_t now_ms)
+{
+    ty_example_expect(&ty_example_read("udp-sealed")->steps[index], datagram, size_bytes);
+    ck_assert_int_le(ty_circuit_receive(to, datagram, size_bytes, now_ms, &(ty_circuit_marks){0}), TY_CIRCUIT_CLOSED);
+    ty_example_expect(&ty_example_read("udp-plain")->steps[index], datagram, size_bytes - TY_SEAL_TAG_BYTES);
+}
+
+START_TEST(the_manual_shows_what_travels)
+{
+    static const ty_ticket ticket = {.circuit = 0x01020304, .client_key = {1}, .gateway_key = {2}};
+    static const uint8_t ping[16] = {'T', 'Y', 0, 4, 0, 2, [11] = 0x20, [15] = 1}, push[12] = {'T', 'Y', 0, 0, 1, 0x2c};
+    uint8_t bytes[TY_DATAGRAM_BYTES] = {0}, proof[TY_CIRCUIT_PROOF_BYTES] = {5};
+    ty_circuit client, gateway;
+    ty_circuit_marks marks;
+    ty_circuit_init(&client, &ticket, bytes);
+    ty_circuit_init(&gateway, &ticket, NULL);
+    ck_assert_uint_eq(ty_circuit_challenge(&gateway, proof, bytes), TY_CIRCUIT_CHALLENGE_BYTES);
+    expect_step(0, bytes, TY_CIRCUIT_CHALLENGE_BYTES, &client, 0);
+    expect_step(1, bytes, ty_circuit_send(&client, 0, bytes, &marks), &gateway, 0);
+    gateway.open = true;
+    ty_circuit_out_write(&client.out, ping, sizeof ping);
+    expect_step(2, bytes, ty_circuit_send(&client, 0, bytes, &marks), &gateway, 0);
+    ty_circuit_out_write(&gateway.out, ping, sizeof ping);
+    ty_circuit_out_fence(&gateway.out);
+    ty_circuit_out_write_volatile(&gateway.out, push, sizeof push);
+    expect_step(3, bytes, ty_circuit_send(&gateway, 5, bytes, &marks), &client, 5);
+    expect_step(4, bytes, ty_circuit_send(&client, 45, bytes, &marks), &gateway, 45);
+    expect_step(5, bytes, ty_circuit_close(&client, bytes), &gateway, 45);
+    ty_circuit_release(&client);
+    ty_circuit_release(&gateway);
 }
 
 /* Through the router, with the client library. */
@@ -385,7 +429,8 @@ START_TEST(a_client_falls_back_to_tls_where_udp_is_blocked)
     ck_assert(ann->interrupted == 1 && ann->opened == 1);
 }
 
-TY_SUITE("udp", &a_ticket_comes_over_tls_and_works_once_at_one_gateway, &a_ticket_expires_and_a_silent_circuit_ends,
+TY_SUITE("udp", &the_manual_shows_what_travels, &a_ticket_comes_over_tls_and_works_once_at_one_gateway,
+         &a_ticket_expires_and_a_silent_circuit_ends,
          &an_address_gets_only_a_challenge_until_it_is_proven_and_within_its_limit,
          &play_goes_on_when_the_address_changes_on_a_narrow_and_lossy_path,
          &a_volatile_push_passes_a_gap_but_not_its_own_kind, &a_client_falls_back_to_tls_where_udp_is_blocked);

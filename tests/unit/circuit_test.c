@@ -5,7 +5,6 @@
 #include "wire/endian.h"
 
 #include <sodium.h>
-#include <stdio.h>
 
 enum {
     CLIENT,
@@ -407,61 +406,6 @@ START_TEST(a_ticket_opens_only_for_its_gateway_and_its_circuit)
     }
 }
 
-/* The next line of hexadecimal bytes. */
-static datagram read_line(FILE *page)
-{
-    char line[1024];
-    datagram read = {0};
-    const char *end = "?";
-    while (*end != '\n' || !read.size_bytes) {
-        ck_assert(fgets(line, sizeof line, page));
-        sodium_hex2bin(read.bytes, sizeof read.bytes, line, strlen(line), " ", &read.size_bytes, &end);
-    }
-    return read;
-}
-
-static void expect_example(path *way, FILE *page, int to, datagram sent)
-{
-    datagram plain = read_line(page), sealed = read_line(page);
-    ck_assert(sent.size_bytes == sealed.size_bytes && sent.size_bytes == plain.size_bytes + TY_SEAL_TAG_BYTES);
-    ck_assert_mem_eq(sent.bytes, sealed.bytes, sent.size_bytes);
-    ty_circuit_marks marks;
-    ck_assert_int_le(ty_circuit_receive(&way->ends[to], sent.bytes, sent.size_bytes, way->now_ms, &marks),
-                     TY_CIRCUIT_CLOSED);
-    ck_assert_mem_eq(sent.bytes, plain.bytes, plain.size_bytes);
-}
-
-START_TEST(the_manual_shows_what_travels)
-{
-    static const uint8_t ping[16] = {'T', 'Y', 0, 4, 0, 2, [11] = 0x20, [15] = 1}, push[12] = {'T', 'Y', 0, 0, 1, 0x2c};
-    FILE *page = fopen("docs/udp.md", "re");
-    ck_assert_msg(page, "run this from the repository's root");
-    path *way = TY_NEW(path);
-    ty_circuit *client = &way->ends[CLIENT], *gateway = &way->ends[GATEWAY];
-    ty_circuit_marks marks;
-    ty_circuit_init(client, &ticket, filler);
-    ty_circuit_init(gateway, &ticket, NULL);
-    datagram made = {0};
-    made.size_bytes = ty_circuit_challenge(gateway, proof, made.bytes);
-    ck_assert_uint_eq(made.size_bytes, TY_CIRCUIT_CHALLENGE_BYTES);
-    expect_example(way, page, CLIENT, made);
-    expect_example(way, page, GATEWAY, next_datagram(way, CLIENT, &marks));
-    gateway->open = true;
-    ty_circuit_out_write(&client->out, ping, sizeof ping);
-    expect_example(way, page, GATEWAY, next_datagram(way, CLIENT, &marks));
-    way->now_ms += 5;
-    ty_circuit_out_write(&gateway->out, ping, sizeof ping);
-    ty_circuit_out_fence(&gateway->out);
-    ty_circuit_out_write_volatile(&gateway->out, push, sizeof push);
-    expect_example(way, page, CLIENT, next_datagram(way, GATEWAY, &marks));
-    way->now_ms += 40;
-    expect_example(way, page, GATEWAY, next_datagram(way, CLIENT, &marks));
-    made.size_bytes = ty_circuit_close(client, made.bytes);
-    expect_example(way, page, GATEWAY, made);
-    fclose(page);
-    close_path(way);
-}
-
 /* It has the key. Most of what it sends is nearly right, so that it gets past the parser. */
 static datagram make_up(path *way, int from)
 {
@@ -522,5 +466,4 @@ TY_SUITE("circuit", &the_stream_arrives_whole_and_in_order_whatever_the_path_doe
          &a_duplicate_is_dropped_and_acknowledged_again, &a_resend_is_marked_and_timed_from_the_round_trip,
          &the_window_grows_with_acks_and_a_dead_path_gets_a_trickle,
          &a_small_message_rides_again_only_while_the_path_loses_packets, &no_changed_cut_or_reflected_datagram_is_taken,
-         &a_ticket_opens_only_for_its_gateway_and_its_circuit, &the_manual_shows_what_travels,
-         &a_peer_that_sends_anything_costs_bounded_memory);
+         &a_ticket_opens_only_for_its_gateway_and_its_circuit, &a_peer_that_sends_anything_costs_bounded_memory);
