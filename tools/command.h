@@ -20,6 +20,7 @@ int ty_command_help(int argc, char **argv);
 int ty_command_ledger(int argc, char **argv);
 int ty_command_new(int argc, char **argv);
 int ty_command_protocol(int argc, char **argv);
+int ty_command_reload(int argc, char **argv);
 int ty_command_status(int argc, char **argv);
 int ty_command_store(int argc, char **argv);
 int ty_command_tables(int argc, char **argv);

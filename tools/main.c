@@ -15,6 +15,7 @@ typedef struct command {
 static const command commands[] = {
     {"new", ty_command_new, "make a game, or a module in one"},
     {"up", ty_command_up, "run a cluster and a private Redis on this machine"},
+    {"reload", ty_command_reload, "load rebuilt modules and changed tables into a running cluster"},
     {"status", ty_command_status, "show every process of a running cluster"},
     {"admin", ty_command_admin, "steer a running cluster through its admin API"},
     {"call", ty_command_call, "send messages as JSON, and print what comes back"},

@@ -27,7 +27,7 @@ const ty_table atlas_table = {.name = "zones",
 
 static const ty_rows *rows_of(const ty_actor *actor)
 {
-    return ty_tables_find(actor->backend->tables, atlas_table.name);
+    return ty_tables_find(actor->backend->game.tables, atlas_table.name);
 }
 
 const View__Zone *const *atlas_zones(const ty_actor *actor, size_t *count)
@@ -56,7 +56,7 @@ const View__Zone *atlas_zone(const ty_actor *actor, uint32_t number)
 const ty_map *atlas_map(const ty_actor *actor, uint32_t number)
 {
     const ty_rows *rows = rows_of(actor);
-    const ty_map *maps = actor->backend->tables->extra;
+    const ty_map *maps = actor->backend->game.tables->extra;
     for (size_t i = 0; i < rows->count; i++)
         if (((const View__Zone *)rows->messages[i])->id == number)
             return maps[i].rows ? &maps[i] : NULL;

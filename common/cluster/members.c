@@ -79,7 +79,7 @@ void ty_members_publish(ty_members *members)
     ty_buf record = {0}, offer = {0};
     ty_body_pack(&record, &self.base);
     if (self.state == LINK__MEMBER__STATE__SERVING) {
-        ty_buf_printf(&offer, "%u ", self.threads);
+        ty_buf_printf(&offer, "%u %u ", self.threads, self.state_versions);
         for (size_t i = 0; i < self.n_kinds; i++)
             ty_buf_printf(&offer, "%s ", self.kinds[i]);
     } else if (self.state == LINK__MEMBER__STATE__CUT_OFF) {
@@ -180,6 +180,13 @@ void ty_members_leave(ty_members *members, void (*left)(void *data))
     members->leaving = true;
     members->left = left;
     remove_member(members->redis, members->desc.self->id, on_left, members);
+}
+
+void ty_members_pardon(ty_members *members)
+{
+    ty_args args = {0};
+    ty_args_text(&args, "pardon");
+    ty_redis_run_take(members->redis, script, &args, NULL, NULL);
 }
 
 void ty_members_evict(ty_redis *redis, uint64_t member)

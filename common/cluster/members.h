@@ -40,6 +40,9 @@ bool ty_members_is_serving(const ty_members *members);
 /* Stops renewing and gives up the lease. `left` runs whether or not Redis heard it. */
 void ty_members_leave(ty_members *members, void (*left)(void *data));
 
+/* Forgets the cluster's faults, and so ends every quarantine. */
+void ty_members_pardon(ty_members *members);
+
 /* Ends the lease of a process that is known to be dead. If it is not, it lists itself again. */
 void ty_members_evict(ty_redis *redis, uint64_t member);
 

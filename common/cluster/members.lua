@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Discovery and leases. It runs in a full Redis too, or every lease would end there.
 --   members   hash: process id -> link.Member         leases   sorted set: process id by the time it expires
---   names     hash: process id -> name                offers   hash: process id -> "threads kind kind ", or "-" if it is cut off
+--   names     hash: process id -> name                offers   hash: process id -> "threads versions kind kind ", or "-" if it is cut off
 --   faults    sorted set: fault records by the time they expire
 --   cluster   hash: version (of members and faults), pulse (the last renewal by anyone), turn (of the deal)
 local prefix = KEYS[1]
@@ -68,6 +68,11 @@ function ops.fault(lifetime_ms, record)
   redis.call('ZADD', faults, now_ms + lifetime_ms, record)
   redis.call('ZREMRANGEBYRANK', faults, 0, -257)
   announce()
+  return 0
+end
+
+function ops.pardon()
+  if redis.call('DEL', faults) == 1 then announce() end
   return 0
 end
 

@@ -67,6 +67,13 @@ void ty_owners_ask_to_shed(ty_redis *redis, const char *key, uint64_t member, ty
     ty_redis_run_take(redis, script, &args, done, data);
 }
 
+void ty_owners_ask_if_outdone(ty_redis *redis, const char *key, uint64_t member, ty_redis_fn done, void *data)
+{
+    ty_args args = operation("outdone", key);
+    ty_args_number(&args, member);
+    ty_redis_run_take(redis, script, &args, done, data);
+}
+
 void ty_owners_send(ty_redis *redis, const char *key, const ty_buf *letter, uint32_t turn, ty_redis_fn done, void *data)
 {
     ty_args args = operation("send", key);

@@ -40,6 +40,9 @@ void ty_owners_release(ty_redis *redis, const ty_release_desc *desc);
 /* Answers 1 if `member` has more than its share of the weighed entities, and may give up `key` now. */
 void ty_owners_ask_to_shed(ty_redis *redis, const char *key, uint64_t member, ty_redis_fn done, void *data);
 
+/* Answers 1 if `key` would be dealt to a process with newer states than `member`. */
+void ty_owners_ask_if_outdone(ty_redis *redis, const char *key, uint64_t member, ty_redis_fn done, void *data);
+
 /* These answer how many heard it. A thread hears its letters on the channel that ty_owners_post_channel names; `turn`
  * chooses among the threads that could load an entity that has no owner. */
 void ty_owners_send(ty_redis *redis, const char *key, const ty_buf *letter, uint32_t turn, ty_redis_fn done,

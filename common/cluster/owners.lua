@@ -16,12 +16,15 @@ local function is_gone(id)
   return redis.call('HEXISTS', members, id) == 0 or redis.call('HGET', offers, id) == '-'
 end
 
--- The serving processes that have the key's kind, in a fixed order.
+-- The serving processes that have the key's kind and the newest states, in a fixed order.
 local function candidates(key)
   local kind, offered, found = ' ' .. string.match(key, '[^:]*') .. ' ', redis.call('HGETALL', offers), {}
+  local newest = 0
   for i = 1, #offered, 2 do
-    if string.find(offered[i + 1], kind, 1, true) then
-      found[#found + 1] = {id = offered[i], threads = tonumber(string.match(offered[i + 1], '%d+'))}
+    local threads, versions, kinds = string.match(offered[i + 1], '(%d+) (%d+)(.*)')
+    if kinds and string.find(kinds, kind, 1, true) and tonumber(versions) >= newest then
+      if tonumber(versions) > newest then newest, found = tonumber(versions), {} end
+      found[#found + 1] = {id = offered[i], threads = tonumber(threads)}
     end
   end
   table.sort(found, function(a, b) return a.id < b.id end)
@@ -97,6 +100,14 @@ function ops.shed(key, id)
     end
   end
   return 0
+end
+
+function ops.outdone(key, id)
+  local found = candidates(key)
+  for _, each in ipairs(found) do
+    if each.id == id then return 0 end
+  end
+  return math.min(#found, 1)
 end
 
 -- A letter to an entity with no owner goes to any thread of its kind, which reads its record and then locates it.

@@ -7,8 +7,8 @@
 #include "runtime/calls.h"
 #include "runtime/commits.h"
 #include "runtime/entities.h"
+#include "runtime/game.h"
 #include "runtime/reach.h"
-#include "runtime/registry.h"
 #include "runtime/service.h"
 #include "runtime/waking.h"
 #include "runtime/workers.h"
@@ -25,20 +25,6 @@ typedef struct ty_peer {
     bool knows_of_drain;
     void *data; /* the service's */
 } ty_peer;
-
-/* The settings that every backend has, from the service's own section. */
-typedef struct ty_backend_settings {
-    char **modules;
-    size_t module_count;
-    Settings__Spawn **spawns;
-    size_t spawn_count;
-    unsigned link_port, admin_port, threads, workers, http_port;
-} ty_backend_settings;
-
-#define TY_BACKEND_SETTINGS(section)                                                                            \
-    ((ty_backend_settings){(section)->modules, (section)->n_modules, (section)->spawn, (section)->n_spawn,      \
-                           (section)->link_port, (section)->admin_port, (section)->threads, (section)->workers, \
-                           (section)->http_port})
 
 /* What makes a backend the login or the world. Only `name`, `settings`, `control` and `answer` must be set. */
 typedef struct ty_backend_desc {
@@ -61,7 +47,7 @@ typedef struct ty_backend_desc {
     bool (*has_departures)(const ty_actor *actor); /* gateways have yet to be told where to go on */
 } ty_backend_desc;
 
-/* How far a drain has come. */
+/* How far a handover has come. */
 typedef enum ty_actor_stage {
     TY_ACTOR_BUSY,
     TY_ACTOR_QUIET, /* its requests are over, and it waits for the other actors' */
@@ -88,24 +74,27 @@ struct ty_actor {
     ty_alarm request_deadline;
     struct ty_fetches *fetches; /* from the first ty_fetch on */
     unsigned next_spawn_thread;
-    bool draining;
+    unsigned request_count; /* those that are answered but still wait for something too */
+    bool draining;          /* a handover is under way, for whatever reason */
+    bool is_to_drain;
+    void (*stopped)(ty_loop *loop); /* set if that is for a reload */
+    ty_buf deferred;
     ty_actor_stage stage;
-    ty_alarm drain_check;
+    ty_alarm handover_check;
 };
 
 struct ty_backend {
     ty_service service;
     const ty_backend_desc *desc;
-    ty_backend_settings settings;
-    ty_registry registry;
-    struct ty_tables *tables;
+    ty_game game; /* replaced only while every thread stands still */
+    struct ty_reload *reload;
     ty_workers *workers;
     ty_port *link_port;
     struct ty_routes *routes;
     ty_reach reach;
     ty_redis *fault_redis;
     ty_entity *process_singletons; /* by component */
-    atomic_uint quiet_actors;
+    atomic_uint actors_met;
 };
 
 /* Does nothing while `subscriber` is away. */

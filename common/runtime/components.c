@@ -81,7 +81,7 @@ ty_status ty_components_attach(ty_ctx *ctx, ty_node *node, const ty_entry *type,
 ty_status ty_component_add(ty_ctx *ctx, ty_entity entity, const ty_component *type, const ty_params *params)
 {
     ty_node *node = ty_node_find(ctx->actor, entity);
-    if (!node)
+    if (!node || ctx->actor->entities.ending)
         return ty_refuse(ctx, TY_NOT_FOUND, "the entity for a %s is gone", type->name);
     TY_EACH(entry, ctx->actor->registry->components)
         if (entry->component == type && type->scope == TY_SCOPE_ENTITY)
@@ -188,6 +188,13 @@ bool ty_components_update(ty_actor *actor, uint32_t elapsed_ms)
         }
     }
     return any;
+}
+
+void ty_components_release(ty_actor *actor)
+{
+    for (size_t i = 0; i < actor->registry->components.count; i++)
+        ty_arena_release(&actor->entities.pools[i].memory);
+    free(actor->entities.pools);
 }
 
 void ty_components_init(ty_actor *actor)

@@ -92,11 +92,13 @@ void ty_entities_init(ty_actor *actor, uint32_t tick_ms)
 void ty_entities_end(ty_actor *actor)
 {
     ty_node *child;
+    actor->entities.ending = true;
     while ((child = LIST_FIRST(&actor->entities.root->children)))
         ty_node_end(actor, child);
     ty_timers_cancel_all(actor->entities.root);
     ty_components_remove_all(actor, actor->entities.root);
     sweep(&actor->entities.sweep);
+    actor->entities.ending = false;
 }
 
 ty_entity ty_self(const ty_ctx *ctx)
@@ -107,7 +109,7 @@ ty_entity ty_self(const ty_ctx *ctx)
 ty_entity ty_entity_create(ty_ctx *ctx, ty_entity parent)
 {
     ty_node *under = parent ? ty_node_find(ctx->actor, parent) : ctx->actor->entities.root;
-    return under ? ty_node_create(ctx->actor, under)->handle : 0;
+    return under && !ctx->actor->entities.ending ? ty_node_create(ctx->actor, under)->handle : 0;
 }
 
 void ty_entity_destroy(ty_ctx *ctx, ty_entity entity)

@@ -52,6 +52,7 @@ typedef struct ty_entities {
     ty_slots nodes, timers;
     ty_node *root;
     uint32_t last_serial;
+    bool ending; /* all are, so `dispose` can make nothing new */
     ty_pool *pools; /* one for each of the registry's components */
     STAILQ_HEAD(, ty_instance) unswept;
     STAILQ_HEAD(, ty_node) ended;
@@ -76,6 +77,7 @@ bool ty_node_is_active(const ty_node *node);
 
 /* Between the files that implement the above. */
 void ty_components_init(ty_actor *actor);
+void ty_components_release(ty_actor *actor); /* once all entities have ended */
 ty_status ty_components_attach(ty_ctx *ctx, ty_node *node, const ty_entry *type, const ty_params *params);
 void ty_components_remove_all(ty_actor *actor, ty_node *node);
 void ty_components_sweep(ty_actor *actor);

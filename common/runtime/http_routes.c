@@ -199,8 +199,8 @@ ty_status ty_routes_start(ty_backend *backend, ty_error *error)
 {
     const Settings__Settings *values = backend->service.values;
     const Settings__Http *http = values->http;
-    if (!backend->settings.http_port) {
-        TY_EACH(entry, backend->registry.modules)
+    if (!backend->game.settings.http_port) {
+        TY_EACH(entry, backend->game.registry.modules)
             if (entry->module->routes)
                 TY_WARN("the routes of module %s are off: %s.http_port is not set", entry->module->name,
                         backend->desc->name);
@@ -211,7 +211,7 @@ ty_status ty_routes_start(ty_backend *backend, ty_error *error)
     routes->server =
         ty_http_server_create(routes->actor->loop,
                               &(ty_http_server_desc){.host = *http->host ? http->host : values->process->host,
-                                                     .port = backend->settings.http_port,
+                                                     .port = backend->game.settings.http_port,
                                                      .connections = http->connections,
                                                      .request_bytes = http->request_bytes,
                                                      .read_ms = http->read_ms,

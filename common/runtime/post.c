@@ -36,7 +36,7 @@ static void send_letter(ty_actor *actor, const ty_effect *effect, const ty_messa
 ty_status ty_post(ty_ctx *ctx, ty_entity to, const ProtobufCMessage *message, ty_letter_fn open)
 {
     const ty_backend *backend = ctx->actor->backend;
-    if (!to || ty_handle_tag(to) >= backend->settings.threads)
+    if (!to || ty_handle_tag(to) >= backend->service.self.threads)
         return ty_refuse(ctx, TY_NOT_FOUND, "there is no entity to send %s to", message->descriptor->name);
     if (ty_loop_backlog(backend->service.loops[ty_handle_tag(to)]) >= MAILBOX_LETTERS) {
         ty_metric_add(&full_mailboxes, 1);

@@ -1,14 +1,11 @@
 #include "runtime/registry.h"
 
-#include "base/install.h"
 #include "base/memory.h"
 #include "storage.pb-c.h"
 #include "wire/body.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     FIRST_GAME_MODULE = 256,
@@ -17,9 +14,14 @@ enum {
 
 #define EACH_ITEM(item, list) for (ty_list item = (list); (item) && *(item); (item)++)
 
-static void add(ty_entries *entries, const ty_module *module, const void *item)
+/* The room doubles whenever the count reaches a power of two. */
+static void add(ty_registry *registry, ty_entries *entries, const ty_module *module, const void *item)
 {
-    entries->at = ty_heap_resize(entries->at, entries->count + 1, sizeof *entries->at);
+    size_t count = entries->count;
+    if (!(count & (count - 1))) {
+        ty_entry *larger = ty_arena_alloc(&registry->arena, TY_MAX(1, 2 * count) * sizeof *larger);
+        entries->at = count ? memcpy(larger, entries->at, count * sizeof *larger) : larger;
+    }
     entries->at[entries->count++] = (ty_entry){.module = module, .any = item};
 }
 
@@ -89,7 +91,7 @@ static ty_status claim_opcode(ty_registry *registry, const ty_module *module, Li
     registry->opcode_owners = ty_heap_resize(registry->opcode_owners, at + 1, sizeof(ty_module *));
     claim.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&link__opcode__descriptor);
     claim.name = (char *)message->name;
-    registry->opcodes[at] = ty_heap_copy(&claim, sizeof claim);
+    registry->opcodes[at] = ty_arena_copy(&registry->arena, &claim, sizeof claim);
     registry->opcode_owners[at] = module;
     return TY_OK;
 }
@@ -106,7 +108,7 @@ static ty_status add_handler(ty_registry *registry, const ty_module *module, con
     if (in_world ? handler->before_login : handler->durable)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s is `%s`, which the %s service does not have",
                        handler->request->name, in_world ? "before_login" : "durable", registry->service);
-    add(&registry->handlers, module, handler);
+    add(registry, &registry->handlers, module, handler);
     registry->handler_by_opcode[handler->opcode] = (uint16_t)registry->handlers.count;
     return TY_OK;
 }
@@ -137,14 +139,14 @@ static ty_status add_callee(ty_registry *registry, const ty_module *module, cons
                        callee->request->name, kind->name, other->module->name, module->name);
     if (callee->creates && kind->ops)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s cannot create a %s", callee->request->name, kind->name);
-    add(&registry->callees, module, callee);
+    add(registry, &registry->callees, module, callee);
     return TY_OK;
 }
 
 static ty_status add_push(ty_registry *registry, const ty_module *module, const ty_push_type *push, ty_error *error)
 {
     TY_TRY(claim_opcode(registry, module, (Link__Opcode){.opcode = push->opcode}, push->message, error));
-    add(&registry->pushes, module, push);
+    add(registry, &registry->pushes, module, push);
     return TY_OK;
 }
 
@@ -160,12 +162,12 @@ static ty_status add_state(ty_registry *registry, const ty_module *module, const
     if (state->client && (kind != registry->kinds || !registry->has_roles))
         return ty_fail(error, TY_INVALID_ARGUMENT, "a %s has no client to view it", kind->name);
     TY_TRY(check_names(state->saved, error));
-    add(&kind->states, module, state);
+    add(registry, &kind->states, module, state);
     if (!state->client)
         return TY_OK;
     ty_push_type view = {.opcode = state->client->opcode, .message = state->client->message};
     TY_TRY(add_push(registry, module, &view, error));
-    registry->pushes.at[registry->pushes.count - 1].push = ty_heap_copy(&view, sizeof view);
+    registry->pushes.at[registry->pushes.count - 1].push = ty_arena_copy(&registry->arena, &view, sizeof view);
     return TY_OK;
 }
 
@@ -175,7 +177,7 @@ static ty_status add_offer(ty_registry *registry, const ty_module *module, const
         if (strcmp(other->offer->name, offer->name) == 0)
             return ty_fail(error, TY_ALREADY_EXISTS, "the interface %s belongs to both module %s and module %s",
                            offer->name, other->module->name, module->name);
-    add(&registry->offers, module, offer);
+    add(registry, &registry->offers, module, offer);
     return TY_OK;
 }
 
@@ -188,7 +190,7 @@ static ty_status add_component(ty_registry *registry, const ty_module *module, c
     if (other)
         return ty_fail(error, TY_ALREADY_EXISTS, "the component %s belongs to both module %s and module %s",
                        component->name, other->module->name, module->name);
-    add(&registry->components, module, component);
+    add(registry, &registry->components, module, component);
     return TY_OK;
 }
 
@@ -200,7 +202,7 @@ static ty_status add_schedule(ty_registry *registry, const ty_module *module, co
     TY_EACH(other, registry->schedules)
         if (other->module == module && strcmp(other->schedule->name, schedule->name) == 0)
             return ty_fail(error, TY_ALREADY_EXISTS, "it has two schedules named %s", schedule->name);
-    add(&registry->schedules, module, schedule);
+    add(registry, &registry->schedules, module, schedule);
     return TY_OK;
 }
 
@@ -222,11 +224,11 @@ static ty_status add_declarations(ty_registry *registry, const ty_module *module
         TY_TRY(add_component(registry, module, *item, error));
     EACH_ITEM(item, module->listeners) {
         TY_TRY(check_names(((const ty_listener *)*item)->event, error));
-        add(&registry->listeners, module, *item);
+        add(registry, &registry->listeners, module, *item);
     }
     EACH_ITEM(item, module->arrivals) {
         TY_TRY(check_names(((const ty_arrival *)*item)->note, error));
-        add(&registry->arrivals, module, *item);
+        add(registry, &registry->arrivals, module, *item);
     }
     EACH_ITEM(item, module->schedules)
         TY_TRY(add_schedule(registry, module, *item, error));
@@ -244,6 +246,9 @@ static ty_status check_identity(const ty_registry *registry, const ty_module *mo
     if (module->id < STORAGE__PART__FIRST_MODULE)
         return ty_fail(error, TY_INVALID_ARGUMENT, "its id is %u, and a game's ids start at %d", module->id,
                        FIRST_GAME_MODULE);
+    if (module->id >= STORAGE__PART__FIRST_VERSION)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "its id is %u, and ids are below %d", module->id,
+                       STORAGE__PART__FIRST_VERSION);
     TY_EACH(other, registry->modules) {
         if (other->module == module)
             return ty_fail(error, TY_ALREADY_EXISTS, "it is listed twice");
@@ -254,33 +259,12 @@ static ty_status check_identity(const ty_registry *registry, const ty_module *mo
     return TY_OK;
 }
 
-/* A module is never closed: every message that it made points to a descriptor inside it. */
-static const ty_module *open_module(const Settings__Process *process, const char *name, ty_error *error)
-{
-    char *own_folder = ty_install_path("lib/tyr"), *path = NULL;
-    for (size_t i = 0; i <= process->n_module_path && (!path || access(path, F_OK) != 0); i++) {
-        free(path);
-        path = ty_heap_format("%s/%s.so", i < process->n_module_path ? process->module_path[i] : own_folder, name);
-    }
-    const ty_module *module = NULL;
-    void *library;
-    if (access(path, F_OK) != 0)
-        ty_fail(error, TY_NOT_FOUND, "there is no %s.so in process.module_path or %s", name, own_folder);
-    else if (!(library = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
-        ty_fail(error, TY_INVALID_ARGUMENT, "%s", dlerror());
-    else if (!(module = dlsym(library, "ty_module_descriptor")))
-        ty_fail(error, TY_INVALID_ARGUMENT, "%s has no TY_MODULE", path);
-    free(path);
-    free(own_folder);
-    return module;
-}
-
 static ty_status configure(ty_registry *registry, ty_settings *settings, const ty_module *module, ty_error *error)
 {
     const void *values = ty_settings_bind_module(settings, module->name, module->settings, error);
     if (!values)
         return error->status;
-    add(&registry->modules, module, values);
+    add(registry, &registry->modules, module, values);
     ty_settings_problem problem = {"", ""};
     if (!module->settings || !module->check_settings || module->check_settings(values, &problem))
         return TY_OK;
@@ -298,10 +282,10 @@ ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *c
     registry->handler_by_opcode = ty_heap_zeroed(UINT16_MAX + 1, sizeof *registry->handler_by_opcode);
     EACH_ITEM(module, registry->built_in) {
         TY_TRY(add_declarations(registry, *module, error));
-        add(&registry->modules, *module, NULL);
+        add(registry, &registry->modules, *module, NULL);
     }
     for (size_t i = 0; i < count; i++) {
-        const ty_module *module = open_module(ty_settings_values(settings)->process, names[i], error);
+        const ty_module *module = ty_libraries_open(&registry->libraries, registry->running, ty_settings_values(settings)->process, names[i], error);
         if (!module || check_identity(registry, module, names[i], error) != TY_OK ||
             add_declarations(registry, module, error) != TY_OK) {
             char key[64];
@@ -312,5 +296,18 @@ ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *c
         }
         TY_TRY(configure(registry, settings, module, error));
     }
+    registry->kind_names = ty_arena_zeroed(&registry->arena, registry->kind_count + 1, sizeof(char *));
+    for (size_t i = 0; i < registry->kind_count; i++)
+        registry->kind_names[i] = (char *)registry->kinds[i].name;
     return TY_OK;
+}
+
+void ty_registry_release(ty_registry *registry, const ty_registry *kept)
+{
+    ty_libraries_release(&registry->libraries, &kept->libraries);
+    free(registry->kinds);
+    free(registry->handler_by_opcode);
+    free(registry->opcodes);
+    free(registry->opcode_owners);
+    ty_arena_release(&registry->arena);
 }

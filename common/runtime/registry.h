@@ -1,9 +1,10 @@
-/* The loaded modules of a process, and all that they declare. It does not change once the threads run. */
+/* The loaded modules of a process, and all that they declare. It does not change once it is loaded. */
 #ifndef TY_RUNTIME_REGISTRY_H
 #define TY_RUNTIME_REGISTRY_H
 
+#include "base/arena.h"
 #include "link.pb-c.h"
-#include "runtime/settings.h"
+#include "runtime/libraries.h"
 
 #include <tyr/module.h>
 #include <tyr/parcel.h>
@@ -48,7 +49,11 @@ typedef struct ty_registry {
     ty_kind *kinds;
     size_t kind_count;
     ty_list built_in; /* the service's own modules, which come before the YAML's */
+    const ty_libraries *running; /* those that it may share, or NULL */
 
+    ty_libraries libraries;
+    ty_arena arena;
+    char **kind_names;
     bool has_roles;
     ty_entries modules; /* `any` is the module's settings */
     ty_entries handlers, callees, pushes, listeners, offers, components;
@@ -62,6 +67,9 @@ typedef struct ty_registry {
 /* Loads the modules that the service's settings list. An error names the place in the YAML. */
 ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *const *names, size_t count,
                            ty_error *error);
+
+/* Frees what it does not share with `kept`. */
+void ty_registry_release(ty_registry *registry, const ty_registry *kept);
 
 /* Each gives NULL if there is none. */
 const ty_entry *ty_registry_push(const ty_registry *registry, const ProtobufCMessageDescriptor *message);

@@ -19,6 +19,7 @@ ty_request *ty_request_create(ty_actor *actor, const ty_entry *handler, const ty
     ty_request *request = ty_block_acquire(&size);
     memset(request, 0, offsetof(ty_request, ctx));
     request->block_bytes = size;
+    actor->request_count++;
     request->handler = handler->handler;
     request->flags = message->flags;
     request->answer = actor->backend->desc->answer;
@@ -60,6 +61,7 @@ static void free_if_over(ty_request *request)
     }
     if (!request->answered || request->waiting)
         return;
+    request->ctx.actor->request_count--;
     ty_arena_release(&request->ctx.arena);
     ty_block_release(request, request->block_bytes);
 }

@@ -156,29 +156,70 @@ static void join(ty_resident *guest, const ty_identity *of_host)
 typedef struct locating {
     ty_resident *resident;
     ty_identity host;
+    ty_key dealt;
+    char *too_new; /* why this build cannot read it, or NULL */
 } locating;
+
+typedef struct yielding {
+    ty_actor *actor;
+    ty_key key;
+} yielding;
+
+static void on_outdone(const redisReply *is_outdone, const ty_error *error, void *data)
+{
+    yielding *asked = data;
+    ty_actor *actor = asked->actor;
+    ty_resident *in_the_way = ty_residents_find(actor, asked->key.text);
+    if (!error && ty_reply_number(is_outdone) && in_the_way)
+        ty_resident_leave(in_the_way, true);
+    else if (!error && ty_reply_number(is_outdone))
+        ty_owners_release(actor->redis, &(ty_release_desc){.key = asked->key.text,
+                                                           .member = actor->backend->service.self.id,
+                                                           .thread = actor->loop->index});
+    free(asked);
+}
+
+/* If a newer process runs, it gets the entity or its whole host. If none does, the entity waits for one. */
+static void yield_to_a_newer(const locating *asked)
+{
+    ty_actor *actor = asked->resident->actor;
+    ty_error error;
+    ty_fail(&error, TY_UNAVAILABLE, "%s", asked->too_new);
+    TY_WARN("%s", error.message);
+    ty_owners_ask_if_outdone(actor->redis, asked->dealt.text, actor->backend->service.self.id, on_outdone,
+                             ty_heap_copy(&(yielding){actor, asked->dealt}, sizeof(yielding)));
+    fail(asked->resident, &error);
+}
+
+/* Until its requests have ended, a reload loads what they call, as it is still the only place for that. */
+static bool takes_residents(const ty_actor *actor)
+{
+    return !actor->draining || (actor->stopped && actor->stage < TY_ACTOR_HANDING_OVER);
+}
 
 static void on_located(const ty_owner *owner, const ty_error *error, void *data)
 {
     locating asked = *(locating *)data;
     free(data);
     ty_resident *wanted = asked.resident;
-    if (error) {
+    if (owner)
+        ty_quarantine_learn(&owner->faults);
+    if (!owner) {
         fail(wanted, error);
-        return;
-    }
-    ty_quarantine_learn(&owner->faults);
-    if (!ty_residents_are_dealt_here(wanted->actor, owner)) {
+    } else if (!ty_residents_are_dealt_here(wanted->actor, owner)) {
         if (ty_resident_ops(wanted)->elsewhere)
             ty_resident_ops(wanted)->elsewhere(wanted, owner);
         fail(wanted, &changing_hands);
-    } else if (wanted->actor->draining) {
+    } else if (asked.too_new) {
+        yield_to_a_newer(&asked);
+    } else if (!takes_residents(wanted->actor)) {
         fail(wanted, &(ty_error){TY_UNAVAILABLE, "draining"});
     } else if (asked.host.kind) {
         join(wanted, &asked.host);
     } else {
         take(wanted);
     }
+    free(asked.too_new);
 }
 
 static void on_read(const ty_stored *stored, const ty_error *failure, void *data)
@@ -186,16 +227,20 @@ static void on_read(const ty_stored *stored, const ty_error *failure, void *data
     ty_resident *loading = data;
     locating asking = {loading};
     ty_error error;
-    if (!stored || ty_resident_ops(loading)->load(loading, stored, &asking.host, &error) != TY_OK ||
-        ty_saved_load(&loading->saved, stored, &error) != TY_OK) {
+    ty_status status = stored ? ty_resident_ops(loading)->load(loading, stored, &asking.host, &error) : failure->status;
+    if (stored && status == TY_OK)
+        status = ty_saved_load(&loading->saved, stored, &error);
+    if (status == TY_UPDATE_REQUIRED) {
+        asking.too_new = ty_heap_text(error.message);
+    } else if (status != TY_OK) {
         fail(loading, stored ? &error : failure);
         return;
     }
     const ty_identity own = {loading->saved.kind, loading->saved.id, loading->instance};
     const ty_identity *dealt = asking.host.kind ? &asking.host : &own;
-    ty_key key = ty_identity_key(dealt);
+    asking.dealt = ty_identity_key(dealt);
     ty_owners_locate(loading->actor->redis,
-                     &(ty_locate_desc){.key = key.text,
+                     &(ty_locate_desc){.key = asking.dealt.text,
                                        .guest = asking.host.kind ? loading->saved.key : NULL,
                                        .deals = true,
                                        .weighed = ops_of(dealt->kind)->weighed && !dealt->instance,

@@ -85,6 +85,19 @@ static void load_state(ty_packed_state *state, const ty_bytes *part)
     }
 }
 
+/* One that does not decode counts as too new. */
+static uint32_t version_in(const ty_stored *stored, const ty_module *module)
+{
+    const ty_bytes *part = ty_stored_part(stored, STORAGE__PART__FIRST_VERSION + module->id);
+    if (!part)
+        return 0;
+    ty_arena arena = {0};
+    const Storage__Version *written = ty_body_unpack(&storage__version__descriptor, part->bytes, part->size_bytes, &arena);
+    uint32_t version = written ? written->version : UINT32_MAX;
+    ty_arena_release(&arena);
+    return version;
+}
+
 ty_status ty_saved_load(ty_saved *saved, const ty_stored *stored, ty_error *error)
 {
     saved->version = stored->version;
@@ -93,10 +106,15 @@ ty_status ty_saved_load(ty_saved *saved, const ty_stored *stored, ty_error *erro
     for (size_t i = 0; i < saved->kind->states.count; i++) {
         const ty_entry *entry = &saved->kind->states.at[i];
         const ty_bytes *part = ty_stored_part(stored, entry->module->id);
+        uint32_t version = version_in(stored, entry->module);
+        if (version > entry->state->version)
+            return ty_fail(error, TY_UPDATE_REQUIRED, "%s has version %u of module %s's state, and this build has %u",
+                           saved->key, version, entry->module->name, entry->state->version);
         if (part && entry->state->saved && !decodes(entry->state->saved, part))
             return ty_fail(error, TY_DATA_LOSS, "the state of module %s on %s does not decode as %s",
                            entry->module->name, saved->key, entry->state->saved->name);
         load_state(&saved->states[i], part);
+        saved->states[i].version = (uint16_t)version;
     }
     for (uint32_t i = 0; i < TY_OWN_PARTS; i++) {
         const ty_bytes *part = ty_stored_part(stored, STORAGE__PART__UNIQUES + i);
@@ -141,6 +159,15 @@ static ty_status run_hook(ty_actor *actor, ty_saved *saved, const ty_module *mod
     return status == TY_OK ? TY_OK : ty_fail(error, status, "module %s: %s", module->name, ctx.error.message);
 }
 
+static ty_status upgrade(ty_ctx *ctx)
+{
+    const ty_entries *states = &ctx->saved->kind->states;
+    size_t i = 0;
+    while (states->at[i].module->name != ctx->blame.module)
+        i++;
+    return states->at[i].state->upgrade(ctx, ctx->saved->states[i].version);
+}
+
 ty_status ty_saved_start(ty_actor *actor, ty_saved *saved, ty_node *parent, ty_error *error)
 {
     TY_TRY(ty_quarantine_check_entity(saved->key, actor->limits->faults, error));
@@ -155,6 +182,9 @@ ty_status ty_saved_start(ty_actor *actor, ty_saved *saved, ty_node *parent, ty_e
             state->exists = state->dirty = true;
             ty_commits_save_soon(actor, saved);
             TY_TRY(run_hook(actor, saved, entry->module, entry->state->create, error));
+        } else if (state->version < entry->state->version) {
+            ty_commits_save_soon(actor, saved);
+            TY_TRY(run_hook(actor, saved, entry->module, entry->state->upgrade ? upgrade : NULL, error));
         }
         TY_TRY(run_hook(actor, saved, entry->module, entry->state->load, error));
     }
@@ -190,14 +220,20 @@ void ty_saved_draft(const ty_actor *actor, ty_saved *saved, ty_arena *arena, ty_
 {
     const ty_entries *states = &saved->kind->states;
     ty_draft draft = {arena, write,
-                      ty_arena_alloc(arena, (STORAGE__PART__FIRST_MODULE + states->count) * sizeof(ty_part))};
+                      ty_arena_alloc(arena, (STORAGE__PART__FIRST_MODULE + 2 * states->count) * sizeof(ty_part))};
     *write = next_write(saved, 0);
     write->key = ty_arena_copy(arena, write->key, strlen(write->key));
     if (write->guard_key)
         write->guard_key = ty_arena_copy(arena, write->guard_key, strlen(write->guard_key));
     write->parts = draft.parts;
-    for (size_t i = 0; i < states->count; i++)
+    for (size_t i = 0; i < states->count; i++) {
         draft_state(&draft, states->at[i].module->id, &saved->states[i]);
+        Storage__Version now = STORAGE__VERSION__INIT;
+        now.version = states->at[i].state->version;
+        if (saved->states[i].version != now.version)
+            ty_draft_add(&draft, STORAGE__PART__FIRST_VERSION + states->at[i].module->id, &now.base);
+        saved->states[i].version = states->at[i].state->version;
+    }
     for (uint32_t i = 0; saved->extras && i < TY_OWN_PARTS; i++)
         draft_state(&draft, STORAGE__PART__UNIQUES + i, &saved->extras->parts[i]);
     ty_items_collect(saved, &draft, actor->commits.ledger_entries);

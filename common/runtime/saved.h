@@ -35,6 +35,7 @@ typedef struct ty_saved_ops {
 typedef struct ty_packed_state {
     uint8_t *bytes;
     uint32_t size_bytes;
+    uint16_t version; /* of a module's state, as the store has it */
     bool exists, dirty;
 } ty_packed_state;
 
@@ -110,7 +111,7 @@ ty_saved *ty_saved_find(const ty_actor *actor, ty_entity entity);
 
 /* An entity comes in by three steps, of which the first two may be repeated.
  *
- * 1. Read the record, and load it. DATA_LOSS if a part does not decode. */
+ * 1. Read the record, and load it. DATA_LOSS if a part does not decode, and UPDATE_REQUIRED if a newer build wrote it. */
 ty_status ty_saved_load(ty_saved *saved, const ty_stored *stored, ty_error *error);
 
 /* 2. Raise its epoch, if the record is still as it was read, and write `parts` with that. */

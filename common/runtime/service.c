@@ -186,29 +186,48 @@ static void on_signal(evutil_socket_t number, short what, void *service)
 
 /* The list of members. */
 
-static bool shares_an_opcode(const Link__Member *self, const Link__Member *other)
+typedef struct ty_foreign_opcode {
+    uint32_t opcode;
+    const char *name, *process;
+    struct ty_foreign_opcode *next;
+} foreign_opcode;
+
+static void note_foreign_opcodes(ty_service *service, Link__Member *const *members, size_t count)
 {
-    for (size_t i = 0; strcmp(self->service, other->service) != 0 && i < self->n_opcodes; i++) {
-        for (size_t k = 0; k < other->n_opcodes; k++) {
-            if (self->opcodes[i]->opcode != other->opcodes[k]->opcode)
-                continue;
-            TY_ERROR("opcode %u belongs to both %s here and %s in %s", self->opcodes[i]->opcode, self->opcodes[i]->name,
-                     other->opcodes[k]->name, other->name);
-            return true;
+    ty_arena *arena = &service->foreign_arena;
+    ty_arena_release(arena);
+    service->foreign_opcodes = NULL;
+    for (size_t i = 0; service->self.link_port && i < count; i++) {
+        const Link__Member *other = members[i];
+        for (size_t k = 0; strcmp(service->self.service, other->service) != 0 && k < other->n_opcodes; k++) {
+            foreign_opcode noted = {other->opcodes[k]->opcode, ty_arena_format(arena, "%s", other->opcodes[k]->name),
+                                    ty_arena_format(arena, "%s", other->name), service->foreign_opcodes};
+            service->foreign_opcodes = ty_arena_copy(arena, &noted, sizeof noted);
         }
     }
-    return false;
+}
+
+ty_status ty_service_check_opcodes(const ty_service *service, Link__Opcode *const *own, size_t count, ty_error *error)
+{
+    for (const foreign_opcode *other = service->foreign_opcodes; other; other = other->next)
+        for (size_t i = 0; i < count; i++)
+            if (own[i]->opcode == other->opcode)
+                return ty_fail(error, TY_ALREADY_EXISTS, "opcode %u belongs to both %s here and %s in %s", other->opcode,
+                               own[i]->name, other->name, other->process);
+    return TY_OK;
 }
 
 static void on_members(Link__Member *const *members, size_t count, void *data)
 {
     ty_service *service = data;
-    for (size_t i = 0; !service->has_list && i < count; i++) {
-        if (shares_an_opcode(&service->self, members[i])) {
-            service->exit_status = EXIT_USAGE;
-            ty_members_leave(service->members, on_left);
-            return;
-        }
+    ty_error error;
+    note_foreign_opcodes(service, members, count);
+    if (!service->has_list &&
+        ty_service_check_opcodes(service, service->self.opcodes, service->self.n_opcodes, &error) != TY_OK) {
+        TY_ERROR("%s", error.message);
+        service->exit_status = EXIT_USAGE;
+        ty_members_leave(service->members, on_left);
+        return;
     }
     for (size_t i = 0; i < count; i++)
         if (members[i]->id == service->self.id)
@@ -345,11 +364,8 @@ static int run(ty_service *service)
 
 static ty_status configure(ty_service *service, const char *path, ty_error *error)
 {
-    char *default_config = ty_install_default_config();
-    if (!path)
-        path = default_config;
-    service->settings = ty_settings_create(path, environ, error);
-    free(default_config);
+    service->config_path = path ? path : ty_install_default_config();
+    service->settings = ty_settings_create(service->config_path, environ, error);
     if (!service->settings)
         return error->status;
     service->values = ty_settings_values(service->settings);

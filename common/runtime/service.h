@@ -46,6 +46,7 @@ typedef struct ty_service_thread {
 struct ty_service {
     /* Any thread may read these once it runs. */
     const ty_service_desc *desc;
+    const char *config_path;
     ty_settings *settings;
     const Settings__Settings *values;
     ty_link_config links;
@@ -59,6 +60,8 @@ struct ty_service {
     ty_admin_api api;
     ty_members *members;
     bool has_list;
+    struct ty_foreign_opcode *foreign_opcodes; /* those that other services have */
+    ty_arena foreign_arena;
     ty_service_thread threads[TY_MAX_THREADS];
     atomic_uint undrained;
     ty_alarm drain_deadline, farewell, watch;
@@ -73,6 +76,9 @@ int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, 
 /* On the main thread: why the process should get no work, or NULL; and what SIGTERM does. */
 const char *ty_service_unready(ty_service *service);
 void ty_service_drain(ty_service *service);
+
+/* On the main thread: refuses opcodes of which one belongs to another service. */
+ty_status ty_service_check_opcodes(const ty_service *service, Link__Opcode *const *own, size_t count, ty_error *error);
 
 void ty_service_drained(ty_service *service);
 

@@ -24,11 +24,11 @@ static ty_entity spawn(ty_actor *actor, const ty_entry *type, const Settings__Sp
     return 0;
 }
 
-static ty_status refuse(const ty_backend *backend, size_t index, const ty_error *problem, ty_error *error)
+static ty_status refuse(const ty_game *game, size_t index, const ty_error *problem, ty_error *error)
 {
     char key[64];
-    snprintf(key, sizeof key, "%s.spawn.%zu", backend->desc->name, index);
-    return ty_settings_refuse(backend->service.settings, key, problem->message, error);
+    snprintf(key, sizeof key, "%s.spawn.%zu", game->registry.service, index);
+    return ty_settings_refuse(game->file, key, problem->message, error);
 }
 
 /* The first place in the list that names the component, or the list's length. */
@@ -40,44 +40,44 @@ static size_t find_listed(const ty_backend_settings *settings, const char *compo
     return index;
 }
 
-ty_status ty_spawn_check_settings(const ty_backend *backend, ty_error *error)
+ty_status ty_spawn_check_settings(const ty_game *game, ty_error *error)
 {
-    for (size_t i = 0; i < backend->settings.spawn_count; i++) {
-        const Settings__Spawn *listed = backend->settings.spawns[i];
-        const ty_entry *type = ty_registry_component(&backend->registry, listed->component);
+    for (size_t i = 0; i < game->settings.spawn_count; i++) {
+        const Settings__Spawn *listed = game->settings.spawns[i];
+        const ty_entry *type = ty_registry_component(&game->registry, listed->component);
         ty_error problem = {TY_OK};
         if (!type)
             ty_fail(&problem, TY_NOT_FOUND, "no loaded module has a component \"%s\"", listed->component);
         else if (type->component->scope != TY_SCOPE_ENTITY &&
-                 (listed->count != 1 || find_listed(&backend->settings, listed->component) != i))
+                 (listed->count != 1 || find_listed(&game->settings, listed->component) != i))
             ty_fail(&problem, TY_INVALID_ARGUMENT, "%s is a singleton, so it is listed once, with no count",
                     listed->component);
         if (problem.status != TY_OK)
-            return refuse(backend, i, &problem, error);
+            return refuse(game, i, &problem, error);
     }
     return TY_OK;
 }
 
 static ty_actor *actor_at(const ty_backend *backend, unsigned turn)
 {
-    return backend->service.loops[turn % backend->settings.threads]->data;
+    return backend->service.loops[turn % backend->service.self.threads]->data;
 }
 
 static ty_status spawn_singleton(ty_backend *backend, size_t index, unsigned *turn, ty_error *error)
 {
     static const Settings__Spawn no_params = SETTINGS__SPAWN__INIT;
-    const ty_entry *type = &backend->registry.components.at[index];
-    size_t listed = find_listed(&backend->settings, type->component->name);
+    const ty_entry *type = &backend->game.registry.components.at[index];
+    size_t listed = find_listed(&backend->game.settings, type->component->name);
     const Settings__Spawn *with =
-        listed < backend->settings.spawn_count ? backend->settings.spawns[listed] : &no_params;
+        listed < backend->game.settings.spawn_count ? backend->game.settings.spawns[listed] : &no_params;
     bool on_each_thread = type->component->scope == TY_SCOPE_THREAD;
-    for (unsigned i = 0; i < (on_each_thread ? backend->settings.threads : 1); i++) {
+    for (unsigned i = 0; i < (on_each_thread ? backend->service.self.threads : 1); i++) {
         ty_actor *actor = actor_at(backend, on_each_thread ? i : (*turn)++);
         ty_error problem = {TY_OK};
         ty_entity entity = spawn(actor, type, with, &problem);
         if (!entity) {
             ty_fail(&problem, problem.status, "%s did not start: %s", type->component->name, problem.message);
-            return refuse(backend, listed, &problem, error);
+            return refuse(&backend->game, listed, &problem, error);
         }
         *(on_each_thread ? &actor->entities.pools[index].singleton : &backend->process_singletons[index]) = entity;
     }
@@ -86,19 +86,20 @@ static ty_status spawn_singleton(ty_backend *backend, size_t index, unsigned *tu
 
 ty_status ty_spawn_at_start(ty_backend *backend, ty_error *error)
 {
-    const ty_entries *types = &backend->registry.components;
+    const ty_entries *types = &backend->game.registry.components;
+    free(backend->process_singletons);
     backend->process_singletons = ty_heap_zeroed(types->count, sizeof(ty_entity));
     unsigned turn = 0;
     for (size_t i = 0; i < types->count; i++)
         if (types->at[i].component->scope != TY_SCOPE_ENTITY)
             TY_TRY(spawn_singleton(backend, i, &turn, error));
-    for (size_t i = 0; i < backend->settings.spawn_count; i++) {
-        const Settings__Spawn *listed = backend->settings.spawns[i];
-        const ty_entry *type = ty_registry_component(&backend->registry, listed->component);
+    for (size_t i = 0; i < backend->game.settings.spawn_count; i++) {
+        const Settings__Spawn *listed = backend->game.settings.spawns[i];
+        const ty_entry *type = ty_registry_component(&backend->game.registry, listed->component);
         ty_error problem;
         for (uint32_t made = 0; type->component->scope == TY_SCOPE_ENTITY && made < listed->count; made++)
             if (!spawn(actor_at(backend, turn++), type, listed, &problem))
-                return refuse(backend, i, &problem, error);
+                return refuse(&backend->game, i, &problem, error);
     }
     return TY_OK;
 }
@@ -119,7 +120,9 @@ static void spawn_from_letter(ty_actor *actor, const ty_letter *letter)
     ty_arena arena = {0};
     const Settings__Spawn *with = ty_body_unpack(letter->type, letter->bytes, letter->size_bytes, &arena);
     TY_ASSERT(with);
-    spawn(actor, ty_registry_component(actor->registry, with->component), with, &(ty_error){0});
+    const ty_entry *type = ty_registry_component(actor->registry, with->component);
+    if (type) /* a reload may have taken it away */
+        spawn(actor, type, with, &(ty_error){0});
     ty_arena_release(&arena);
 }
 

@@ -4,9 +4,9 @@
 
 #include "runtime/backend.h"
 
-ty_status ty_spawn_check_settings(const ty_backend *backend, ty_error *error);
+ty_status ty_spawn_check_settings(const ty_game *game, ty_error *error);
 
-/* On the main thread, before the others run, so that every thread finds every singleton from its first turn. */
+/* On the main thread, while the others do not run, so that every thread finds every singleton from its first turn. */
 ty_status ty_spawn_at_start(ty_backend *backend, ty_error *error);
 
 #endif

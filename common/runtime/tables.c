@@ -124,7 +124,7 @@ void ty_tables_destroy(ty_tables *tables)
 
 static const ty_rows *rows_of(const ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
 {
-    const ty_tables *tables = ctx->actor->backend->tables;
+    const ty_tables *tables = ctx->actor->backend->game.tables;
     for (size_t i = 0; i < tables->count; i++)
         if (tables->at[i].rows.table->row == type)
             return &tables->at[i].rows;

@@ -69,7 +69,7 @@ static int refuse(const ty_error *error)
 int ty_tables_report(const ty_backend_desc *service, int argc, char **argv)
 {
     /* Modules are never unloaded, so these last as long as the process. */
-    static ty_registry registry;
+    static ty_game game;
     static ty_settings *volatile settings;
 
     ty_error error;
@@ -80,19 +80,14 @@ int ty_tables_report(const ty_backend_desc *service, int argc, char **argv)
     if (!settings)
         return refuse(&error);
     const Settings__Settings *values = ty_settings_values(settings);
-    ty_backend_settings own = service->settings(values);
-    registry = (ty_registry){.service = service->name,
-                             .kinds = service->kinds,
-                             .kind_count = service->kind_count,
-                             .built_in = service->built_in};
-    if (ty_registry_load(&registry, settings, own.modules, own.module_count, &error) != TY_OK)
+    if (ty_game_load_modules(&game, service, settings, NULL, &error) != TY_OK)
         return refuse(&error);
-    ty_tables_desc desc = {.registry = &registry,
+    ty_tables_desc desc = {.registry = &game.registry,
                            .settings = values->tables,
                            .table = argc > 2 ? argv[2] : NULL,
                            .path = argc > 3 ? argv[3] : NULL,
                            .alone = dumps};
-    if (!declares(&registry, desc.table))
+    if (!declares(&game.registry, desc.table))
         return TY_TABLES_NOT_HERE;
     return print(service, values, &desc, &error) == TY_OK ? EXIT_SUCCESS : refuse(&error);
 }

@@ -47,7 +47,7 @@ static void ring(ty_alarm *alarm)
 
 ty_timer ty_timer_start(ty_ctx *ctx, const ty_timer_desc *desc)
 {
-    if (ctx->node->ended)
+    if (ctx->node->ended || ctx->actor->entities.ending)
         return 0;
     running_timer *timer = TY_NEW(running_timer);
     *timer = (running_timer){.desc = *desc, .actor = ctx->actor, .node = ctx->node, .module = ctx->blame.module};

@@ -149,7 +149,7 @@ static void ask_for_due(ty_alarm *alarm)
 {
     ty_actor *actor = TY_OWNER(alarm, ty_actor, wake_poll.ask);
     uint64_t now_ms = ty_clock_wall_ms(), every_ms = actor->wake_poll.every_ms;
-    if (actor->draining || ty_commits_are_stalled(actor))
+    if (actor->draining || !actor->registry->kind_count || ty_commits_are_stalled(actor))
         ty_alarm_set(alarm, every_ms);
     else
         ty_store_take_due(actor->store, now_ms, now_ms + POLLS_BEFORE_RETRY * every_ms, DUE_IN_ONE_POLL, on_due, actor);

@@ -1,8 +1,9 @@
-/* `tyr admin` and `tyr status`. They know no command: the cluster does. */
+/* `tyr admin`, `tyr status` and `tyr reload`. They know no command: the cluster does. */
 #include "admin/tokens.h"
 #include "base/memory.h"
 #include "tools/admin/access.h"
 #include "tools/admin/table.h"
+#include "tools/admin/watch.h"
 #include "tools/arguments.h"
 #include "tools/command.h"
 
@@ -19,6 +20,12 @@
 static const char status_usage[] = "Usage: tyr status (--dir DIR | --at HOST:PORT) [OPTION]...\n"
                                    "Shows every process of a cluster, and fails if one does not answer.\n\n" OPTIONS;
 
+static const char reload_usage[] =
+    "Usage: tyr reload (--dir DIR | --at HOST:PORT) [OPTION]...\n"
+    "Loads rebuilt and newly listed modules, and changed tables, into a running cluster. Players stay connected.\n"
+    "If one does not load, the old ones keep running.\n\n" OPTIONS
+    "  --watch            run make and reload whenever a file below the current folder is saved\n";
+
 static const char admin_usage[] =
     "Usage: tyr admin (--dir DIR | --at HOST:PORT) [OPTION]... [COMMAND [FIELD=VALUE | JSON]...]\n"
     "       tyr admin new-token FILE NAME read|full\n"
@@ -32,6 +39,7 @@ static const struct option known_options[] = {
     {"token-file", required_argument, NULL, 't'},
     {"process", required_argument, NULL, 'p'},
     {"json", no_argument, NULL, 'j'},
+    {"watch", no_argument, NULL, 'w'},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -39,7 +47,7 @@ static const struct option known_options[] = {
 typedef struct options {
     ty_admin_access access;
     const char *process;
-    bool json;
+    bool json, watches;
 } options;
 
 /* TY_CANCELLED for --help. */
@@ -56,6 +64,8 @@ static ty_status read_options(options *given, int argc, char **argv, ty_error *e
             given->process = optarg;
         else if (letter == 'j')
             given->json = true;
+        else if (letter == 'w' && strcmp(argv[0], "reload") == 0)
+            given->watches = true;
         else
             return letter == 'h' ? TY_CANCELLED : ty_argument_refuse(letter, argv, error);
     }
@@ -138,6 +148,13 @@ static ty_status call(const options *given, const char *command, int count, char
     return status;
 }
 
+static void reload_on_save(void *given)
+{
+    ty_error error;
+    if (call(given, "reload", 0, NULL, &error) != TY_OK)
+        fprintf(stderr, "tyr reload: %s\n", error.message);
+}
+
 /* `command` is NULL if the first word names it. */
 static int run(const char *command, const char *usage, int argc, char **argv)
 {
@@ -148,6 +165,8 @@ static int run(const char *command, const char *usage, int argc, char **argv)
         return fputs(usage, stdout) < 0;
     if (!command)
         command = optind < argc ? argv[optind++] : "commands";
+    if (status == TY_OK && given.watches)
+        ty_watch(reload_on_save, &given);
     if (status == TY_OK && strcmp(command, "new-token") == 0)
         status = make_token(argc - optind, argv + optind, &error);
     else if (status == TY_OK)
@@ -161,6 +180,11 @@ static int run(const char *command, const char *usage, int argc, char **argv)
 int ty_command_admin(int argc, char **argv)
 {
     return run(NULL, admin_usage, argc, argv);
+}
+
+int ty_command_reload(int argc, char **argv)
+{
+    return run("reload", reload_usage, argc, argv);
 }
 
 int ty_command_status(int argc, char **argv)

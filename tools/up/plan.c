@@ -226,6 +226,9 @@ ty_status ty_plan_make(ty_plan *plan, const ty_up_options *options, ty_error *er
     TY_TRY(add_services(plan, &world, options->worlds, error));
     if (options->bots)
         add_bots(plan);
+    if (options->watches)
+        add_arguments(add_child(plan, "watch", TY_STAGE_BOTS),
+                      (const char *[]){program_path(plan, "tyr"), "reload", "--dir", options->dir, "--watch", NULL});
     return TY_OK;
 }
 

@@ -12,7 +12,7 @@ typedef struct ty_up_options {
     uint32_t gateways, logins, worlds, bots;
     uint32_t threads; /* 0: as configured */
     uint32_t port;    /* 0: free ports */
-    bool unlimited, debug;
+    bool unlimited, debug, watches;
 } ty_up_options;
 
 typedef struct ty_plan {

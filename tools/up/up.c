@@ -34,6 +34,7 @@ static const char usage[] =
     "  --port P       the first gateway's port, which the others follow (default 7000); 0 picks free ports\n"
     "  --bots N       scripted players that keep playing (default 0)\n"
     "  --store URL    where accounts, entities and the ledger are kept (default: in the private Redis)\n"
+    "  --watch        run make and reload whenever a file below the current folder is saved\n"
     "  --unlimited    lift the rate and per-address limits, for load tests\n"
     "  --debug        one thread in each process, and no watchdog or timeout to trip over a breakpoint\n";
 
@@ -47,6 +48,7 @@ static const struct option known_options[] = {
     {"port", required_argument, NULL, 'p'},
     {"bots", required_argument, NULL, 'b'},
     {"store", required_argument, NULL, 's'},
+    {"watch", no_argument, NULL, 'W'},
     {"unlimited", no_argument, NULL, 'u'},
     {"debug", no_argument, NULL, 'D'},
     {"help", no_argument, NULL, 'h'},
@@ -80,6 +82,9 @@ static ty_status take_option(ty_up_options *options, int letter, char **argv, ty
         return ty_argument_number("--port", optarg, 0, UINT16_MAX, &options->port, error);
     case 'b':
         return ty_argument_number("--bots", optarg, 0, MAX_BOTS, &options->bots, error);
+    case 'W':
+        options->watches = true;
+        return TY_OK;
     case 'u':
         options->unlimited = true;
         return TY_OK;

@@ -111,6 +111,11 @@ typedef struct ty_state {
     ty_hook save; /* before each save, to copy what lives in components into the saved state. See ty_save_soon */
     const ty_view *client;
     ty_hook enter; /* a role's: once after each load, when a player has it and it has appeared in its zone */
+
+    /* Raise it when older builds must no longer read the state. `upgrade` then runs once on each entity that was saved
+     * under a lower one, before `load`, and is saved with it. The old state must still decode as `saved`. */
+    uint16_t version;
+    ty_status (*upgrade)(ty_ctx *ctx, uint16_t from_version);
 } ty_state;
 
 #define TY_STATE(...) (&(const ty_state){__VA_ARGS__})
