@@ -1,8 +1,8 @@
 #include "runtime/backend.h"
 
 #include "base/memory.h"
-#include "runtime/http_routes.h"
 #include "runtime/handover.h"
+#include "runtime/http_routes.h"
 #include "runtime/request.h"
 #include "runtime/spawn.h"
 #include "runtime/tables_report.h"

@@ -52,7 +52,7 @@ typedef struct ty_entities {
     ty_slots nodes, timers;
     ty_node *root;
     uint32_t last_serial;
-    bool ending; /* all are, so `dispose` can make nothing new */
+    bool ending;    /* all are, so `dispose` can make nothing new */
     ty_pool *pools; /* one for each of the registry's components */
     STAILQ_HEAD(, ty_instance) unswept;
     STAILQ_HEAD(, ty_node) ended;

@@ -107,7 +107,8 @@ void ty_handover_pause(ty_actor *actor, void (*stopped)(ty_loop *loop))
     check(&actor->handover_check);
 }
 
-/* Deferred calls are a run of envelopes, each with its peer's handle in place of a channel. A client has one at most. */
+/* Deferred calls are a run of envelopes, each with its peer's handle in place of a channel. A client has one at most.
+ */
 
 void ty_handover_defer(ty_peer *peer, const Link__Control *control)
 {

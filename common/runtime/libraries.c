@@ -113,7 +113,8 @@ const ty_module *ty_libraries_open(ty_libraries *libraries, const ty_libraries *
     ty_library library = {0};
     if (path && read_file(path, &bytes, error) == TY_OK) {
         crypto_generichash(library.digest, sizeof library.digest, ty_buf_bytes(&bytes), ty_buf_size(&bytes), NULL, 0);
-        const ty_library *listed = find_same(libraries, &library), *same = listed ? listed : find_same(running, &library);
+        const ty_library *listed = find_same(libraries, &library),
+                         *same = listed ? listed : find_same(running, &library);
         if (same)
             library = *same;
         if (!listed && (same || open_copy(&library, path, &bytes, error) == TY_OK)) {

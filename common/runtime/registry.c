@@ -285,7 +285,8 @@ ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *c
         add(registry, &registry->modules, *module, NULL);
     }
     for (size_t i = 0; i < count; i++) {
-        const ty_module *module = ty_libraries_open(&registry->libraries, registry->running, ty_settings_values(settings)->process, names[i], error);
+        const ty_module *module = ty_libraries_open(&registry->libraries, registry->running,
+                                                    ty_settings_values(settings)->process, names[i], error);
         if (!module || check_identity(registry, module, names[i], error) != TY_OK ||
             add_declarations(registry, module, error) != TY_OK) {
             char key[64];

@@ -48,7 +48,7 @@ typedef struct ty_registry {
     const char *service;
     ty_kind *kinds;
     size_t kind_count;
-    ty_list built_in; /* the service's own modules, which come before the YAML's */
+    ty_list built_in;            /* the service's own modules, which come before the YAML's */
     const ty_libraries *running; /* those that it may share, or NULL */
 
     ty_libraries libraries;

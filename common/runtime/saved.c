@@ -92,7 +92,8 @@ static uint32_t version_in(const ty_stored *stored, const ty_module *module)
     if (!part)
         return 0;
     ty_arena arena = {0};
-    const Storage__Version *written = ty_body_unpack(&storage__version__descriptor, part->bytes, part->size_bytes, &arena);
+    const Storage__Version *written =
+        ty_body_unpack(&storage__version__descriptor, part->bytes, part->size_bytes, &arena);
     uint32_t version = written ? written->version : UINT32_MAX;
     ty_arena_release(&arena);
     return version;

@@ -111,7 +111,8 @@ ty_saved *ty_saved_find(const ty_actor *actor, ty_entity entity);
 
 /* An entity comes in by three steps, of which the first two may be repeated.
  *
- * 1. Read the record, and load it. DATA_LOSS if a part does not decode, and UPDATE_REQUIRED if a newer build wrote it. */
+ * 1. Read the record, and load it. DATA_LOSS if a part does not decode, and UPDATE_REQUIRED if a newer build wrote it.
+ */
 ty_status ty_saved_load(ty_saved *saved, const ty_stored *stored, ty_error *error);
 
 /* 2. Raise its epoch, if the record is still as it was read, and write `parts` with that. */

@@ -212,8 +212,8 @@ ty_status ty_service_check_opcodes(const ty_service *service, Link__Opcode *cons
     for (const foreign_opcode *other = service->foreign_opcodes; other; other = other->next)
         for (size_t i = 0; i < count; i++)
             if (own[i]->opcode == other->opcode)
-                return ty_fail(error, TY_ALREADY_EXISTS, "opcode %u belongs to both %s here and %s in %s", other->opcode,
-                               own[i]->name, other->name, other->process);
+                return ty_fail(error, TY_ALREADY_EXISTS, "opcode %u belongs to both %s here and %s in %s",
+                               other->opcode, own[i]->name, other->name, other->process);
     return TY_OK;
 }
 

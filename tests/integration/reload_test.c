@@ -22,8 +22,8 @@ static const char *in_source(const char *path)
 
 static void build(const char *path, int edition, const char *define)
 {
-    run(TY_LIST("cc", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-I", in_source("common/include"), "-I", ty_test_built("gen"),
-                ty_test_format("-DEDITION=%d", edition), define ? define : "-DPLAIN",
+    run(TY_LIST("cc", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-I", in_source("common/include"), "-I",
+                ty_test_built("gen"), ty_test_format("-DEDITION=%d", edition), define ? define : "-DPLAIN",
                 in_source("tests/modules/molt/molt.c"), ty_test_built("gen/molt.pb-c.o"), "-lprotobuf-c", "-o", path));
 }
 
@@ -121,9 +121,10 @@ START_TEST(what_does_not_load_leaves_the_old_game_running_and_says_why)
 {
     mkdir(ty_test_path("tables"), 0700);
     ty_test_write("tables/items.csv", "id,name,price\n1,Gold,0\n2,Potion,1\n");
-    ty_cluster *cluster = TY_CLUSTER(
-        .yaml = yaml_with(", molt"),
-        .settings = TY_LIST(module_path("own"), ty_test_format("TYR_TABLES__FOLDER=%s", ty_test_path("tables"))));
+    ty_cluster *cluster =
+        TY_CLUSTER(.yaml = yaml_with(", molt"),
+                   .settings =
+                       TY_LIST(module_path("own"), ty_test_format("TYR_TABLES__FOLDER=%s", ty_test_path("tables"))));
     ty_player *ann = ty_player_join(cluster, "Ann");
 
     ty_test_write("own/molt.so", "not a shared object");

@@ -39,20 +39,13 @@ static const char usage[] =
     "  --debug        one thread in each process, and no watchdog or timeout to trip over a breakpoint\n";
 
 static const struct option known_options[] = {
-    {"dir", required_argument, NULL, 'd'},
-    {"config", required_argument, NULL, 'c'},
-    {"gateways", required_argument, NULL, 'g'},
-    {"logins", required_argument, NULL, 'l'},
-    {"worlds", required_argument, NULL, 'w'},
-    {"threads", required_argument, NULL, 't'},
-    {"port", required_argument, NULL, 'p'},
-    {"bots", required_argument, NULL, 'b'},
-    {"store", required_argument, NULL, 's'},
-    {"watch", no_argument, NULL, 'W'},
-    {"unlimited", no_argument, NULL, 'u'},
-    {"debug", no_argument, NULL, 'D'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"dir", required_argument, NULL, 'd'},      {"config", required_argument, NULL, 'c'},
+    {"gateways", required_argument, NULL, 'g'}, {"logins", required_argument, NULL, 'l'},
+    {"worlds", required_argument, NULL, 'w'},   {"threads", required_argument, NULL, 't'},
+    {"port", required_argument, NULL, 'p'},     {"bots", required_argument, NULL, 'b'},
+    {"store", required_argument, NULL, 's'},    {"watch", no_argument, NULL, 'W'},
+    {"unlimited", no_argument, NULL, 'u'},      {"debug", no_argument, NULL, 'D'},
+    {"help", no_argument, NULL, 'h'},           {0},
 };
 
 static ty_status take_text(const char **text, const char *name, ty_error *error)

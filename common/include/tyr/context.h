@@ -33,7 +33,7 @@ TY_API ty_encryption ty_request_encryption(const ty_ctx *ctx);
 TY_API const char *ty_process_name(const ty_ctx *ctx);
 TY_API unsigned ty_thread(const ty_ctx *ctx);
 
-/* A module's own settings, which live as long as the process. */
+/* A module's own settings, which live as long as any entity or request does. */
 #define ty_module_settings(ctx, message) ((const TY_TYPE(message) *)ty_module_settings_of(ctx, &message##__descriptor))
 TY_API const void *ty_module_settings_of(const ty_ctx *ctx, const ProtobufCMessageDescriptor *type);
 
