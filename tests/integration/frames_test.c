@@ -91,7 +91,7 @@ START_TEST(memory_follows_the_bytes_received_and_not_the_length_promised)
     pid_t gateway = ty_cluster_pid(cluster, "gateway-1");
     ty_raw *clients[CLIENTS];
     for (size_t i = 0; i < CLIENTS; i++)
-        clients[i] = ty_raw_connect(cluster, NULL);
+        clients[i] = ty_raw_hello(ty_raw_open_over(cluster, NULL, "tcp")); /* spares as many handshakes */
     size_t before = data_bytes(gateway);
 
     for (size_t i = 0; i < CLIENTS; i++) {

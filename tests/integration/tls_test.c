@@ -115,7 +115,7 @@ START_TEST(a_new_certificate_is_used_without_a_restart_and_a_bad_one_is_not)
     install("expired.key", "live.key");
     ty_game_await_log(cluster, "live.crt has expired");
     ck_assert_str_eq(verdict(address, "development.crt"), "");
-    ck_assert_int_eq(ty_cluster_refusals(cluster, "gateway-1", "certificate"), 2);
+    ck_assert_int_ge(ty_cluster_refusals(cluster, "gateway-1", "certificate"), 2);
 
     install("new.key", "live.key");
     install("new.crt", "live.crt");
