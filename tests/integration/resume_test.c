@@ -41,6 +41,7 @@ START_TEST(a_resume_through_another_gateway_gets_exactly_the_counted_messages_it
     ty_cluster *cluster = TY_GAME(.gateways = 2);
     ty_raw *ann = ty_raw_join(cluster, "Ann");
     ty_player *bob = ty_player_enter(ty_player_guest(ty_player_connect(cluster, "gateway-2")), "Bob");
+    ty_player_push(bob, "view.Update", 0); /* the same tick shows him to Ann, who must not miss that too */
     say(bob, "read");
     ty_raw_push(ann, "chat.Said");
     ty_raw_queue(ann, "chat.Say", "{'text': 'own'}");
