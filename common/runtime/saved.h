@@ -57,10 +57,11 @@ typedef enum ty_own_part {
 /* What most entities do without. */
 typedef struct ty_extras {
     ty_packed_state parts[TY_OWN_PARTS];
-    ty_buf outbox;  /* the parcels that no commit has taken yet */
-    uint32_t taken; /* from the inbox, since the last write was drafted */
-    bool taking;    /* the write in flight takes some too */
-    bool is_full;   /* the last look left parcels there for want of room */
+    ty_buf outbox;                           /* the parcels that no commit has taken yet */
+    uint32_t taken;                          /* from the inbox, since the last write was drafted */
+    uint8_t last_starts[9], last_size_bytes; /* the last of them: its id, with the tag */
+    bool taking;                             /* the write in flight takes some too */
+    bool is_full;                            /* the last look left parcels there for want of room */
 
     /* For the alarm, once it has had timers. */
     ty_actor *actor;

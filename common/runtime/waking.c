@@ -35,6 +35,10 @@ static void take_parcels(ty_actor *actor, ty_saved *saved, const ty_stored *inbo
         return;
     ty_extras *extras = ty_saved_extras(saved);
     extras->taken = (uint32_t)count;
+    if (count) {
+        extras->last_size_bytes = (uint8_t)TY_MIN(inbox->parcels[count - 1].size_bytes, sizeof extras->last_starts);
+        memcpy(extras->last_starts, inbox->parcels[count - 1].bytes, extras->last_size_bytes);
+    }
     extras->is_full = count < inbox->parcel_count && ty_waking_may_run(actor, saved);
     saved->looks_again |= count == inbox->parcel_count && count < inbox->inbox_count;
     saved->reindexes = true;
@@ -109,6 +113,9 @@ void ty_waking_collect(const ty_actor *actor, ty_saved *saved, ty_arena *arena, 
     ty_waking waking = {0};
     if (extras) {
         waking = (ty_waking){extras->taken, extras->is_full, ty_schedules_next_ms(actor, saved)};
+        if (extras->taken)
+            waking.last_starts =
+                (ty_bytes){ty_arena_copy(arena, extras->last_starts, extras->last_size_bytes), extras->last_size_bytes};
         extras->taking |= extras->taken > 0;
         extras->taken = 0;
     }

@@ -8,7 +8,7 @@
 -- first line, which says whether a full Redis runs it.
 -- Each write has SIZE arguments: these, then its parts, and with the mark p its post, which ends with its own size.
 local KEY, MARKS, EXPECTED, NEXT, GUARD, GUARD_EPOCH, LEDGER, CARRIED, SIZE, PARTS = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
-local TAKEN, FULL, AT, POSTINGS = 0, 1, 2, 3 -- TAKEN is empty if the write has no waking
+local TAKEN, FULL, AT, LAST, POSTINGS = 0, 1, 2, 3, 4 -- TAKEN is empty if the write has no waking
 local DONE, STALE, GUARD_STALE, DAMAGED, REPEATED = 0, 1, 2, 3, 4
 local SLICE = 1000 -- unpack() has a limit
 local call, pcall, argv = redis.call, redis.pcall, ARGV
@@ -59,6 +59,10 @@ local function check(at, after)
   if argv[at + LEDGER] ~= '' and type(pcall('STRLEN', ledgers .. argv[at + KEY])) == 'table' then return DAMAGED end
   local post = argv[at + MARKS] == '' and after or post_of(at, after)
   if post < after and is_post_damaged(argv[at + KEY], post, after) then return DAMAGED end
+  if post < after and argv[post + LAST] ~= '' then
+    local last = call('LINDEX', inboxes .. argv[at + KEY], argv[post + TAKEN] - 1) or ''
+    if string.sub(last, 1, #argv[post + LAST]) ~= argv[post + LAST] then return STALE end
+  end
   return DONE
 end
 

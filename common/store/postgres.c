@@ -15,6 +15,7 @@ enum {
     FIRST_RETRY_MS = 20,
     LONGEST_RETRY_MS = 250,
     CHECKS_IN_TIMEOUT = 4,
+    TIMEOUTS_IN_GREETING = 5,
     BINARY = 1,
 };
 
@@ -119,7 +120,9 @@ static void check_for_silence(ty_alarm *alarm)
     ty_postgres *postgres = TY_OWNER(alarm, ty_postgres, check);
     if (postgres->ready && STAILQ_EMPTY(&postgres->sent))
         return;
-    if (++postgres->silent_checks > CHECKS_IN_TIMEOUT)
+    /* A new server process has much to load, so giving up on it would only add to the work of a busy machine. */
+    unsigned timeouts = postgres->connected && !postgres->ready ? TIMEOUTS_IN_GREETING : 1;
+    if (++postgres->silent_checks > timeouts * CHECKS_IN_TIMEOUT)
         drop(postgres, "it does not answer");
     else
         ty_alarm_set(alarm, postgres->desc.timeout_ms / CHECKS_IN_TIMEOUT);

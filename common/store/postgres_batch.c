@@ -25,6 +25,7 @@ enum {
 /* clang-format off */
 typedef enum column {
     W_KEY, W_SET, W_EPOCH, W_STAMP, W_NEXT_EPOCH, W_NEXT_STAMP, W_GUARD, W_GUARD_EPOCH, W_CARRIES, W_TAKEN, W_FULL, W_AT_MS,
+    W_LAST,
     P_WRITE, P_KEY, P_PART, P_VALUE,
     E_WRITE, E_KEY, E_OPENS, E_AT_MS, E_ITEM, E_AMOUNT, E_BALANCE, E_UNIQUE, E_REVISION, E_CARRIED, E_REASON, E_COUNTERPART, E_MORE,
     M_WRITE, M_TO, M_PARCEL,
@@ -34,8 +35,8 @@ typedef enum column {
 
 /* The others are BIGINT. */
 static const uint32_t types[COLUMNS] = {
-    [W_KEY] = TEXT,    [W_GUARD] = TEXT,       [P_KEY] = TEXT,   [P_VALUE] = BYTEA, [E_KEY] = TEXT,
-    [E_REASON] = TEXT, [E_COUNTERPART] = TEXT, [E_MORE] = BYTEA, [M_TO] = TEXT,     [M_PARCEL] = BYTEA,
+    [W_KEY] = TEXT,    [W_GUARD] = TEXT,       [W_LAST] = BYTEA, [P_KEY] = TEXT, [P_VALUE] = BYTEA,  [E_KEY] = TEXT,
+    [E_REASON] = TEXT, [E_COUNTERPART] = TEXT, [E_MORE] = BYTEA, [M_TO] = TEXT,  [M_PARCEL] = BYTEA,
 };
 
 /* How a binary array starts. Each element follows behind its size. */
@@ -246,6 +247,7 @@ static void add_head(ty_batch *batch, const ty_write *write, size_t set)
     put(batch, W_TAKEN, write->waking || !stays ? waking->taken : UINT64_MAX);
     put(batch, W_FULL, stays && waking->is_full);
     put(batch, W_AT_MS, stays ? waking->at_ms : 0);
+    put_bytes(batch, W_LAST, waking->last_starts.bytes, waking->taken ? waking->last_starts.size_bytes : 0);
     touched *own = touch(batch, write->key);
     own->written = true;
     own->changes_epoch = !stays || !write->expected.stamp || write->next.epoch != write->expected.epoch;

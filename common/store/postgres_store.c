@@ -48,7 +48,7 @@ static const char *const statements[] = {
     [READ] = read_statement,
     [COMMIT] =
         ("SELECT tyr.commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,"
-         " $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)"),
+         " $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34)"),
     /* It passes over what a commit has locked, so it is part of no deadlock. */
     [TAKE_DUE] =
         ("WITH due AS MATERIALIZED (SELECT key, due_ms FROM tyr.records WHERE due_ms <= $1::bigint"

@@ -15,7 +15,7 @@ enum {
     SLICE_BYTES = 4 << 20,
     ROOM_CHECK_MS = 100,
     WRITE_ARGUMENTS = 9, /* PARTS in commit.lua */
-    POST_ARGUMENTS = 4,  /* POSTINGS there, and the size */
+    POST_ARGUMENTS = 5,  /* POSTINGS there, and the size */
 };
 
 static const char read_script[] =
@@ -349,6 +349,7 @@ static void add_post(ty_args *args, const ty_write *write)
         ty_args_text(args, "");
     ty_args_number(args, write->next.stamp && waking->is_full);
     ty_args_number(args, write->next.stamp ? waking->at_ms : 0);
+    ty_args_bytes(args, waking->last_starts.bytes, waking->taken ? waking->last_starts.size_bytes : 0);
     for (size_t i = 0; i < write->posting_count; i++) {
         ty_args_text(args, write->postings[i].to);
         ty_args_bytes(args, write->postings[i].parcel.bytes, write->postings[i].parcel.size_bytes);

@@ -81,6 +81,7 @@ BEGIN
       this_format bigint,
       w_key text[], w_set bigint[], w_epoch bigint[], w_stamp bigint[], w_next_epoch bigint[], w_next_stamp bigint[],
       w_guard text[], w_guard_epoch bigint[], w_carries bigint[], w_taken bigint[], w_full bigint[], w_at_ms bigint[],
+      w_last bytea[],
       p_write bigint[], p_key text[], p_part bigint[], p_value bytea[],
       e_write bigint[], e_key text[], e_opens bigint[], e_at_ms bigint[], e_item bigint[], e_amount bigint[],
       e_balance bigint[], e_unique bigint[], e_revision bigint[], e_carried bigint[], e_reason text[],
@@ -109,17 +110,20 @@ BEGIN
             WHEN (r.epoch, r.stamp) <> (w.epoch, w.stamp) THEN
               CASE WHEN (r.epoch, r.stamp) = (w.next_epoch, w.next_stamp) THEN 4 ELSE 1 END
             WHEN w.guard <> '' AND (g.stamp = 0 OR g.epoch <> w.guard_epoch) THEN 2
+            WHEN w.last <> '' AND NOT EXISTS (
+              SELECT FROM (SELECT parcel FROM tyr.inbox WHERE key = w.key ORDER BY id OFFSET w.taken - 1 LIMIT 1) its
+              WHERE substr(its.parcel, 1, length(w.last)) = w.last) THEN 1
             ELSE 0 END) OVER (PARTITION BY w.in_set) AS result
-        FROM unnest(w_key, w_set, w_epoch, w_stamp, w_next_epoch, w_next_stamp, w_guard, w_guard_epoch)
-          WITH ORDINALITY w (key, in_set, epoch, stamp, next_epoch, next_stamp, guard, guard_epoch, n)
+        FROM unnest(w_key, w_set, w_epoch, w_stamp, w_next_epoch, w_next_stamp, w_guard, w_guard_epoch, w_taken, w_last)
+          WITH ORDINALITY w (key, in_set, epoch, stamp, next_epoch, next_stamp, guard, guard_epoch, taken, last, n)
         JOIN tyr.records r ON r.key = w.key
         LEFT JOIN tyr.records g ON g.key = w.guard) checked;
 
       IF 0 < ANY (w_taken) THEN
-        DELETE FROM tyr.inbox i
-        USING unnest(w_key, w_taken) WITH ORDINALITY w (key, taken, n),
-          LATERAL (SELECT id FROM tyr.inbox WHERE key = w.key ORDER BY id LIMIT greatest(w.taken, 0)) oldest
-        WHERE results[w.n] = 0 AND i.key = w.key AND i.id = oldest.id;
+        DELETE FROM tyr.inbox WHERE ctid = ANY (ARRAY(
+          SELECT oldest.ctid FROM unnest(w_key, w_taken) WITH ORDINALITY w (key, taken, n),
+            LATERAL (SELECT ctid FROM tyr.inbox WHERE key = w.key ORDER BY id LIMIT greatest(w.taken, 0)) oldest
+          WHERE results[w.n] = 0));
       END IF;
 
       INSERT INTO tyr.parts (key, part, value)

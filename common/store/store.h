@@ -58,6 +58,10 @@ typedef struct ty_waking {
     uint32_t taken; /* how many of the oldest parcels to remove */
     bool is_full;   /* its owner has no room for more, so waking it for them is of no use */
     uint64_t at_ms; /* on the wall clock, below 2^53. 0: never */
+
+    /* Optional: how the last of the `taken` parcels starts; if it does not, the write is stale. A store that has failed
+     * over may have lost a parcel since it was read, and given its items back to the sender. */
+    ty_bytes last_starts;
 } ty_waking;
 
 typedef struct ty_write {

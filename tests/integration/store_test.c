@@ -276,6 +276,19 @@ IN_EACH_STORE(parcels_are_posted_and_taken_once_and_only_with_their_write)
     ck_assert_str_eq(take_due(1, 2, 9), "b");
 }
 
+/* As after a failover that has lost the parcel which the owner read. */
+IN_EACH_STORE(a_parcel_is_taken_only_if_it_is_still_there)
+{
+    ck_assert_str_eq(COMMIT({"b", {0, 0}, {1, 1}, WAKING(.taken = 1, .last_starts = BYTES("lo"))}), "S");
+    COMMIT({"a", {0, 0}, {1, 2}, POST({"b", BYTES("kept")}, {"b", BYTES("newer")})});
+    ck_assert_str_eq(COMMIT({"b", {0, 0}, {1, 3}, WAKING(.taken = 2, .last_starts = BYTES("lo"))}), "S");
+
+    ty_write take = {"b", {0, 0}, {1, 4}, WAKING(.taken = 2, .last_starts = BYTES("ne"))};
+    ck_assert_str_eq(commit(&take, 1), "D");
+    ck_assert_str_eq(commit(&take, 1), "D");
+    ck_assert_str_eq(show("b"), "1:4");
+}
+
 IN_EACH_STORE(due_keys_come_earliest_first_and_again_until_they_are_written)
 {
     const uint64_t day = 4102444800000; /* past what 32 bits hold */
@@ -595,6 +608,7 @@ TY_SUITE("store", BOTH(a_write_changes_only_its_parts_and_only_from_the_version_
          BOTH(a_set_is_written_whole_or_not_at_all_and_spares_the_others), BOTH(a_guard_stops_the_old_owner_of_a_zone),
          BOTH(a_ledger_keeps_the_stretch_before_its_latest_carry),
          BOTH(parcels_are_posted_and_taken_once_and_only_with_their_write),
+         BOTH(a_parcel_is_taken_only_if_it_is_still_there),
          BOTH(due_keys_come_earliest_first_and_again_until_they_are_written),
          BOTH(an_inbox_keeps_its_key_due_unless_the_owner_is_full), BOTH(an_inbox_outlives_its_record),
          BOTH(thousands_of_writes_and_of_parts_fit_one_commit),
