@@ -90,7 +90,7 @@ void ty_http_server_respond(ty_http_server *server, ty_http_exchange exchange, c
     for (const char *const *header = response->headers; header && *header; header++)
         ty_buf_printf(out, "%s\r\n", *header);
     ty_buf_append(out, "\r\n", 2);
-    if (has_body && asker->parser.method != HTTP_HEAD)
+    if (has_body && response->body && asker->parser.method != HTTP_HEAD)
         ty_buf_append(out, response->body, response->size_bytes);
     ty_alarm_cancel(&asker->deadline);
     ty_socket_finish(&asker->socket);
