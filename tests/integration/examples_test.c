@@ -6,7 +6,7 @@ START_TEST(the_examples_are_what_a_gateway_does)
     /* With no module that pushes anything of its own between an example's steps. */
     ty_cluster *cluster = TY_CLUSTER(.yaml = "{login: {modules: [account, role]}, world: {modules: [echo]}}");
 
-    for (const char *const *transport = TY_LIST("tcp", "tls", "ws", "wss"); *transport; transport++) {
+    for (const char *const *transport = TY_LIST("tcp", "tls", "ws", "wss", "udp"); *transport; transport++) {
         ty_raw *raw = ty_raw_open_over(cluster, NULL, *transport);
         ty_example_play("ping", raw);
         ty_raw_enter(ty_raw_guest(ty_raw_hello(raw)), ty_test_format("Over%s", *transport));

@@ -1,6 +1,7 @@
 #include "tests/integration/raw.h"
 
 #include "session.pb-c.h"
+#include "tests/integration/bridge.h"
 #include "tools/listing.h"
 
 #include <arpa/inet.h>
@@ -54,10 +55,16 @@ static void release(void *raw)
     free(raw);
 }
 
+static ty_raw *adopt(int fd)
+{
+    ty_raw *raw = ty_heap_copy(&(ty_raw){.fd = fd}, sizeof *raw);
+    ty_test_defer(release, raw);
+    return raw;
+}
+
 ty_raw *ty_raw_open(uint16_t port, const char *from)
 {
-    ty_raw *raw = ty_heap_copy(&(ty_raw){.fd = ty_raw_dial(port, from)}, sizeof *raw);
-    ty_test_defer(release, raw);
+    ty_raw *raw = adopt(ty_raw_dial(port, from));
     ck_assert_msg(raw->fd >= 0, "cannot connect to port %u", port);
     return raw;
 }
@@ -108,6 +115,8 @@ ty_raw *ty_raw_wrap(ty_raw *raw, const char *transport)
 
 ty_raw *ty_raw_open_over(ty_cluster *cluster, const char *gateway, const char *transport)
 {
+    if (strcmp(transport, "udp") == 0)
+        return adopt(ty_bridge_open(ty_cluster_address_over(cluster, gateway ? gateway : "gateway-1", transport)));
     const char *port_name = is_web(transport) ? "web" : is_tls(transport) ? "tls" : "tcp";
     uint16_t port = ty_cluster_port(cluster, gateway ? gateway : "gateway-1", port_name);
     return ty_raw_wrap(ty_raw_open(port, NULL), transport);
