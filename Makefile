@@ -36,7 +36,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 ## Generated code: protobuf messages, and the stores' scripts as C strings.
 
 MODULE_DIRS := $(wildcard login-svc/modules/* world-svc/modules/*)
-TEST_MODULE_DIRS := $(wildcard tests/modules/*)
+TEST_MODULE_DIRS := $(wildcard tests/modules/* examples/*/modules/*)
 PROTO_DIRS := proto $(MODULE_DIRS) $(TEST_MODULE_DIRS) tests/unit
 PROTOS := $(notdir $(wildcard $(PROTO_DIRS:%=%/*.proto)))
 GENERATED := $(PROTOS:%.proto=$(GEN)/%.pb-c.h) $(patsubst %,$(GEN)/%.h,$(wildcard common/*/*.lua common/*/*.sql *-svc/*.lua))
@@ -97,7 +97,7 @@ endef
 $(foreach dir,$(MODULE_DIRS),$(eval $(call module,$(dir),$(BUILD)/lib/tyr)))
 $(foreach dir,$(TEST_MODULE_DIRS),$(eval $(call module,$(dir),$(BUILD)/tests/modules)))
 MODULES := $(foreach dir,$(MODULE_DIRS),$(if $(wildcard $(dir)/*.c),$(BUILD)/lib/tyr/$(notdir $(dir)).so))
-TEST_MODULES := $(TEST_MODULE_DIRS:%=$(BUILD)/%.so)
+TEST_MODULES := $(patsubst %,$(BUILD)/tests/modules/%.so,$(notdir $(TEST_MODULE_DIRS)))
 
 $(MODULES) $(TEST_MODULES):
 	$(call say,LINK) $(LINK) -shared -Wl,-Bsymbolic $^ -lprotobuf-c -lsodium -ljansson -o $@

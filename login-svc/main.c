@@ -1,5 +1,7 @@
 #include "login-svc/login.h"
 
+#include <stdio.h>
+
 static void send_reply(ty_link *link, login_call *call, const ty_message *message)
 {
     Link__Reply reply = LINK__REPLY__INIT;
@@ -66,7 +68,18 @@ const char *ty_client_address(const ty_ctx *ctx)
 
 static ty_backend_settings settings(const Settings__Settings *values)
 {
-    return TY_BACKEND_SETTINGS(values->login);
+    ty_backend_settings own = TY_BACKEND_SETTINGS(values->login);
+    size_t index = ty_settings_find_service(values, values->process->service);
+    if (index == values->n_services)
+        return own;
+    const Settings__Service *service = values->services[index];
+    own.service = service->name;
+    own.modules = service->modules;
+    own.module_count = service->n_modules;
+    own.spawns = service->spawn;
+    own.spawn_count = service->n_spawn;
+    snprintf(own.section, sizeof own.section, "services.%u", (unsigned)index);
+    return own;
 }
 
 int main(int argc, char **argv)

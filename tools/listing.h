@@ -23,7 +23,7 @@ typedef struct ty_listed_port {
 
 typedef struct ty_listed_process {
     char name[32];
-    char kind[16]; /* "redis", "gateway", "login" or "world" */
+    char kind[16]; /* "redis", "gateway", "login", "world", or a service of the game's own */
     pid_t pid;
     ty_listed_port ports[TY_LISTED_PORTS];
     size_t port_count;

@@ -138,6 +138,7 @@ static ty_status configure(ty_service *service, ty_error *error)
     TY_TRY(ty_game_load(&backend->game, backend->desc, service->settings, NULL, error));
     service->admin_port = backend->game.settings.admin_port;
     service->self.threads = backend->game.settings.threads;
+    service->self.service = (char *)backend->game.registry.service;
     ty_game_announce(&backend->game, &service->self);
     return TY_OK;
 }

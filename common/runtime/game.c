@@ -4,6 +4,8 @@
 #include "runtime/spawn.h"
 #include "runtime/tables.h"
 
+#include <stdio.h>
+
 ty_status ty_game_load_modules(ty_game *game, const ty_backend_desc *desc, ty_settings *file, const ty_game *running,
                                ty_error *error)
 {
@@ -16,6 +18,11 @@ ty_status ty_game_load_modules(ty_game *game, const ty_backend_desc *desc, ty_se
                      .built_in = desc->built_in,
                      .running = running ? &running->registry.libraries : NULL},
     };
+    if (game->settings.service)
+        game->registry.service = game->settings.service;
+    else
+        snprintf(game->settings.section, sizeof game->settings.section, "%s", desc->name);
+    game->registry.section = game->settings.section;
     return ty_registry_load(&game->registry, file, game->settings.modules, game->settings.module_count, error);
 }
 

@@ -14,6 +14,8 @@ typedef struct ty_backend_settings {
     Settings__Spawn **spawns;
     size_t spawn_count;
     unsigned link_port, admin_port, threads, workers, http_port;
+    char *service;    /* the name of one of `services`, or NULL */
+    char section[24]; /* its place in the YAML */
 } ty_backend_settings;
 
 #define TY_BACKEND_SETTINGS(section)                                                                            \

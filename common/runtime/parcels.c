@@ -24,12 +24,13 @@ static const char *key_of(ty_ctx *ctx, const char *kind, uint64_t id)
     return ty_format(ctx, "%s:%" PRIu64, kind, id);
 }
 
+/* Where a game has services of its own, no process knows every kind. */
 static ty_status check_kind(ty_ctx *ctx, const char *kind)
 {
     const ty_registry *registry = ctx->actor->registry;
-    for (size_t i = 0; kind && i < registry->kind_count; i++)
-        if (strcmp(registry->kinds[i].name, kind) == 0)
-            return TY_OK;
+    bool knows_all = registry->has_roles && !ctx->actor->backend->service.values->n_services;
+    if (kind && (knows_all ? ty_registry_kind(registry, kind) != NULL : ty_registry_is_kind_name(kind)))
+        return TY_OK;
     return ty_refuse(ctx, TY_INVALID_ARGUMENT, "there is no kind of entity named \"%s\"", kind ? kind : "");
 }
 

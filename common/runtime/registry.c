@@ -291,7 +291,7 @@ ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *c
             add_declarations(registry, module, error) != TY_OK) {
             char key[64];
             ty_error problem;
-            snprintf(key, sizeof key, "%s.modules.%zu", registry->service, i);
+            snprintf(key, sizeof key, "%s.modules.%zu", registry->section, i);
             ty_fail(&problem, error->status, "cannot load %s: %s", names[i], error->message);
             return ty_settings_refuse(settings, key, problem.message, error);
         }

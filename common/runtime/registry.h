@@ -46,6 +46,7 @@ typedef struct ty_registry {
     /* Set by the service before loading. Its first kind is the default, and the one that clients play; with none, it
      * keeps no sessions. The modules' own kinds are added behind. */
     const char *service;
+    const char *section; /* of the YAML, with its list of modules. Only for the loading */
     ty_kind *kinds;
     size_t kind_count;
     ty_list built_in;            /* the service's own modules, which come before the YAML's */

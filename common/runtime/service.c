@@ -260,7 +260,6 @@ static void choose_identity(ty_service *service)
     gethostname(host_name, sizeof host_name - 1);
     randombytes_buf(&self->id, sizeof self->id);
     self->id |= 1;
-    self->service = (char *)service->desc->name;
     self->name = *process->name
                      ? process->name
                      : ty_heap_format("%s-%s-%u", self->service, host_name, ty_admin_port_number(service->http));
@@ -418,6 +417,7 @@ int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, 
     running = service;
     service->desc = desc;
     link__member__init(&service->self);
+    service->self.service = (char *)desc->name;
     signal(SIGPIPE, SIG_IGN);
     TY_ASSERT(sodium_init() >= 0);
     ty_fault_install();

@@ -97,29 +97,44 @@ static ty_status read_environment(ty_settings *settings, char *const *environmen
     return bind_own(settings, error);
 }
 
-/* The file's lists count too, so that a variable can narrow a list without making the file's sections wrong. */
-static ty_status require_listed(const ty_settings *settings, const ty_value *section,
-                                int (*compare)(const char *, const char *), ty_error *error)
+size_t ty_settings_find_service(const Settings__Settings *values, const char *name)
 {
-    const Settings__Settings *now = settings->values, *file = settings->file_values;
-    const struct {
-        char *const *names;
-        size_t count;
-    } lists[] = {
-        {now->login->modules, now->login->n_modules},
-        {now->world->modules, now->world->n_modules},
-        {file->login->modules, file->login->n_modules},
-        {file->world->modules, file->world->n_modules},
-    };
-    ty_nearest nearest = {.word = section->name};
-    for (size_t list = 0; list < TY_COUNT(lists); list++) {
-        for (size_t i = 0; i < TY_MIN(lists[list].count, TY_SETTINGS_MAX_MODULES); i++) {
-            if (compare(lists[list].names[i], section->name) == 0)
-                return TY_OK;
-            ty_nearest_offer(&nearest, lists[list].names[i]);
-        }
+    size_t index = 0;
+    while (index < values->n_services && strcmp(values->services[index]->name, name) != 0)
+        index++;
+    return index;
+}
+
+typedef int (*compare_fn)(const char *, const char *);
+
+static bool is_among(char *const *names, size_t count, compare_fn compare, ty_nearest *wanted)
+{
+    for (size_t i = 0; i < TY_MIN(count, TY_SETTINGS_MAX_MODULES); i++) {
+        if (compare(names[i], wanted->word) == 0)
+            return true;
+        ty_nearest_offer(wanted, names[i]);
     }
-    ty_value_refuse(section, error, "neither login.modules nor world.modules lists this module");
+    return false;
+}
+
+static bool is_listed(const Settings__Settings *values, compare_fn compare, ty_nearest *wanted)
+{
+    bool found = is_among(values->login->modules, values->login->n_modules, compare, wanted) ||
+                 is_among(values->world->modules, values->world->n_modules, compare, wanted);
+    for (size_t i = 0; !found && i < values->n_services; i++)
+        found = is_among(values->services[i]->modules, values->services[i]->n_modules, compare, wanted);
+    return found;
+}
+
+/* The file's lists count too, so that a variable can narrow a list without making the file's sections wrong. */
+static ty_status require_listed(const ty_settings *settings, const ty_value *section, compare_fn compare,
+                                ty_error *error)
+{
+    ty_nearest nearest = {.word = section->name};
+    if (is_listed(settings->values, compare, &nearest) || is_listed(settings->file_values, compare, &nearest))
+        return TY_OK;
+    ty_value_refuse(section, error, "neither login.modules nor world.modules lists this module%s",
+                    settings->values->n_services ? ", nor does a service" : "");
     if (nearest.best)
         ty_fail(error, error->status, "%s; the nearest that they list is \"%s\"", error->message, nearest.best);
     return error->status;

@@ -22,6 +22,9 @@ static inline const char *ty_settings_store(const Settings__Settings *values)
     return *values->cluster->store ? values->cluster->store : values->cluster->redis;
 }
 
+/* Its index in `services`, or their count. */
+size_t ty_settings_find_service(const Settings__Settings *values, const char *name);
+
 /* Binds the section `modules.NAME` to a module's own type, which lives as long as `settings`. An absent section gives
  * the defaults. NULL on failure. With no `type`, fails if the section has any key, and otherwise returns `settings`.
  * It changes `settings`, so no other thread may be in it or in ty_settings_refuse. */

@@ -19,6 +19,8 @@ enum {
     LEAST_QUEUE_BYTES = 1024,
     MOST_BYTES = 1 << 30, /* sums of a few sizes stay within 32 bits */
     KEY_BYTES = 96,
+    SERVICE_NAME_BYTES = 15,
+    MOST_SERVICES = 12, /* `tyr up` has ports for so many */
 };
 
 typedef struct range {
@@ -227,6 +229,26 @@ static ty_status check_spawns(const checking *run, const char *service, Settings
     return TY_OK;
 }
 
+static ty_status check_service(const checking *run, const Settings__Settings *values, size_t index)
+{
+    static const char *const reserved[] = {"gateway", "login", "world", "redis"};
+    const Settings__Service *service = values->services[index];
+    char section[KEY_BYTES / 2], key[KEY_BYTES];
+    (void)snprintf(section, sizeof section, "services.%zu", index);
+    (void)snprintf(key, sizeof key, "%s.name", section);
+    TY_TRY(require(run, index < MOST_SERVICES, section, "is past the limit of 12 services"));
+    TY_TRY(require(run,
+                   *service->name && strlen(service->name) <= SERVICE_NAME_BYTES &&
+                       is_name(service->name, "abcdefghijklmnopqrstuvwxyz0123456789_"),
+                   key, "must be 1 to 15 of a-z, 0-9 and _"));
+    bool is_free = ty_settings_find_service(values, service->name) == index;
+    for (size_t i = 0; i < TY_COUNT(reserved); i++)
+        is_free &= strcmp(reserved[i], service->name) != 0;
+    TY_TRY(require(run, is_free, key, "is taken"));
+    TY_TRY(check_modules(run, section, service->modules, service->n_modules));
+    return check_spawns(run, section, service->spawn, service->n_spawn);
+}
+
 ty_status ty_settings_check(const ty_settings *settings, ty_error *error)
 {
     const checking run = {settings, error};
@@ -239,6 +261,12 @@ ty_status ty_settings_check(const ty_settings *settings, ty_error *error)
     TY_TRY(check_gateway(&run, values->gateway));
     if (*values->http->host)
         TY_TRY(check_address(&run, "http.host", values->http->host, true));
+    for (size_t i = 0; i < values->n_services; i++)
+        TY_TRY(check_service(&run, values, i));
+    TY_TRY(require(&run,
+                   !*values->process->service ||
+                       ty_settings_find_service(values, values->process->service) < values->n_services,
+                   "process.service", "is not listed under services"));
     TY_TRY(check_modules(&run, "login", values->login->modules, values->login->n_modules));
     TY_TRY(check_modules(&run, "world", values->world->modules, values->world->n_modules));
     TY_TRY(check_spawns(&run, "login", values->login->spawn, values->login->n_spawn));

@@ -27,7 +27,7 @@ static ty_entity spawn(ty_actor *actor, const ty_entry *type, const Settings__Sp
 static ty_status refuse(const ty_game *game, size_t index, const ty_error *problem, ty_error *error)
 {
     char key[64];
-    snprintf(key, sizeof key, "%s.spawn.%zu", game->registry.service, index);
+    snprintf(key, sizeof key, "%s.spawn.%zu", game->settings.section, index);
     return ty_settings_refuse(game->file, key, problem->message, error);
 }
 

@@ -4,6 +4,7 @@
 #include "role.pb-c.h"
 #include "session.pb-c.h"
 #include "tools/arguments.h"
+#include "tools/backends.h"
 #include "tools/command.h"
 #include "tools/files.h"
 #include "tools/protos.h"
@@ -33,8 +34,6 @@ static const struct option known_options[] = {
     {0},
 };
 
-static const char *const programs[] = {"bin/tyr-login", "bin/tyr-world"};
-
 typedef struct task {
     char *config;
     const char *folder;
@@ -58,18 +57,18 @@ static void add_own(task *job, const ProtobufCEnumDescriptor *ops)
 }
 
 /* The service says on standard error what is wrong. */
-static ty_status ask(task *job, const char *program, ty_error *error)
+static ty_status ask(task *job, const ty_backend_program *program, ty_error *error)
 {
     int ends[2];
     posix_spawn_file_actions_t actions;
     TY_ASSERT(pipe2(ends, O_CLOEXEC) == 0 && posix_spawn_file_actions_init(&actions) == 0);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    char *path = ty_install_path(program);
+    char *path = program->path;
+    ty_backends_choose(program);
     pid_t pid;
     int status = -1, failure = posix_spawn(&pid, path, &actions, NULL,
                                            (char *[]){path, "--config", job->config, "--opcodes", NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
-    free(path);
     close(ends[1]);
     FILE *lines = fdopen(ends[0], "r");
     TY_ASSERT(lines);
@@ -77,9 +76,9 @@ static ty_status ask(task *job, const char *program, ty_error *error)
         json_object_set_new(job->opcodes, name, json_integer(strtol(opcode, NULL, 10)));
     fclose(lines);
     if (failure)
-        return ty_fail(error, TY_UNAVAILABLE, "cannot run %s: %s", program, strerror(failure));
+        return ty_fail(error, TY_UNAVAILABLE, "cannot run %s: %s", path, strerror(failure));
     waitpid(pid, &status, 0);
-    return status ? ty_fail(error, TY_UNAVAILABLE, "%s could not list its opcodes", program) : TY_OK;
+    return status ? ty_fail(error, TY_UNAVAILABLE, "the service %s could not list its opcodes", program->name) : TY_OK;
 }
 
 static ty_status write_file(task *job, const char *file, const char *text, ty_error *error)
@@ -118,8 +117,11 @@ static ty_status write_all(task *job, ty_error *error)
 {
     add_own(job, &session__op__descriptor);
     add_own(job, &role__op__descriptor);
-    for (size_t i = 0; i < TY_COUNT(programs); i++)
-        TY_TRY(ask(job, programs[i], error));
+    const ty_backend_program *program = ty_backends_list(job->config, &job->arena, error);
+    if (!program)
+        return error->status;
+    for (; program; program = program->next)
+        TY_TRY(ask(job, program, error));
     TY_TRY(ty_protos_read(dirname(ty_arena_format(&job->arena, "%s", job->config)), &job->arena, &job->protos, error));
     TY_TRY(ty_folder_make(job->folder, 0777, error));
     for (void *at = json_object_iter(job->opcodes); at; at = json_object_iter_next(job->opcodes, at))

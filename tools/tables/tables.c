@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "runtime/tables_report.h"
 #include "tools/arguments.h"
+#include "tools/backends.h"
 #include "tools/command.h"
 
 #include <getopt.h>
@@ -27,8 +28,6 @@ static const struct option known_options[] = {
     {"help", no_argument, NULL, 'h'},
     {0},
 };
-
-static const char *const programs[] = {"bin/tyr-world", "bin/tyr-login"};
 
 typedef struct task {
     char *verb, *config, *table, *file;
@@ -61,9 +60,10 @@ static ty_status read_options(task *asked, int argc, char **argv, ty_error *erro
 }
 
 /* Returns the exit status of one service's report. */
-static int ask(const char *program, const task *asked)
+static int ask(const ty_backend_program *program, const task *asked)
 {
-    char *path = ty_install_path(program);
+    char *path = program->path;
+    ty_backends_choose(program);
     char *arguments[] = {path, TY_TABLES_REPORT_OPTION, asked->verb, asked->config, asked->table, asked->file, NULL};
     pid_t pid;
     int status = 0, failure = posix_spawn(&pid, path, NULL, NULL, arguments, environ);
@@ -71,15 +71,14 @@ static int ask(const char *program, const task *asked)
         fprintf(stderr, "tyr tables: cannot run %s: %s\n", path, strerror(failure));
     else if (waitpid(pid, &status, 0) == pid && WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)
         fprintf(stderr, "tyr tables: %s ended: %s\n", path, strsignal(WTERMSIG(status)));
-    free(path);
     return !failure && WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
 }
 
-static int ask_each_service(const task *asked)
+static int ask_each_service(const ty_backend_program *programs, const task *asked)
 {
     bool found = false;
-    for (size_t i = 0; i < TY_COUNT(programs) && !(found && asked->dumps); i++) {
-        int status = ask(programs[i], asked);
+    for (const ty_backend_program *each = programs; each && !(found && asked->dumps); each = each->next) {
+        int status = ask(each, asked);
         if (status != EXIT_SUCCESS && status != TY_TABLES_NOT_HERE)
             return EXIT_FAILURE;
         found |= status == EXIT_SUCCESS;
@@ -108,7 +107,12 @@ int ty_command_tables(int argc, char **argv)
     char *default_config = ty_install_default_config();
     if (!asked.config)
         asked.config = default_config;
-    int exit_status = ask_each_service(&asked);
+    ty_arena arena = {0};
+    const ty_backend_program *programs = ty_backends_list(asked.config, &arena, &error);
+    if (!programs)
+        fprintf(stderr, "tyr tables: %s\n", error.message);
+    int exit_status = programs ? ask_each_service(programs, &asked) : EXIT_FAILURE;
+    ty_arena_release(&arena);
     free(default_config);
     return exit_status;
 }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "runtime/settings.h"
 #include "tools/admin/access.h"
+#include "tools/backends.h"
 #include "tools/certificate.h"
 
 #include <stdio.h>
@@ -13,6 +14,8 @@
 enum {
     PORT_STRIDE = 100, /* from one process of a kind to the next */
     REDIS_PORT_OFFSET = 30,
+    OWN_PORT_OFFSET = 40, /* of the first of the game's own services */
+    OWN_PORT_STRIDE = 5,
     HTTP_PORT_OFFSET = 2, /* from the link port */
     START_LIMIT_MS = 30000,
     STOP_GRACE_MS = 10000, /* beyond the time to drain; a sanitizer's report takes a while */
@@ -28,6 +31,7 @@ typedef struct service {
     const char *kind, *section;
     ty_stage stage;
     service_port ports[TY_LISTED_PORTS];
+    bool is_own;
 } service;
 
 static const service gateway = {"gateway",
@@ -168,8 +172,8 @@ static ty_status read_settings(ty_plan *plan, ty_child *child, bool *serves_http
     bool lacks_certificate =
         child->stage == TY_STAGE_GATEWAYS && !*ty_settings_values(settings)->gateway->certificate_file;
     const Settings__Settings *values = ty_settings_values(settings);
-    *serves_http = (strcmp(child->listed.kind, "login") == 0 && values->login->http_port) ||
-                   (strcmp(child->listed.kind, "world") == 0 && values->world->http_port);
+    *serves_http = child->stage == TY_STAGE_BACKENDS &&
+                   (strcmp(child->listed.kind, "world") == 0 ? values->world->http_port : values->login->http_port);
     ty_settings_destroy(settings);
     return lacks_certificate ? give_certificate(plan, child, error) : TY_OK;
 }
@@ -179,11 +183,14 @@ static ty_status add_service(ty_plan *plan, const service *kind, uint32_t index,
     const ty_up_options *options = plan->options;
     ty_child *child = add_child(plan, kind->kind, kind->stage);
     snprintf(child->listed.name, sizeof child->listed.name, "%s-%u", kind->kind, index + 1);
-    const char *program = program_path(plan, ty_arena_format(&plan->arena, "tyr-%s", kind->kind));
+    const char *program =
+        program_path(plan, ty_arena_format(&plan->arena, "tyr-%s", kind->is_own ? "login" : kind->kind));
     add_arguments(child, (const char *[]){program, "--config", options->config, NULL});
 
     set_what_all_share(plan, &child->environment);
     set(plan, &child->environment, "TYR_PROCESS__NAME=%s", child->listed.name);
+    if (kind->is_own)
+        set(plan, &child->environment, "TYR_PROCESS__SERVICE=%s", kind->kind);
     if (options->threads)
         set(plan, &child->environment, "TYR_%s__THREADS=%u", kind->section, options->threads);
     for (const service_port *port = kind->ports; port->name; port++) {
@@ -208,6 +215,25 @@ static ty_status add_services(ty_plan *plan, const service *kind, uint32_t count
     return TY_OK;
 }
 
+static ty_status add_own_services(ty_plan *plan, ty_error *error)
+{
+    const ty_backend_program *program = ty_backends_list(plan->options->config, &plan->arena, error);
+    if (!program)
+        return error->status = TY_INVALID_ARGUMENT;
+    for (uint32_t offset = OWN_PORT_OFFSET; program; program = program->next) {
+        if (!program->is_own)
+            continue;
+        service own = login;
+        own.kind = program->name;
+        own.is_own = true;
+        own.ports[0].offset = offset;
+        own.ports[1].offset = offset + 1;
+        TY_TRY(add_service(plan, &own, 0, error));
+        offset += OWN_PORT_STRIDE;
+    }
+    return TY_OK;
+}
+
 static void add_bots(ty_plan *plan)
 {
     ty_child *child = add_child(plan, "bots", TY_STAGE_BOTS);
@@ -224,6 +250,7 @@ ty_status ty_plan_make(ty_plan *plan, const ty_up_options *options, ty_error *er
     TY_TRY(add_services(plan, &gateway, options->gateways, error));
     TY_TRY(add_services(plan, &login, options->logins, error));
     TY_TRY(add_services(plan, &world, options->worlds, error));
+    TY_TRY(add_own_services(plan, error));
     if (options->bots)
         add_bots(plan);
     if (options->watches)
