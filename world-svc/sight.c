@@ -206,7 +206,7 @@ void sight_tick(scene *in)
         if (!present)
             continue;
         in->at_rest = false;
-        if (ty_node_is_active(own->body->node) && !ty_link_is_congested(present->peer->link))
+        if (!own->player->resident.saved.frozen && !ty_link_is_congested(present->peer->link))
             tell(in, own, must_look && (in->round + i) % LOOK_EVERY_TICKS == 0, &out);
     }
     update_release(&out);

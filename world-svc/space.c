@@ -263,7 +263,7 @@ void space_enter(role *admitted)
     body *its = ty_node_component(node, &body_type);
     player *playing = ty_node_component(node, &player_type);
     scene_of(node)->at_rest = false; /* it may have missed something */
-    if (playing->stream == admitted->stream)
+    if (!playing || playing->stream == admitted->stream)
         return;
     playing->stream = admitted->stream;
     if (its) {
