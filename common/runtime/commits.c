@@ -248,8 +248,10 @@ static void start(ty_chore *chore)
     commits->entities = ty_arena_alloc(&commits->arena, count * sizeof *commits->entities);
     while ((saved = TAILQ_FIRST(&commits->urgent))) {
         ty_set *set = saved->set;
-        for (size_t i = 0; i < (set ? set->count : 1); i++)
-            draft(actor, set ? set->members[i] : saved, i > 0);
+        draft(actor, saved, false);
+        for (size_t i = 0; set && i < set->count; i++)
+            if (set->members[i] != saved)
+                draft(actor, set->members[i], true);
         if (set)
             destroy_set(set);
     }

@@ -218,8 +218,10 @@ START_TEST(a_role_is_dropped_with_a_partner_whose_earlier_commit_fails)
     ty_relay *relay = ty_market_add_relayed(cluster, "world-1");
     ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob"),
               *cyd = ty_player_join(cluster, "Cyd");
-    for (ty_player **each = (ty_player *[]){ann, bob, cyd, NULL}; *each; each++)
-        TY_EXPECT_OK(ty_player_call(*each, "mail.Collect", "{}"));
+    /* So that each has been saved. */
+    TY_EXPECT_OK(ty_player_call(ann, "mail.Collect", "{}"));
+    TY_EXPECT_OK(ty_player_call(bob, "mail.Collect", "{}"));
+    TY_EXPECT_OK(ty_player_call(cyd, "mail.Collect", "{}"));
     TY_EXPECT_OK(ty_player_reply(cyd, slip(cyd, bob, 5)));
     int64_t requests = ty_cluster_metric(cluster, "world-1", "tyr_requests_total");
     ty_relay_set_trap(relay, "shop.Buy", TY_RELAY_BEFORE);

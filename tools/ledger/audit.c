@@ -22,7 +22,10 @@ typedef struct books {
 
 static account *account_of(books *kept, uint32_t item, uint64_t unique)
 {
-    account *found, wanted = {.of = {item, unique}};
+    account *found, wanted;
+    memset(&wanted, 0, sizeof wanted); /* it is hashed as bytes */
+    wanted.of.item = item;
+    wanted.of.unique = unique;
     HASH_FIND(hh, kept->by_item, &wanted.of, sizeof wanted.of, found);
     if (!found) {
         found = &kept->room[kept->count++];

@@ -6,9 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int shifted_time(clockid_t clock, struct timespec *now) __asm__("clock_gettime");
+
 __attribute__((visibility("default"), no_sanitize("address", "thread", "undefined"))) int
-clock_gettime(clockid_t clock, struct timespec *now)
+shifted_time(clockid_t clock, struct timespec *now)
 {
     int result = (int)syscall(SYS_clock_gettime, clock, now);
     const char *path = clock == CLOCK_REALTIME ? getenv("SHIFTED_CLOCK") : NULL;
