@@ -33,8 +33,8 @@ static ty_status write_tcp(ty_client_connection *connection, ty_buf *output, ty_
 
 const ty_client_transport ty_client_tcp = {"tcp", open_tcp, read_tcp, write_tcp};
 
-static const ty_client_transport *const transports[] = {&ty_client_tcp, &ty_client_tls, &ty_client_ws, &ty_client_wss,
-                                                        &ty_client_udp};
+static const ty_client_transport *const transports[] = {&ty_client_tcp, &ty_client_tls, &ty_client_ws,
+                                                        &ty_client_wss, &ty_client_udp, NULL};
 
 ty_status ty_client_connection_open(ty_client_connection *connection, const ty_client_endpoint *endpoint,
                                     ty_error *error)
@@ -75,7 +75,7 @@ static const ty_client_transport *take_scheme(const char **label)
     if (!end)
         return &ty_client_tcp;
     *label = end + strlen("://");
-    for (size_t i = 0; i < TY_COUNT(transports); i++)
+    for (size_t i = 0; transports[i]; i++)
         if (strlen(transports[i]->scheme) == (size_t)(end - scheme) &&
             memcmp(transports[i]->scheme, scheme, (size_t)(end - scheme)) == 0)
             return transports[i];
