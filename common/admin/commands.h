@@ -100,7 +100,7 @@ typedef struct ty_admin_question {
 
 /* Copies what it needs. `done` runs once, in time, and never inside this call. A process that has not
  * answered by then is TY_OUTCOME_UNKNOWN. */
-void ty_admin_ask(ty_admin *admin, const ty_admin_question *question);
+void ty_admin_ask(ty_admin *admin, const ty_admin_question *given);
 
 /* {"code", "message"} */
 json_t *ty_admin_error_json(const ty_error *error);

@@ -86,7 +86,7 @@ static void write_lines(ty_log_sink *sink, const char *lines, size_t size_bytes)
         size_t size = (size_t)(last + 1 - lines);
         if (sink->path && sink->file_bytes && sink->file_bytes + size > sink->most_file_bytes)
             rotate(sink);
-        if ((sink->fd >= 0 || open_file(sink)) && write_all(sink->fd, lines, size)) {
+        if ((sink->fd >= 0 || (sink->path && open_file(sink))) && write_all(sink->fd, lines, size)) {
             sink->file_bytes += size;
             continue;
         }
