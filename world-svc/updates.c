@@ -176,7 +176,9 @@ void update_send(update *written, role *to)
 
 void update_release(update *written)
 {
-    ty_buf *all[] = {&written->entered, &written->moved, &written->left, &written->shown, &written->whole};
-    for (size_t i = 0; i < TY_COUNT(all); i++)
-        ty_buf_release(all[i]);
+    ty_buf_release(&written->entered);
+    ty_buf_release(&written->moved);
+    ty_buf_release(&written->left);
+    ty_buf_release(&written->shown);
+    ty_buf_release(&written->whole);
 }

@@ -143,7 +143,8 @@ static void straighten(const ty_map *map, ty_point from, ty_path *path)
 ty_path ty_path_find(ty_pathfinder *finder, const ty_map *map, ty_point from, ty_point to, uint32_t most_tiles)
 {
     if (!finder->visits || finder->search == UINT32_MAX) {
-        ty_pathfinder_release(finder);
+        free(finder->visits);
+        finder->search = 0;
         finder->visits = ty_heap_zeroed((size_t)map->width * map->height, sizeof *finder->visits);
     }
     finder->search++;

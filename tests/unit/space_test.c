@@ -39,7 +39,7 @@ static ty_map draw_map(int side, float walls)
 {
     char *text = ty_arena_zeroed(&arena, side, side + 2), *at = text;
     for (int i = 0; i < side * (side + 1); i++)
-        *at++ = i % (side + 1) == side ? '\n' : draw(1) < walls ? '#' : '.';
+        *at++ = (char)(i % (side + 1) == side ? '\n' : draw(1) < walls ? '#' : '.');
     return parse(text);
 }
 
@@ -54,9 +54,9 @@ static ty_point draw_open_point(const ty_map *map)
 
 static bool samples_are_open(const ty_map *map, ty_point from, ty_point to)
 {
-    for (double share = 0; share < 1; share += 1.0 / 512)
-        if (!ty_tile_is_open(map, (int)floor(from.x + share * (to.x - from.x)),
-                             (int)floor(from.y + share * (to.y - from.y))))
+    for (int i = 0; i < 512; i++)
+        if (!ty_tile_is_open(map, (int)floor(from.x + i / 512.0 * (to.x - from.x)),
+                             (int)floor(from.y + i / 512.0 * (to.y - from.y))))
             return false;
     return ty_point_is_open(map, to);
 }
