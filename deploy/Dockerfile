@@ -30,6 +30,7 @@ ENTRYPOINT ["haproxy", "-db", "-f", "/etc/haproxy/haproxy.cfg"]
 FROM base AS prometheus
 RUN /usr/local/lib/packages/packages.sh install monitor && rm -rf /var/lib/apt/lists/*
 COPY deploy/monitoring/prometheus.yml deploy/monitoring/alerts.yml /etc/prometheus/
+RUN chown prometheus: /var/lib/prometheus
 USER prometheus
 ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/var/lib/prometheus/data"]
 
