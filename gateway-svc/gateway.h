@@ -105,6 +105,7 @@ typedef struct route {
 } route;
 
 typedef struct routes {
+    const char *gateway_name;
     route *by_opcode;
     uint32_t learned;
     ty_buf welcome[2]; /* the reply to Hello, binary and JSON; empty until it is needed */
@@ -258,7 +259,7 @@ backend *backends_pick_world(shard *home);
 backend *backends_find(const shard *home, uint64_t member, unsigned thread);
 
 /* routes.c */
-void routes_init(routes *table);
+void routes_init(routes *table, const char *gateway_name);
 void routes_learn(routes *table, const Link__Member *member);
 const ty_buf *routes_welcome(routes *table, bool json);
 

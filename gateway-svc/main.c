@@ -55,7 +55,7 @@ static ty_status start(ty_service *service, ty_error *error)
         home->limits = values->limits;
         home->redis = ty_service_redis(service, home->loop, NULL, NULL);
         TAILQ_INIT(&home->backends);
-        routes_init(&home->routes);
+        routes_init(&home->routes, service->self.name);
         clients_init(home);
     }
     packets_init(own);

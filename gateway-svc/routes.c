@@ -46,8 +46,9 @@ void routes_describe_own(json_t *description)
         ty_schema_describe(description, own[i].opcode, own[i].message, own[i].reply);
 }
 
-void routes_init(routes *table)
+void routes_init(routes *table, const char *gateway_name)
 {
+    table->gateway_name = gateway_name;
     table->by_opcode = ty_heap_zeroed(OPCODES, sizeof(route));
     for (size_t i = 0; i < TY_COUNT(own); i++)
         learn(table, own[i].opcode, own[i].message->name, own[i].access);
@@ -76,6 +77,7 @@ const ty_buf *routes_welcome(routes *table, bool json)
     ty_arena arena = {0};
     Session__Welcome welcome = SESSION__WELCOME__INIT;
     welcome.version = TY_PROTOCOL_VERSION;
+    welcome.gateway = (char *)table->gateway_name;
     welcome.opcodes = ty_arena_alloc(&arena, TY_MIN(table->learned, OPCODES) * sizeof(void *));
     size_t count = 0;
     for (uint32_t opcode = 0; opcode < OPCODES; opcode++) {

@@ -44,8 +44,24 @@ static ty_status on_whispered(ty_ctx *ctx, const Chat__Whispered *whispered, Cha
     return ty_push(ctx, &whispered->base);
 }
 
+static ty_status on_who(ty_ctx *ctx, const Chat__Who *who, Chat__Speaker *reply)
+{
+    return ty_call(
+        ctx, &(ty_call_desc){.to = {"role", who->role}, .request = &who->base, .reply = &reply->base, .next = ty_done});
+}
+
+/* On the role that is asked about. */
+static ty_status on_asked_who(ty_ctx *ctx, const Chat__Who *who, Chat__Speaker *reply)
+{
+    (void)who;
+    reply->name = (char *)ty_role_name(ctx);
+    return TY_OK;
+}
+
 TY_MODULE(.name = "chat", .id = CHAT__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(CHAT__OP__SAY, on_say, chat__say, chat__sent),
-                              TY_HANDLER(CHAT__OP__WHISPER, on_whisper, chat__whisper, chat__sent)),
-          .callees = TY_LIST(TY_CALLEE("role", on_whispered, chat__whispered, chat__sent)),
+                              TY_HANDLER(CHAT__OP__WHISPER, on_whisper, chat__whisper, chat__sent),
+                              TY_HANDLER(CHAT__OP__WHO, on_who, chat__who, chat__speaker)),
+          .callees = TY_LIST(TY_CALLEE("role", on_whispered, chat__whispered, chat__sent),
+                             TY_CALLEE("role", on_asked_who, chat__who, chat__speaker)),
           .pushes = TY_LIST(TY_PUSH(CHAT__OP__SAID, chat__said), TY_PUSH(CHAT__OP__WHISPERED, chat__whispered)));

@@ -32,6 +32,14 @@ static ty_status on_buy(ty_ctx *ctx, const Shop__Buy *buy, Shop__Bought *reply)
     return ty_emit(ctx, &purchase.base);
 }
 
+static ty_status on_list(ty_ctx *ctx, const Shop__List *list, Shop__Catalogue *reply)
+{
+    (void)list;
+    reply->items = (Shop__Item **)ty_table_rows(ctx, shop__item, &reply->n_items);
+    reply->currency = ty_module_settings(ctx, shop__settings)->currency;
+    return TY_OK;
+}
+
 static bool check_settings(const Shop__Settings *settings, ty_settings_problem *problem)
 {
     if (!settings->currency)
@@ -40,6 +48,7 @@ static bool check_settings(const Shop__Settings *settings, ty_settings_problem *
 }
 
 TY_MODULE(.name = "shop", .id = SHOP__MODULE__ID,
-          .handlers = TY_LIST(TY_HANDLER(SHOP__OP__BUY, on_buy, shop__buy, shop__bought, .durable = true)),
+          .handlers = TY_LIST(TY_HANDLER(SHOP__OP__BUY, on_buy, shop__buy, shop__bought, .durable = true),
+                              TY_HANDLER(SHOP__OP__LIST, on_list, shop__list, shop__catalogue)),
           .tables = TY_LIST(TY_TABLE("items", shop__item, .required = TY_LIST("name", "price"))),
           .settings = &shop__settings__descriptor, .check_settings = TY_SETTINGS_CHECK(check_settings, shop__settings));
