@@ -119,5 +119,5 @@ help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter Makefile %.mk,$(MAKEFILE_LIST)) | expand -t 16
 
 -include client/client.mk tools/tools.mk tests/tests.mk tests/bench/bench.mk tests/chaos/chaos.mk \
-         deploy/deploy.mk docs/docs.mk .ci/lint.mk
+         deploy/deploy.mk docs/docs.mk .ci/lint.mk tests/js/js.mk
 -include $(shell find $(BUILD)/obj $(GEN) -name '*.d' 2>/dev/null)

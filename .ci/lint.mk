@@ -21,7 +21,7 @@ $(LINT)/%.shellcheck: %
 	$(call say,SHELL) shellcheck $< && touch $@
 
 .PHONY: lint lint-files format
-lint: ## check the formatting, and run clang-tidy and shellcheck
+lint: ## check the formatting, and run clang-tidy, shellcheck, eslint and tsc
 	$(call need,build test lint)
 	@$(MAKE) --keep-going --output-sync lint-files
 

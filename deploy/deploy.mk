@@ -17,9 +17,9 @@ run: ## install what is missing, build, and run the demo with a few bots; UP='â€
 	@exec $(TYR) up --dir .tyr --gateways 2 --worlds 2 --bots 5 $(UP)
 
 test: ## install what is missing, build, and run the unit and integration tests
-	$(call need,build run test postgres monitor)
+	$(call need,build run test postgres monitor $(if $(SANITIZE),,js))
 	@$(MAKE) all test-unit
-	@$(MAKE) test-integration
+	@$(MAKE) test-integration $(if $(SANITIZE),,test-js)
 
 image: ## build the images that compose runs; BASE=â€¦ names the base image
 	@deploy/image.sh $(BASE)

@@ -16,7 +16,7 @@ PRIVATE_PROTOS := proto/link.proto proto/settings.proto proto/storage.proto
 $(eval $(call mirror,proto,share/tyr/proto,$(filter-out $(PRIVATE_PROTOS),$(wildcard proto/*.proto))))
 $(foreach folder,$(wildcard *-svc/modules),$(call mirror_folder,$(folder),share/tyr/modules))
 $(call mirror_folder,common/include,include)
-$(call mirror_folder,client/web,share/tyr/web)
+$(foreach folder,client/js client/web,$(call mirror_folder,$(folder),share/tyr/web))
 $(call mirror_folder,tools/new/sdk,share/tyr)
 $(call mirror_folder,tools/new/templates,share/tyr/templates)
 $(eval $(call mirror,deploy,share/tyr,deploy/admin-get.sh))

@@ -125,6 +125,23 @@ static int lock_dir(const char *dir, ty_error *error)
     return -1;
 }
 
+/* With no balancer in front, the address itself tells the page of the other gateways. */
+static void say_where_to_play(const ty_plan *plan)
+{
+    unsigned said = 0;
+    for (const ty_child *child = plan->children; child < plan->children + plan->count; child++) {
+        if (child->stage != TY_STAGE_GATEWAYS)
+            continue;
+        unsigned port = ty_listing_port(&child->listed, "web");
+        if (!said)
+            printf("To play, open http://" TY_LISTING_HOST ":%u/", port);
+        else
+            printf("%s%u", said == 1 ? "?also=" : ",", port);
+        said++;
+    }
+    printf("\n\n");
+}
+
 static void say_how_to_join(const ty_plan *plan)
 {
     const ty_up_options *options = plan->options;
@@ -138,16 +155,13 @@ static void say_how_to_join(const ty_plan *plan)
             printf(" %5s " TY_LISTING_HOST ":%u", listed->ports[i].name, listed->ports[i].number);
         putchar('\n');
     }
-    const ty_child *gateway = plan->children;
-    while (gateway->stage != TY_STAGE_GATEWAYS)
-        gateway++;
-    printf("\nOpen http://" TY_LISTING_HOST ":%u/ in a browser.\n", ty_listing_port(&gateway->listed, "web"));
-    printf("Game clients connect to a gateway's other ports. To join from another terminal:\n\n"
+    printf("\nGame clients connect to a gateway's other ports. To join from another terminal:\n\n"
            "  %1$s call --dir %2$s --enter chat.Say '{\"text\": \"hello\"}'\n"
            "  %1$s bot --dir %2$s --count 100\n"
            "  %1$s status --dir %2$s\n\n"
            "Ctrl-C saves everything and stops.\n\n",
            program_invocation_name, options->dir);
+    say_where_to_play(plan);
     fflush(stdout);
 }
 
