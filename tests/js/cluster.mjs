@@ -14,7 +14,7 @@ export const WebSocket = createRequire(import.meta.url)("ws");
 
 /** Resolves to the first truthy value of `probe`. */
 export async function until(what, probe) {
-  for (const deadline = Date.now() + 30000; Date.now() < deadline; await sleep(10)) {
+  for (const deadline = Date.now() + 30000; Date.now() < deadline; await sleep(20)) {
     const value = await probe();
     if (value) return value;
   }
@@ -32,12 +32,11 @@ export function next(client, name, matches = () => true) {
   });
 }
 
-/** Resolves, once it is ready, to the cluster. `environment` holds settings. */
-export async function startCluster(options, environment = {}) {
+/** Resolves, once it is ready, to the cluster. */
+export async function startCluster(options) {
   const dir = mkdtempSync(join(tmpdir(), "tyr-js-"));
   const listing = join(dir, "cluster.json");
-  const up = spawn(process.env.TYR ?? "build/bin/tyr", ["up", "--dir", dir, "--port", "0", "--unlimited", ...options],
-                   {env: {...process.env, ...environment}});
+  const up = spawn(process.env.TYR ?? "build/bin/tyr", ["up", "--dir", dir, "--port", "0", "--unlimited", ...options]);
   const ended = once(up, "close");
   const clients = [];
   let output = "";

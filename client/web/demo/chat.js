@@ -107,6 +107,7 @@ export class Chat {
     if (channel.kind !== "whisper")
       return this.#client.request(channel.kind === "guild" ? "guild.Say" : "chat.Say", {text});
     await this.#client.request("chat.Whisper", {to: channel.role, text});
-    this.#add("whisper", make("button", {onclick: () => this.turnTo(channel)}, `To ${channel.name}`), make("bdi", {}, text));
+    const again = make("button", {onclick: () => this.turnTo(channel)}, `To ${channel.name}`);
+    this.#add("whisper", again, make("bdi", {}, text));
   }
 }

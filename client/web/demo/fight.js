@@ -42,7 +42,8 @@ export class Fighter {
 
   async refresh() {
     this.#askedMs = performance.now();
-    const {mana = 0, mostMana = 0, weapon = "0", skills = [], safeRadius = 0} = await this.#client.request("combat.Ask");
+    const status = await this.#client.request("combat.Ask");
+    const {mana = 0, mostMana = 0, weapon = "0", skills = [], safeRadius = 0} = status;
     this.weapon = weapon;
     this.#mostMana = mostMana;
     this.#setMana(mana);

@@ -39,7 +39,8 @@ function drawHero(pen, {being, step, blow}) {
   oval(pen, skin, 0.02, -0.98, 0.27, 0.255);
   shape(pen, hair, "M.3 -1.02Q.28 -1.3 0 -1.29Q-.32 -1.28 -.29 -.94Q-.27 -.8 -.17 -.78L-.1 -1.03Q.1 -1.04 .17 -1.12Z");
   if (chance(seed, 4) < 0.4) {
-    shape(pen, BONE, "M-.2 -1.12Q-.46 -1.16 -.38 -1.46Q-.3 -1.28 -.14 -1.26M.22 -1.12Q.46 -1.16 .4 -1.46Q.3 -1.28 .14 -1.26");
+    shape(pen, BONE, "M-.2 -1.12Q-.46 -1.16 -.38 -1.46Q-.3 -1.28 -.14 -1.26");
+    shape(pen, BONE, "M.22 -1.12Q.46 -1.16 .4 -1.46Q.3 -1.28 .14 -1.26");
     shape(pen, "#aeb9c4", "M-.29 -1.07Q-.26 -1.34 .01 -1.34Q.28 -1.34 .31 -1.07Z");
     shape(pen, "#77838f", "M-.28 -1.08H.3", 0.06);
   }
@@ -68,7 +69,8 @@ function drawRat(pen, {step, timeMs}) {
 /** @param {Pen} pen @param {Pose} pose */
 function drawWolf(pen, {step}) {
   for (const [x, side] of [[-0.36, 1], [-0.24, -1], [0.2, -1], [0.32, 1]])
-    placed(pen, {x, y: -0.36, angle: 0.5 * step * side}, () => shape(pen, side > 0 ? "#79869a" : "#566174", "M0 0V.32", 0.11));
+    placed(pen, {x, y: -0.36, angle: 0.5 * step * side}, () =>
+      shape(pen, side > 0 ? "#79869a" : "#566174", "M0 0V.32", 0.11));
   shape(pen, "#566174", "M-.4 -.62Q-.8 -.72 -.92 -.36Q-.6 -.36 -.4 -.46Z");
   oval(pen, "#79869a", 0, -0.5, 0.5, 0.23);
   oval(pen, "#d3dae3", 0.34, -0.48, 0.18, 0.22);

@@ -29,7 +29,12 @@ function showConnection({client}) {
     byId("reconnecting").hidden = !away;
     document.body.classList.toggle("offline", away);
   };
-  client.on("latency", (ms) => setText(byId("latency"), `${Math.max(1, Math.round(ms))} ms`));
+  // A reply may wait for the page to finish a frame, so the best of a few is nearest to the network's time.
+  let trips = /** @type {number[]} */ ([]);
+  client.on("latency", (ms) => {
+    trips = [...trips.slice(-3), ms];
+    setText(byId("latency"), `${Math.ceil(Math.min(...trips))} ms`);
+  });
   client.on("state", (state) => {
     clearTimeout(timer);
     setText(byId("gateway"), client.gateway);
@@ -96,9 +101,9 @@ function animate({scene, stage}) {
   });
 }
 
-const client = new Client({gateways: gateways(), pingMs: 2000});
+const client = new Client({gateways: gateways(), pingMs: 1000});
 const scene = new Scene();
 const parts = {client, scene, chat: new Chat(client, scene), fighter: new Fighter(client, scene)};
 const game = {...parts, stage: new Stage(scene), panels: new Panels(parts)};
-game.chat.note("Click to walk, or on a monster to fight. They live beyond the ring.");
+game.chat.note("Click to walk, or on a monster to fight.");
 for (const start of [showConnection, followView, followPointer, animate, startAccount]) start(game);

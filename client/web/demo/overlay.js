@@ -22,14 +22,16 @@ function write(pen, text, color, size, y) {
  * @type {Record<Effect["kind"], [number, (pen: Pen, effect: Effect, age: number) => void]>} */
 const EFFECTS = {
   text: [1100, (pen, {text = "", color}, age) =>
-    placed(pen, {x: 0.5 * age, y: -1.3 - 1.2 * Math.sqrt(age), scale: TEXT_SCALE}, () => write(pen, text, color, 17, 0))],
+    placed(pen, {x: 0.5 * age, y: -1.3 - 1.2 * Math.sqrt(age), scale: TEXT_SCALE}, () =>
+      write(pen, text, color, 17, 0))],
   mark: [500, (pen, {color}, age) => ring(pen, color, 0.06, 0, 0, 0.15 + 0.45 * age, 0.08 + 0.24 * age)],
   slash: [240, (pen, {color}, age) =>
     placed(pen, {y: -0.45, angle: 1.6 * age - 0.6}, () => shape(pen, color, "M-.5 -.5Q.7 -.6 .45 .55Q.4 -.3 -.5 -.5"))],
   bolt: [320, (pen, {at, from = at, color}, age) => {
     for (let spark = 5; spark >= 0; spark--) {
       const rest = Math.min(1, Math.max(0, 1 - 1.3 * age + 0.045 * spark));
-      glow(pen, spark ? color : "#fff3c4", (from.x - at.x) * rest, (from.y - at.y) * rest - 0.55, 0.42 - 0.05 * spark, "ff");
+      const [x, y] = [(from.x - at.x) * rest, (from.y - at.y) * rest - 0.55];
+      glow(pen, spark ? color : "#fff3c4", x, y, 0.42 - 0.05 * spark, "ff");
     }
   }],
   glow: [900, (pen, {color}, age) => {

@@ -35,7 +35,8 @@ export function fillBar(bar, value, most) {
 
 /** @param {string} text @param {"" | "bad"} [tone] */
 export function toast(text, tone = "") {
-  const element = make("div", {className: `card toast ${tone}`, onanimationend: () => element.remove()}, text);
+  const element = make("div", {className: `card toast ${tone}`}, text);
+  element.onanimationend = () => element.remove();
   const shown = byId("notices").querySelectorAll(".toast");
   if (shown.length >= 3) shown[0].remove();
   byId("notices").append(element);

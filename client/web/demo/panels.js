@@ -57,9 +57,10 @@ export class Panels {
     client.on("npcs.Slain", ({loot = []}) => this.#onLoot(loot));
     client.on("trade.Received", ({goods}) => this.#onLoot(goods?.items ?? []));
     const names = Object.keys(this.#views);
-    byId("menu").append(...names.map((name) =>
-      make("button", {id: `open-${name.toLowerCase()}`, title: `${name} (${name[0]})`, onclick: () => this.#toggle(name)},
-           icon(name), name)));
+    for (const name of names) {
+      const [id, title] = [`open-${name.toLowerCase()}`, `${name} (${name[0]})`];
+      byId("menu").append(make("button", {id, title, onclick: () => this.#toggle(name)}, icon(name), name));
+    }
     onKey((key) => {
       const name = key === "Escape" ? this.#open : names.find((each) => each[0] === key.toUpperCase());
       if (name) this.#toggle(name);
@@ -146,7 +147,8 @@ export class Panels {
       ...items.map(({item, count = 0}) => row(this.#name(item), this.#name(item), [`× ${numeral(count)}`])),
       ...uniques.map(({id, item, weapon}) =>
         row(this.#name(item), this.#name(item), [`+${weapon?.damage ?? 0} damage`],
-            id === fighter.weapon ? button("Stow", () => wield("0")) : button("Wield", () => wield(id), `wield-${id}`))),
+            id === fighter.weapon ? button("Stow", () => wield("0"))
+                                  : button("Wield", () => wield(id), `wield-${id}`))),
     ];
   }
 
@@ -158,8 +160,9 @@ export class Panels {
     return this.#items.filter(({price}) => price).map(({id, name, price = 0, damage}) => {
       const owned = damage ? this.#bag.uniques?.filter(({item}) => item === id).length ?? 0 : this.#count(id);
       const affordable = Number(this.#count(this.#currency)) >= price;
+      const label = `${price} ${this.#name(this.#currency).toLowerCase()}`;
       return row(name, name, [damage ? `+${damage} damage · ` : "", `you have ${numeral(owned)}`],
-                 button(`${price} ${this.#name(this.#currency).toLowerCase()}`, affordable && (() => buy(id)), `buy-${id}`));
+                 button(label, affordable && (() => buy(id)), `buy-${id}`));
     });
   }
 

@@ -27,7 +27,8 @@ export function oval(pen, paint, x, y, rx, ry = rx, tilt = 0) {
   pen.fill();
 }
 
-/** @param {Pen} pen @param {Paint} paint @param {number} width @param {number} x @param {number} y @param {number} rx */
+/** @param {Pen} pen @param {Paint} paint @param {number} width
+ * @param {number} x @param {number} y @param {number} rx */
 export function ring(pen, paint, width, x, y, rx, ry = rx) {
   pen.strokeStyle = paint;
   pen.lineWidth = width;
@@ -40,7 +41,7 @@ export function ring(pen, paint, width, x, y, rx, ry = rx) {
 export function box(pen, paint, x, y, w, h, radius = 0) {
   pen.fillStyle = paint;
   pen.beginPath();
-  pen.roundRect(x, y, w, h, radius);
+  /** @type {any} */ (pen).roundRect(x, y, w, h, radius); // which is newer than Debian's tsc
   pen.fill();
 }
 

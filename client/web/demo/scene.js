@@ -136,10 +136,12 @@ export class Scene {
    * @param {Being} victim @param {number} damage */
   #showWound(victim, damage) {
     victim.hurtMs = performance.now();
-    this.add({kind: "text", at: {x: victim.x, y: victim.y}, text: `${damage}`, color: victim.role ? "#ff7566" : "#fff"});
+    const {x, y, role} = victim;
+    this.add({kind: "text", at: {x, y}, text: `${damage}`, color: role ? "#ff7566" : "#fff"});
     const foe = this.nearest(victim, (being) => !being.role !== !victim.role);
     if (!foe || foe === this.self || victim === this.target) return;
     foe.strike(victim);
-    if (distance(foe, victim) > 2.5) this.add({kind: "bolt", from: foe, at: victim, color: foe.role ? "#ff9b3d" : "#8fe8ff"});
+    if (distance(foe, victim) > 2.5)
+      this.add({kind: "bolt", from: foe, at: victim, color: foe.role ? "#ff9b3d" : "#8fe8ff"});
   }
 }

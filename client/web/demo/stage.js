@@ -84,10 +84,11 @@ export class Stage {
     if (this.#terrain?.map === map && this.#terrain.pixels === pixels) return this.#terrain;
 
     const terrain = (this.#terrain = new Terrain(map, pixels));
-    const side = Math.max(map.rows.length, map.rows[0]?.length ?? 1);
-    this.#chart = newPen(side, side);
-    for (let y = 0; y < side; y++)
-      for (let x = 0; x < side; x++)
+    const [columns, rows] = [map.rows[0]?.length ?? 1, map.rows.length || 1];
+    this.#chart = newPen(columns, rows);
+    this.#minimap.canvas.height = Math.ceil((this.#minimap.canvas.width * rows) / columns);
+    for (let y = 0; y < rows; y++)
+      for (let x = 0; x < columns; x++)
         box(this.#chart, terrain.isWall(x, y) ? "#16222e" : terrain.groundColor(x, y), x, y, 1, 1);
     return terrain;
   }

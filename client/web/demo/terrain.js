@@ -55,7 +55,8 @@ function paintTree(pen, [dark, middle, bright], pine, seed) {
     oval(pen, color, x, y, reach);
     for (let i = 0; i < 8; i++) {
       const size = (0.36 + 0.18 * chance(seed, i, layer)) * (1 - 0.24 * layer);
-      oval(pen, color, x + reach * Math.cos((i * TURN) / 8 + seed), y + 0.8 * reach * Math.sin((i * TURN) / 8 + seed), size);
+      const angle = (i * TURN) / 8 + seed;
+      oval(pen, color, x + reach * Math.cos(angle), y + 0.8 * reach * Math.sin(angle), size);
     }
   });
 }
@@ -63,12 +64,15 @@ function paintTree(pen, [dark, middle, bright], pine, seed) {
 export class Terrain {
   /** @type {Map<string, HTMLCanvasElement>} */
   #chunks = new Map();
+  /** @type {import("./scene.js").Point[]} */
+  #trail = [];
 
   /** @param {ZoneMap} map @param {number} pixels of a tile */
   constructor(map, pixels) {
     this.map = map;
     this.pixels = pixels;
     this.theme = THEMES[map.name] ?? MEADOW;
+    this.#layRoads();
     this.trees = [0, 1, 2, 3].map((seed) => {
       const pen = newPen(Math.ceil(TREE.width * pixels), Math.ceil(TREE.height * pixels));
       pen.scale(pixels, pixels);
@@ -112,7 +116,8 @@ export class Terrain {
       if (!inside && (x + y) % 2) return;
       const tree = this.trees[chance(x, y, 1) < this.theme.pines ? 3 : Math.floor(3 * chance(x, y, 2))];
       const snap = (/** @type {number} */ tiles) => Math.round(tiles * this.pixels) / this.pixels;
-      pen.drawImage(tree, snap(x + 0.3 + 0.4 * chance(x, y, 3) + TREE.left), snap(y + 0.4 + 0.4 * chance(x, y, 4) + TREE.top),
+      const foot = {x: x + 0.3 + 0.4 * chance(x, y, 3), y: y + 0.4 + 0.4 * chance(x, y, 4)};
+      pen.drawImage(tree, snap(foot.x + TREE.left), snap(foot.y + TREE.top),
                     tree.width / this.pixels, tree.height / this.pixels);
     } else if (this.map.rows[y]?.[x]) {
       const [side, top] = this.theme.stone;
@@ -120,7 +125,8 @@ export class Terrain {
       placed(pen, {x, y}, () => shape(pen, "#0004", "M0 .7H1M.5 .4V.7M.2 .7V1M.8 .7V1", 0.04));
       box(pen, top, x + 0.02, y - 0.58, 0.96, 0.96, 0.08);
       box(pen, `rgb(255 255 255 / ${0.16 * chance(x, y)})`, x + 0.1, y - 0.5, 0.8, 0.76, 0.08);
-      if (chance(x, y, 5) < 0.25) placed(pen, {x, y}, () => shape(pen, "#0003", "M.3 -.55L.45 -.25L.35 -.1L.5 .1", 0.04));
+      if (chance(x, y, 5) < 0.25)
+        placed(pen, {x, y}, () => shape(pen, "#0003", "M.3 -.55L.45 -.25L.35 -.1L.5 .1", 0.04));
     }
   }
 
@@ -152,19 +158,20 @@ export class Terrain {
     return `rgb(${dark.map((value, i) => Math.round((value + (bright[i] - value) * share) * shade))})`;
   }
 
-  /** Four trails lead from the entry point, until they meet a wall. */
-  #trail = /** @type {import("./scene.js").Point[]} */ ([]);
-
-  /** @param {Pen} pen */
-  #paintRoads(pen) {
-    for (let road = this.#trail.length ? 4 : 0; road < 4; road++) {
+  /** Four roads lead from the entry point, until they meet a wall. */
+  #layRoads() {
+    for (let road = 0; road < 4; road++) {
       let {x, y} = this.map.entry;
       for (let step = 0; step < 110 && !this.isWall(Math.floor(x), Math.floor(y)); step++) {
         this.#trail.push({x, y});
-        const angle = (road * TURN) / 4 + 0.12 + 0.5 * Math.sin(step / 11 + 2 * road);
+        const angle = (road * TURN) / 4 + 0.5 * Math.sin(step / 11 + 2 * road + 4 * (this.map.zone - 1));
         [x, y] = [x + 0.3 * Math.cos(angle), y + 0.3 * Math.sin(angle)];
       }
     }
+  }
+
+  /** @param {Pen} pen */
+  #paintRoads(pen) {
     for (const [alpha, width] of /** @type {[string, number][]} */ ([["1c", 1.05], ["70", 0.68]]))
       this.#trail.forEach(({x, y}, i) => oval(pen, this.theme.road + alpha, x, y, width + 0.16 * chance(i, 0)));
   }
@@ -176,7 +183,8 @@ export class Terrain {
     const blooms = noise(x / 3.5 + 40, y / 3.5) > 0.68;
     for (let i = 0; i < 4; i++) {
       const luck = chance(x, y, 10 + i);
-      placed(pen, {x: x + chance(x, y, 20 + i), y: y + chance(x, y, 30 + i), scale: 0.7 + 0.6 * chance(x, y, i)}, () => {
+      const place = {x: x + chance(x, y, 20 + i), y: y + chance(x, y, 30 + i), scale: 0.7 + 0.6 * chance(x, y, i)};
+      placed(pen, place, () => {
         if (onRoad) {
           if (luck < 0.3) oval(pen, "#5c472b33", 0, 0, 0.07, 0.045);
         } else if (luck < 0.005) {
