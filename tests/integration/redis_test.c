@@ -177,6 +177,16 @@ static const char *version_in(ty_cluster *redis, const ty_player *player)
     return ty_cluster_redis(redis, "HGET %s version", ty_test_format("tyr:record:role:%" PRIu64, player->role));
 }
 
+/* Those that have been greeted, the one for the record of a fault among them. */
+static size_t connections_of_tyr(ty_cluster *redis)
+{
+    size_t count = 0;
+    for (char *list = (char *)ty_cluster_redis(redis, "CLIENT LIST"), *line; (line = strsep(&list, "\n"));)
+        count += strstr(line, " name= ") && !strstr(line, " flags=S") && !strstr(line, " cmd=NULL") &&
+                 !strstr(line, " cmd=client") && !strstr(line, " cmd=hset");
+    return count;
+}
+
 START_TEST(players_play_on_and_faults_are_recorded_after_the_master_has_died)
 {
     replicated set = start_replicated();
@@ -184,6 +194,7 @@ START_TEST(players_play_on_and_faults_are_recorded_after_the_master_has_died)
     ty_player *ann = ty_player_join(game, "Ann");
     TY_EXPECT_OK(buy(ann));
     await_replica(&set, "bought");
+    size_t connections = connections_of_tyr(set.master);
 
     ty_cluster_signal(set.master, "redis", SIGKILL);
     for (size_t i = 0; i < SENTINELS; i++) /* only now, so that a busy machine sets off no failover */
@@ -192,8 +203,8 @@ START_TEST(players_play_on_and_faults_are_recorded_after_the_master_has_died)
     buy_when_possible(ann);
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 2);
     ck_assert_uint_eq(ann->opened, 1);
-    TY_AWAIT(strstr(ty_cluster_redis(set.replica, "CLIENT LIST"), " cmd=ping user") &&
-             ty_cluster_is_ready(game, "login-1") && ty_cluster_is_ready(game, "world-1"));
+    TY_AWAIT(ty_cluster_is_ready(game, "login-1") && ty_cluster_is_ready(game, "world-1") &&
+             connections_of_tyr(set.replica) >= connections);
     TY_EXPECT_OK(buy(ty_player_join(game, "Bob")));
     assert_a_fault_is_recorded(game, ann, set.url);
     ck_assert_int_eq(verify(set.url).status, 0);

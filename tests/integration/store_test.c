@@ -104,7 +104,7 @@ static void on_commit(const ty_write_result *results, const ty_error *error, voi
 {
     outcome *got = data;
     for (size_t i = 0; i < got->count; i++)
-        got->letters[i] = !error ? "DSGX"[results[i]] : error->status == TY_UNAVAILABLE ? '!' : '?';
+        got->letters[i] = "DSGX!?"[!error ? results[i] : error->status == TY_UNAVAILABLE ? 4 : 5];
     answered = true;
 }
 
@@ -584,14 +584,17 @@ START_TEST(what_postgres_refuses_is_not_written_and_spares_the_rest)
 
 START_TEST(many_connections_make_the_schema_once_and_refuse_a_newer_one)
 {
+    enum {
+        STORES = 12,
+    };
     start_server(true);
-    ty_store *reader = dial((ty_store_desc){.only_reads = true}), *stores[12];
+    ty_store *reader = dial((ty_store_desc){.only_reads = true}), *stores[STORES];
     TY_AWAIT(turn() && ty_store_problem(reader));
     TY_ASSERT_CONTAINS(ty_store_problem(reader), "has version 0");
 
-    for (size_t i = 0; i < TY_COUNT(stores); i++)
+    for (size_t i = 0; i < STORES; i++)
         stores[i] = dial((ty_store_desc){0});
-    for (size_t i = 0; i < TY_COUNT(stores); i++)
+    for (size_t i = 0; i < STORES; i++)
         await_ready(stores[i]);
 
     const char *log = ty_test_read(ty_test_format("%s.log", postgres->dir));
