@@ -95,7 +95,7 @@ static void ring(ty_alarm *alarm)
     udp_carrier_stir(circuit);
 }
 
-/* A volatile push may overtake the stream, but not what could change its meaning: a message of Tyr's own, such as
+/* A volatile push may overtake the stream, but not what could change its meaning: one of the gateway's opcodes, such as
  * `session.Opened`, or one in the stream with an opcode that also travels as volatile, such as a `view.Update` that
  * resets. */
 

@@ -125,6 +125,14 @@ static void start_floor(ty_server *server, const ty_buf *batch)
     close(listener);
 }
 
+/* It looks at its timers only when it is called or a datagram comes, so it waits no longer than a millisecond. */
+static _Noreturn void serve_enet(ENetHost *host)
+{
+    for (ENetEvent event;;)
+        if (enet_host_service(host, &event, 1) > 0 && event.type == ENET_EVENT_TYPE_RECEIVE)
+            enet_peer_send(event.peer, 0, event.packet);
+}
+
 static void start_enet(ty_server *server)
 {
     ENetHost *host =
@@ -133,10 +141,8 @@ static void start_enet(ty_server *server)
         ty_bench_fail("ENet cannot listen on 127.0.0.1");
     server->port = host->address.port;
     pid_t child = ty_bench_fork();
-    /* It looks at its timers only when it is called or a datagram comes, so it waits no longer than a millisecond. */
-    for (ENetEvent event; child == 0;)
-        if (enet_host_service(host, &event, 1) > 0 && event.type == ENET_EVENT_TYPE_RECEIVE)
-            enet_peer_send(event.peer, 0, event.packet);
+    if (child == 0)
+        serve_enet(host);
     add_child(server, child);
     enet_host_destroy(host);
 }

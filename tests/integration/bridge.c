@@ -29,7 +29,7 @@ static void wait_for_work(const bridge *over, bool is_open)
     const ty_client_connection *connection = &over->connection;
     size_t unread_bytes = ty_buf_size(&connection->input);
     struct pollfd watched[] = {
-        {over->fd, (ty_buf_size(&over->output) ? 0 : POLLIN) | (unread_bytes ? POLLOUT : 0)},
+        {over->fd, (short)((ty_buf_size(&over->output) ? 0 : POLLIN) | (unread_bytes ? POLLOUT : 0))},
         {is_open && unread_bytes < UNREAD_BYTES ? (int)connection->socket : -1,
          POLLIN | (connection->wants_write ? POLLOUT : 0)},
     };
