@@ -108,6 +108,14 @@ function playOn() {
     await browser.shows("#lines", "× Pelt");
   });
 
+  it("gives way when its guest logs in elsewhere, and can play as another", async () => {
+    const {key} = JSON.parse(await browser.run("return localStorage.getItem('tyr.guest')"));
+    await cluster.connect().request("account.Guest", {key});
+    await browser.shows("#cause", "another tab");
+    await browser.click("#another");
+    await browser.shows("#gold", "1,000");
+  });
+
   it("has broken no rule of the page's policy, and thrown nothing", async () => {
     const complaints = (await browser.log()).filter(({level}) => level === "SEVERE").map(({message}) => message);
     assert.deepEqual(complaints.filter((message) => !/WebSocket connection to|NETWORK_CHANGED/.test(message)), []);

@@ -216,7 +216,7 @@ test("after an hour's sleep it resumes, and does not give up", async (t) => {
   socket.onclose({});
   const {performance} = globalThis;
   const awake = performance.now.bind(performance);
-  performance.now = () => awake() + 3600000;
+  Object.defineProperty(performance, "now", {value: () => awake() + 3600000, configurable: true});
   t.after(() => delete performance.now);
   assert.equal((await (await accept()).answer(OP.RESUME, {})).stream, "7");
   assert.equal(client.state, "online");

@@ -123,6 +123,7 @@ export function startAccount(game) {
   game.client.on("state", (state, cause) => state === "ended" && cause && showEnd(cause));
   byId("hero").onclick = () => chooseName(game).catch(complain);
   onSubmit("create", () => playAs(game, inputById("new-name").value.trim()));
+  byId("ended").addEventListener("cancel", (event) => event.preventDefault()); // nothing behind it works
   byId("again").onclick = () => location.reload();
   byId("another").onclick = () => {
     sessionStorage.setItem(SAVED, "{}");
