@@ -1,5 +1,5 @@
 /* The check of the promise that items are never lost or doubled. A potion costs one gold. */
-#include "tools/bot/scenario.h"
+#include "tools/bot/demo.h"
 
 #include "bag.pb-c.h"
 #include "base/memory.h"
@@ -78,6 +78,8 @@ static void on_reply(ty_bot *bot, void *state, const ty_bot_request *request, co
         book_purchase(bot, self, request->note, reply);
     } else if (ty_bot_read_bag(bot, reply, &bag)) {
         check_bag(bot, self, &bag);
+        ty_bot_journal_life(bot, "books", &self->start);
+        ty_bot_journal_purchase(bot, TY_BOT_POTION, self->confirmed, self->confirmed);
         self->audited = true;
     }
 }

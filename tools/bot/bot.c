@@ -93,7 +93,11 @@ void ty_bot_destroy(ty_bot *bot)
 
 void ty_bot_send(ty_bot *bot, const ProtobufCMessage *message, uint64_t note)
 {
-    TY_ASSERT(bot->in_flight < TY_BOT_MAX_IN_FLIGHT);
+    if (bot->in_flight == TY_BOT_MAX_IN_FLIGHT) {
+        ty_bot_wrong(bot, "the scenario sends %s with %d requests in flight already", message->descriptor->name,
+                     TY_BOT_MAX_IN_FLIGHT);
+        return;
+    }
     size_t slot = 0;
     while (bot->flights[slot].request.type)
         slot++;
@@ -118,13 +122,18 @@ void ty_bot_retire(ty_bot *bot)
     bot->retiring = bot->may_act = true;
 }
 
+uint64_t ty_bot_role(const ty_bot *bot)
+{
+    return bot->role;
+}
+
 /* SplitMix64. */
 uint32_t ty_bot_random(ty_bot *bot, uint32_t bound)
 {
     uint64_t bits = bot->random += 0x9E3779B97F4A7C15U;
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
-    return (uint32_t)((bits ^ bits >> 31) % bound);
+    return bound ? (uint32_t)((bits ^ bits >> 31) % bound) : 0;
 }
 
 uint32_t ty_bot_swarm_size(const ty_bot *bot)
@@ -150,6 +159,17 @@ void ty_bot_wrong(ty_bot *bot, const char *format, ...)
     va_end(arguments);
     bot->tally->wrong++;
     complain(bot, error.message);
+}
+
+void ty_bot_journal(ty_bot *bot, const char *format, ...)
+{
+    if (!bot->plan->journal)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(bot->plan->journal, format, arguments);
+    va_end(arguments);
+    fputc('\n', bot->plan->journal);
 }
 
 static bool is_passing(ty_status status)

@@ -3,8 +3,10 @@
 #define TY_TOOLS_BOT_BOT_H
 
 #include "tools/arguments.h"
-#include "tools/bot/scenario.h"
 #include "tools/bot/tally.h"
+
+#include <stdio.h>
+#include <tyr/bot.h>
 
 typedef struct ty_bot_plan {
     const ty_scenario *scenario;
@@ -12,6 +14,7 @@ typedef struct ty_bot_plan {
     uint32_t count, seed, ramp_per_s;
     uint32_t duration_ms; /* 0: until a signal */
     uint32_t patience_ms;
+    FILE *journal; /* or NULL */
     bool quiet;
 } ty_bot_plan;
 

@@ -2,8 +2,11 @@
 #include "tools/command.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "tools/bot/demo.h"
 #include "tools/bot/swarm.h"
 
+#include <dlfcn.h>
+#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,7 +17,8 @@ enum {
 };
 
 /* The first is the default. */
-static const ty_scenario *const scenarios[] = {&ty_scenario_play, &ty_scenario_echo, &ty_scenario_books, NULL};
+static const ty_scenario *const scenarios[] = {&ty_scenario_play, &ty_scenario_rush, &ty_scenario_echo,
+                                               &ty_scenario_books, NULL};
 
 static const char usage[] =
     "Usage: tyr bot [OPTION]...\n"
@@ -24,7 +28,8 @@ static const char usage[] =
     "  --ramp N             how many start each second (500)\n"
     "  --duration SECONDS   how long to play once all have started; 0: until SIGINT or SIGTERM (0)\n"
     "  --patience SECONDS   a bot fails when nothing has succeeded for this long (90)\n"
-    "  --scenario NAME      what they do (play)\n"
+    "  --scenario NAME      what they do: one of those below, or a path such as build/bots/NAME.so (play)\n"
+    "  --journal FILE       where the scenario appends what was confirmed\n"
     "  --seed N             for their choices (1)\n"
     "  --quiet              no line of progress each second\n"
     "  --json               the summary as JSON\n"
@@ -38,6 +43,7 @@ static const struct option known_options[] = {
     {"duration", required_argument, NULL, 'D'},
     {"patience", required_argument, NULL, 'p'},
     {"scenario", required_argument, NULL, 's'},
+    {"journal", required_argument, NULL, 'J'},
     {"seed", required_argument, NULL, 'S'},
     {"quiet", no_argument, NULL, 'q'},
     {"json", no_argument, NULL, 'j'},
@@ -47,6 +53,7 @@ static const struct option known_options[] = {
 
 typedef struct bot_options {
     ty_bot_plan plan;
+    const char *journal;
     bool json, help;
 } bot_options;
 
@@ -57,9 +64,27 @@ static void print_usage(void)
         printf("  %-6s %s\n", scenarios[i]->name, scenarios[i]->summary);
 }
 
+static ty_status load_scenario(ty_bot_plan *plan, const char *path, ty_error *error)
+{
+    void *file = dlopen(path, RTLD_NOW);
+    if (!file)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "cannot load the scenario: %s", dlerror());
+    const ty_scenario *found = dlsym(file, "ty_scenario_of_file");
+    if (!found)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s has no TY_SCENARIO", path);
+    if (found->size != sizeof *found)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s was built for another version of Tyr", path);
+    if (!found->name || !found->act || !found->on_reply)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "the TY_SCENARIO of %s needs name, act and on_reply", path);
+    plan->scenario = found;
+    return TY_OK;
+}
+
 static ty_status choose_scenario(ty_bot_plan *plan, const char *name, ty_error *error)
 {
-    ty_fail(error, TY_INVALID_ARGUMENT, "there is no scenario '%s'; there are:", name);
+    if (strchr(name, '/'))
+        return load_scenario(plan, name, error);
+    ty_fail(error, TY_INVALID_ARGUMENT, "there is no scenario '%s'; give a path with a '/', or one of:", name);
     for (size_t i = 0; scenarios[i]; i++) {
         plan->scenario = scenarios[i];
         if (strcmp(name, scenarios[i]->name) == 0)
@@ -85,6 +110,9 @@ static ty_status take_option(bot_options *options, int letter, char **argv, ty_e
         return ty_argument_seconds("--patience", optarg, &plan->patience_ms, error);
     case 's':
         return choose_scenario(plan, optarg, error);
+    case 'J':
+        options->journal = optarg;
+        return TY_OK;
     case 'S':
         return ty_argument_number("--seed", optarg, 0, UINT32_MAX, &plan->seed, error);
     case 'q':
@@ -109,7 +137,10 @@ static ty_status read_options(bot_options *options, int argc, char **argv, ty_er
         return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see --help", argv[optind]);
     if (options->plan.patience_ms < LEAST_PATIENCE_MS)
         return ty_fail(error, TY_INVALID_ARGUMENT, "--patience must be %d seconds or more", LEAST_PATIENCE_MS / 1000);
-    return ty_gateways_find(&options->plan.gateways, error);
+    TY_TRY(ty_gateways_find(&options->plan.gateways, error));
+    if (options->journal && !(options->plan.journal = fopen(options->journal, "ae")))
+        return ty_fail(error, TY_INVALID_ARGUMENT, "cannot write %s: %s", options->journal, strerror(errno));
+    return TY_OK;
 }
 
 static ty_status judge(const ty_tally *tally, ty_error *error)
@@ -131,6 +162,9 @@ static ty_status run(const bot_options *options, ty_error *error)
     if (status == TY_OK) {
         double elapsed_s = (double)(ty_clock_ns() - start_ns) / 1e9;
         status = judge(tally, error);
+        FILE *journal = options->plan.journal;
+        if (journal && (ferror(journal) | fclose(journal)) && status == TY_OK)
+            status = ty_fail(error, TY_UNAVAILABLE, "cannot write all of %s", options->journal);
         if (options->json)
             ty_tally_print_json(tally, options->plan.scenario->name, elapsed_s, status == TY_OK);
         else

@@ -1,5 +1,5 @@
 /* The demo game's requests, for the scenarios to share. */
-#include "tools/bot/scenario.h"
+#include "tools/bot/demo.h"
 
 #include "bag.pb-c.h"
 #include "echo.pb-c.h"
@@ -61,4 +61,17 @@ void ty_bot_check_echo(ty_bot *bot, const ty_bot_request *request, const ty_clie
     const Echo__Echo *echo = ty_bot_expect(bot, reply, &echo__echo__descriptor);
     if (echo && strcmp(echo->text, text) != 0)
         ty_bot_wrong(bot, "the echo of \"%s\" is \"%s\"", text, echo->text);
+}
+
+void ty_bot_journal_life(ty_bot *bot, const char *scenario, const ty_bot_bag *start)
+{
+    ty_bot_journal(bot, "life %" PRIu64 " %s", ty_bot_role(bot), scenario);
+    ty_bot_journal(bot, "made %d %" PRIu64, TY_BOT_GOLD, start->gold);
+    ty_bot_journal(bot, "made %d %" PRIu64, TY_BOT_POTION, start->potions);
+}
+
+void ty_bot_journal_purchase(ty_bot *bot, uint32_t item, uint64_t count, uint64_t cost)
+{
+    ty_bot_journal(bot, "made %d -%" PRIu64, TY_BOT_GOLD, cost);
+    ty_bot_journal(bot, "made %u %" PRIu64, item, count);
 }

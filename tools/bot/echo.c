@@ -1,4 +1,4 @@
-#include "tools/bot/scenario.h"
+#include "tools/bot/demo.h"
 
 static void act(ty_bot *bot, void *state)
 {

@@ -10,8 +10,8 @@ void ty_tally_reply(ty_tally *tally, const ProtobufCMessageDescriptor *request, 
     ty_tally_message *message = tally->messages;
     while (message->type && message->type != request)
         message++;
-    TY_ASSERT(message < &tally->messages[TY_TALLY_MESSAGES - 1]); /* an empty one ends the list */
-    message->type = request;
+    if (message < &tally->messages[TY_TALLY_MESSAGES - 1]) /* an empty one ends the list */
+        message->type = request;
     message->statuses[(unsigned)status < TY_TALLY_STATUSES ? status : TY_UNKNOWN]++;
     ty_histogram_add(&message->latency_us, latency_us);
     ty_histogram_add(&tally->recent_latency_us, latency_us);
@@ -64,7 +64,7 @@ void ty_tally_print_summary(const ty_tally *tally, const char *scenario, double 
         print_row("recovery", &tally->recovery_us, elapsed_s);
         putchar('\n');
     }
-    printf("\n%" PRIu64 " replies (%.0f/s), %" PRIu64 " wrong; %" PRIu64 " pushes (%.0f/s); %" PRIu64 " bags audited\n",
+    printf("\n%" PRIu64 " replies (%.0f/s), %" PRIu64 " wrong; %" PRIu64 " pushes (%.0f/s); %" PRIu64 " audits\n",
            tally->replies, (double)tally->replies / elapsed_s, tally->wrong, tally->pushes,
            (double)tally->pushes / elapsed_s, tally->audits);
     printf("%" PRIu64 " interruptions, %" PRIu64 " new streams, %" PRIu64 " logouts\n", tally->interruptions,

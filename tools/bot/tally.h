@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 enum {
-    TY_TALLY_MESSAGES = 32,
+    TY_TALLY_MESSAGES = 256, /* further types are only in the sums */
     TY_TALLY_STATUSES = TY_UPDATE_REQUIRED + 1,
 };
 
