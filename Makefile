@@ -22,7 +22,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 DEFINES := -std=gnu11 -D_GNU_SOURCE -DTY_VERSION='"$(VERSION)"'
 GLIB_INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I glib-2.0 2>/dev/null))
 INCLUDES := -Icommon/include -Icommon -I. -isystem $(GEN) $(GLIB_INCLUDES)
-PIC := -fPIE
+# The test library is made of the same objects as the programs, whose linker takes the indirections out again.
+PIC := -fPIC -ftls-model=initial-exec
 COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=hidden -fstack-protector-strong \
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
@@ -90,7 +91,7 @@ $(BUILD)/bin/tyr-login $(BUILD)/bin/tyr-world: private EXPORT := -rdynamic
 ## Modules: a folder becomes a shared object. They see the public headers and each other's, and nothing else of Tyr.
 
 define module
-$(2)/$(notdir $(1)).so: $(call objects,$(1)/*.c) $(MESSAGES)
+$(2)/$(notdir $(1)).so: $(filter-out %_test.o,$(call objects,$(1)/*.c)) $(MESSAGES)
 $(BUILD)/obj/$(1)/%.o: private PIC := -fPIC
 $(BUILD)/obj/$(1)/%.o: private INCLUDES := -Icommon/include -Iworld-svc/modules -Ilogin-svc/modules -isystem $(GEN)
 endef
@@ -118,6 +119,6 @@ clean: ## remove what was built
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter Makefile %.mk,$(MAKEFILE_LIST)) | expand -t 16
 
--include client/client.mk tools/tools.mk tests/tests.mk tests/bench/bench.mk tests/chaos/chaos.mk \
+-include client/client.mk tools/tools.mk tests/tests.mk tests/harness/harness.mk tests/bench/bench.mk tests/chaos/chaos.mk \
          deploy/deploy.mk docs/docs.mk .ci/lint.mk tests/js/js.mk
 -include $(shell find $(BUILD)/obj $(GEN) -name '*.d' 2>/dev/null)

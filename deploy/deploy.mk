@@ -18,7 +18,7 @@ run: ## install what is missing, build, and run the demo with a few bots; UP='â€
 
 test: ## install what is missing, build, and run the unit and integration tests
 	$(call need,build run test postgres monitor $(if $(SANITIZE),,js))
-	@$(MAKE) all test-unit
+	@$(MAKE) all test-unit test-modules
 	@$(MAKE) test-integration $(if $(SANITIZE),,test-js)
 
 image: ## build the images that compose runs; BASE=â€¦ names the base image

@@ -28,4 +28,7 @@ static inline login_call *call_of(const ty_ctx *ctx)
     return ctx->request && ctx->request->answer == ctx->actor->backend->desc->answer ? ctx->request->origin : NULL;
 }
 
+/* login.c */
+extern const ty_backend_desc login_service;
+
 #endif

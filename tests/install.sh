@@ -90,8 +90,19 @@ check_game() (
     quietly tyr new module news --service login
     quietly tyr new module shop --service world --copy
     sed -i 's/is not for sale/is sold out/' modules/shop/shop.c
-    cat >tests/shop_test.sh <<'TEST'
-[[ $(call --enter shop.Buy '{"item": 1, "count": 1}' 2>&1) == *'is sold out'* ]]
+    cat >tests/sold_test.c <<'TEST'
+#include "shop.pb-c.h"
+#include <string.h>
+#include <tyr/test.h>
+START_TEST(the_copy_answers)
+{
+    TY_TEST_START();
+    ty_test_player *ann = ty_test_join("Ann");
+    TY_TEST_SEND(ann, shop__buy, .item = 1, .count = 1);
+    ck_assert_ptr_nonnull(strstr(ty_test_refusal(ann), "is sold out"));
+}
+END_TEST
+TY_TESTS(&the_copy_answers);
 TEST
     quietly make test CFLAGS='-O0 -Werror'
     quietly tyr protocol export client
@@ -100,7 +111,7 @@ TEST
 
     rm -r modules/shop
     make test CFLAGS='-O0 -Werror' >again.log 2>&1 && fail "the game's shop still runs after its folder was deleted"
-    [[ $(grep '^FAILED' again.log) == 'FAILED  tests/shop_test.sh;'*up.log ]] || fail "$(cat again.log)"
+    [[ $(grep ':[EF]:' again.log) == tests/sold_test.c:*:F:the_copy_answers:* ]] || fail "$(cat again.log)"
 
     cp -R "$(tyr --prefix)"/share/tyr/modules/* modules # any stock module can be a game's own
     quietly make CFLAGS='-O0 -Werror'

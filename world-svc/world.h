@@ -166,4 +166,7 @@ void stream_reply(role *to, const ty_message *reply);
 void stream_save(const role *whose, ty_draft *draft);
 void stream_load(role *whose, const ty_bytes *part);
 
+/* world.c */
+extern const ty_backend_desc world_service;
+
 #endif

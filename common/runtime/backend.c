@@ -143,7 +143,7 @@ static ty_status configure(ty_service *service, ty_error *error)
     return TY_OK;
 }
 
-static void create_actor(ty_backend *backend, ty_loop *loop)
+ty_actor *ty_actor_create(ty_backend *backend, ty_loop *loop)
 {
     const Settings__Settings *values = backend->service.values;
     ty_actor *actor = loop->data = TY_NEW(ty_actor);
@@ -167,6 +167,7 @@ static void create_actor(ty_backend *backend, ty_loop *loop)
         ty_waking_poll(actor, values->world->wake_ms);
     if (backend->desc->start)
         backend->desc->start(actor);
+    return actor;
 }
 
 static ty_status start(ty_service *service, ty_error *error)
@@ -191,7 +192,7 @@ static ty_status start(ty_service *service, ty_error *error)
 
     backend->workers = ty_workers_create(backend->game.settings.workers, limits->queued_jobs);
     for (unsigned i = 0; i < service->self.threads; i++)
-        create_actor(backend, service->loops[i]);
+        ty_actor_create(backend, service->loops[i]);
     TY_TRY(ty_routes_start(backend, error));
     return ty_spawn_at_start(backend, error);
 }

@@ -97,6 +97,9 @@ struct ty_backend {
     atomic_uint actors_met;
 };
 
+/* It lasts as long as the process. */
+ty_actor *ty_actor_create(ty_backend *backend, ty_loop *loop);
+
 /* Does nothing while `subscriber` is away. */
 void ty_actor_subscribe(ty_actor *actor, const char *channel);
 

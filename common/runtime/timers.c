@@ -45,6 +45,11 @@ static void ring(ty_alarm *alarm)
     ty_callback_end(&ctx, TY_OK);
 }
 
+uint64_t ty_steady_ms(const ty_ctx *ctx)
+{
+    return ty_loop_now_ms(ctx->actor->loop);
+}
+
 ty_timer ty_timer_start(ty_ctx *ctx, const ty_timer_desc *desc)
 {
     if (ctx->node->ended || ctx->actor->entities.ending)

@@ -85,6 +85,9 @@ TY_API ty_entity ty_singleton(const ty_ctx *ctx, const char *component);
  * under way, and are undone when a durable handler refuses. RESOURCE_EXHAUSTED if that thread is too far behind. */
 TY_API ty_status ty_send(ty_ctx *ctx, ty_entity to, const ProtobufCMessage *message);
 
+/* The monotonic clock, in milliseconds, for durations within one process. Unlike the system's, a test can move it. */
+TY_API uint64_t ty_steady_ms(const ty_ctx *ctx);
+
 typedef uint64_t ty_timer;
 
 typedef struct ty_timer_desc {

@@ -63,7 +63,7 @@ build/messages.a: $(PROTOS:.proto=.pb-c.o)
 	@rm -f $@ && $(AR) rcs $@ $^
 
 # Put in place by a rename, so that a running server never sees half of one.
-module_objects = $(patsubst %.c,build/obj/%.o,$(wildcard modules/$(1)/*.c))
+module_objects = $(patsubst %.c,build/obj/%.o,$(filter-out %_test.c,$(wildcard modules/$(1)/*.c)))
 $(MODULES): build/modules/%.so: $$(call module_objects,$$*) build/messages.a
 	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $^ $(MODULE_LIBS) $($*_LIBS) -o $@.new \
 	    && mv $@.new $@
@@ -71,8 +71,13 @@ $(MODULES): build/modules/%.so: $$(call module_objects,$$*) build/messages.a
 run: all ## run the game on this machine, with its data in .tyr; UP='…' adds options of tyr up
 	@exec $(TYR_PREFIX)/bin/tyr up --dir .tyr $(UP)
 
-test: all ## run the tests against a cluster of their own
-	@PATH='$(TYR_PREFIX)/bin':"$$PATH" bash $(TYR_SHARE)/run-tests.sh $(wildcard tests/*_test.sh modules/*/*_test.sh)
+TESTS := $(patsubst %.c,build/tests/%,$(wildcard tests/*_test.c modules/*/*_test.c))
+$(TESTS): build/tests/%: build/obj/%.o build/messages.a
+	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ -L$(TYR_PREFIX)/lib -Wl,-rpath,$(TYR_PREFIX)/lib -ltyr-test -lprotobuf-c \
+	    $$(pkg-config --libs check) -o $@
+
+test: all $(TESTS) ## run tests/*_test.c and modules/*/*_test.c
+	@failed=0; for test in $(TESTS); do $$test || failed=1; done; exit $$failed
 
 # The image gets the very Tyr that the modules were built against, and the packages that own the libraries they need.
 image: all ## build the image that compose runs; BASE=… names its base
@@ -90,4 +95,4 @@ clean: ## remove what was built
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter Makefile %.mk,$(MAKEFILE_LIST)) | expand -t 16
 
--include $(wildcard $(GEN)/*.d build/obj/modules/*/*.d)
+-include $(wildcard $(GEN)/*.d build/obj/tests/*.d build/obj/modules/*/*.d)

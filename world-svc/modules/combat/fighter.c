@@ -2,20 +2,11 @@
 
 #include "bag.pb-c.h"
 
-#include <time.h>
-
 enum {
     RECOVERY_STEPS = 20,
 };
 
 const ty_component fighter_type = {.name = "combat.Fighter", .size_bytes = sizeof(fighter)};
-
-static uint64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
 
 static fighter *own(const ty_ctx *ctx)
 {
@@ -91,7 +82,7 @@ ty_status fighter_settle(ty_ctx *ctx, fighter *self)
 
 ty_status fighter_pay(ty_ctx *ctx, fighter *self, const Combat__Skill *skill)
 {
-    uint64_t now = now_ms();
+    uint64_t now = ty_steady_ms(ctx);
     cooldown *unused = NULL;
     for (cooldown *each = self->cooldowns; each < self->cooldowns + COOLDOWNS; each++) {
         if (each->until_ms <= now)
@@ -131,7 +122,7 @@ ty_status fighter_enter(ty_ctx *ctx)
     self->health = less(self->health, saved->wounds);
     self->mana = less(self->mana, saved->spent_mana);
     for (size_t i = 0; i < saved->n_cooldowns && i < COOLDOWNS; i++)
-        self->cooldowns[i] = (cooldown){saved->cooldowns[i]->skill, now_ms() + saved->cooldowns[i]->left_ms};
+        self->cooldowns[i] = (cooldown){saved->cooldowns[i]->skill, ty_steady_ms(ctx) + saved->cooldowns[i]->left_ms};
     return fighter_settle(ctx, self);
 }
 
@@ -145,7 +136,7 @@ ty_status fighter_save(ty_ctx *ctx)
     now.wounds = self->most_health - self->health;
     now.spent_mana = self->most_mana - self->mana;
     now.n_cooldowns = 0;
-    uint64_t at_ms = now_ms();
+    uint64_t at_ms = ty_steady_ms(ctx);
     for (const cooldown *each = self->cooldowns; each < self->cooldowns + COOLDOWNS; each++) {
         if (each->until_ms <= at_ms)
             continue;
