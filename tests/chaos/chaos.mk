@@ -13,8 +13,8 @@ $(BUILD)/chaos/postgres.sh: tests/postgres.sh
 	$(call say,COPY) cp $< $@
 
 .PHONY: chaos chaos-mutants
-chaos: all $(CHAOS_PROGRAM) $(BUILD)/chaos/tyr.yaml $(BUILD)/chaos/postgres.sh ## kill, freeze and drain processes while bots buy; SEED=… FAULTS=… STORE=postgres
+chaos: all $(CHAOS_PROGRAM) $(BUILD)/chaos/tyr.yaml $(BUILD)/chaos/postgres.sh ## kill, freeze, drain and reload processes while bots play; SEED=… FAULTS=… STORE=postgres
 	@$(CHAOS_PROGRAM) $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS)) $(if $(STORE),--store $(STORE))
 
-chaos-mutants: ## show that chaos fails without the epoch check, and without the duplicate check
+chaos-mutants: ## show that chaos fails when a safeguard is removed; MUTANTS=… picks some
 	+@tests/chaos/mutants.sh

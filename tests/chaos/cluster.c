@@ -5,6 +5,7 @@
 #include "base/install.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "tests/chaos/accounts.h"
 #include "tests/chaos/postgres.h"
 
 #include <errno.h>
@@ -15,19 +16,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define BOTS "16"
+enum {
+    CROWDS = 2,
+};
+
+static const struct {
+    const char *scenario, *count;
+} crowds[CROWDS] = {{"books", "8"}, {"rush", "24"}};
 
 enum {
     LOOK_AGAIN_US = 2000,
     LINE_BYTES = 8192,
+    REST_WITHIN_MS = 10000,
 };
 
 /* There is one cluster, which a failure anywhere must be able to stop. */
 static struct {
-    char *tyr, *dir;
+    char *tyr, *dir, *journals[CROWDS];
     FILE *log_reader;
     int log, console; /* standard error is the log, but for a failure */
-    pid_t up, bots;
+    pid_t up, bots[CROWDS], reload;
     ty_buf allowed_ends; /* in the words of `tyr up`, one to a line */
 } cluster = {.console = STDERR_FILENO};
 
@@ -45,7 +53,9 @@ void ty_chaos_fail(const char *format, ...)
     ty_fail_va(&error, TY_ABORTED, format, arguments);
     va_end(arguments);
     dprintf(cluster.console, "chaos: FAILED: %s\n", error.message);
-    stop_child(cluster.bots, SIGKILL);
+    for (size_t i = 0; i < CROWDS; i++)
+        stop_child(cluster.bots[i], SIGKILL);
+    stop_child(cluster.reload, SIGKILL);
     stop_child(cluster.up, SIGTERM);
     ty_chaos_postgres_stop(false);
     if (cluster.log_reader)
@@ -123,7 +133,8 @@ void ty_cluster_watch(void)
     read_log();
     ty_chaos_postgres_watch();
     expect_running(&cluster.up, "tyr up");
-    expect_running(&cluster.bots, "tyr bot");
+    for (size_t i = 0; i < CROWDS; i++)
+        expect_running(&cluster.bots[i], "tyr bot");
 }
 
 static void open_folder(void)
@@ -165,9 +176,13 @@ void ty_cluster_start(uint32_t seed, bool with_postgres)
                                         store ? "--store" : NULL, store, NULL},
                        cluster.log, cluster.log);
     wait_until_listed();
-    cluster.bots = spawn((const char *[]){cluster.tyr, "bot", "--dir", cluster.dir, "--scenario", "books", "--count",
-                                          BOTS, "--seed", seed_text, NULL},
-                         STDOUT_FILENO, cluster.log);
+    for (size_t i = 0; i < CROWDS; i++) {
+        cluster.journals[i] = ty_heap_format("%s/%s.journal", cluster.dir, crowds[i].scenario);
+        cluster.bots[i] = spawn((const char *[]){cluster.tyr, "bot", "--dir", cluster.dir, "--scenario",
+                                                 crowds[i].scenario, "--count", crowds[i].count, "--seed", seed_text,
+                                                 "--journal", cluster.journals[i], NULL},
+                                STDOUT_FILENO, cluster.log);
+    }
     free(settings);
     free(each);
     free(seed_text);
@@ -195,9 +210,62 @@ static void finish_child(pid_t *child, const char *name)
         ty_chaos_fail("%s failed as it stopped", name);
 }
 
+bool ty_cluster_try_reload(void)
+{
+    int status;
+    if (!cluster.reload) {
+        TY_INFO("reload");
+        cluster.reload =
+            spawn((const char *[]){cluster.tyr, "reload", "--dir", cluster.dir, NULL}, cluster.log, cluster.log);
+    }
+    if (waitpid(cluster.reload, &status, WNOHANG) <= 0)
+        return false;
+    cluster.reload = 0;
+    return status == 0;
+}
+
+static ty_status save_ledger_output(const char *task, const char *path, ty_error *error)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (file < 0)
+        ty_chaos_fail("cannot write %s: %s", path, strerror(errno));
+    pid_t reader =
+        spawn((const char *[]){cluster.tyr, "ledger", task, "--dir", cluster.dir, "--json", NULL}, file, cluster.log);
+    close(file);
+    if (!ends_well(&reader, "tyr ledger"))
+        return ty_fail(error, TY_DATA_LOSS, "tyr ledger %s says that entities are not in order", task);
+    return TY_OK;
+}
+
+static ty_status read_accounts(const ty_accounts *files, ty_error *error)
+{
+    TY_TRY(save_ledger_output("total", files->totals, error));
+    TY_TRY(save_ledger_output("show", files->ledger, error));
+    return ty_accounts_check(files, error);
+}
+
+/* For a while after the last player, parcels still arrive and unclaimed mail goes back, and a reading may miss an item
+ * on its way or meet it twice. What is lost or doubled stays so. */
+static void check_accounts(void)
+{
+    char *ledger = ty_heap_format("%s/ledger", cluster.dir), *totals = ty_heap_format("%s/totals", cluster.dir);
+    ty_accounts files = {{cluster.journals[0], cluster.journals[1]}, ledger, totals};
+    ty_error error;
+    for (uint64_t start_ms = ty_clock_ms(), read_ms = start_ms; read_accounts(&files, &error) != TY_OK;
+         read_ms = ty_clock_ms()) {
+        ty_cluster_watch();
+        if (read_ms - start_ms > REST_WITHIN_MS)
+            ty_chaos_fail("%s", error.message);
+    }
+    free(ledger);
+    free(totals);
+}
+
 void ty_cluster_finish(void)
 {
-    finish_child(&cluster.bots, "tyr bot");
+    for (size_t i = 0; i < CROWDS; i++)
+        finish_child(&cluster.bots[i], "tyr bot");
+    check_accounts();
     verify_ledger(STDOUT_FILENO);
     finish_child(&cluster.up, "tyr up");
     dup2(cluster.console, STDERR_FILENO);

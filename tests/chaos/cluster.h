@@ -1,4 +1,4 @@
-/* The cluster under test and its bots: a `tyr up` and a `tyr bot`, which share one folder and one log. */
+/* The cluster under test and its bots: a `tyr up` and two `tyr bot`, which share one folder and one log. */
 #ifndef TY_CHAOS_CLUSTER_H
 #define TY_CHAOS_CLUSTER_H
 
@@ -20,12 +20,16 @@ void ty_chaos_remove(const char *dir);
 /* Returns when every process is ready. The bots join by themselves. */
 void ty_cluster_start(uint32_t seed, bool with_postgres);
 
-/* Lets the bots audit their bags, verifies the ledger, stops everything, and removes the folder. */
+/* Lets the bots audit their bags, checks the accounts, verifies the ledger, stops everything, and removes the folder.
+ */
 void ty_cluster_finish(void);
 
 /* Fails if a bot has complained, or if a process has ended otherwise than it was told to. */
 void ty_cluster_watch(void);
 void ty_cluster_verify_ledger(void);
+
+/* Never blocks. Runs `tyr reload` if it does not run, and returns true once it has succeeded. */
+bool ty_cluster_try_reload(void);
 
 /* As listed now: a process that has ended, until its successor is ready. */
 ty_listed_process ty_cluster_process(const char *kind, size_t index);

@@ -25,7 +25,8 @@ typedef enum action {
     KILL,
     DRAIN,
     SHORT_FREEZE,
-    LONG_FREEZE
+    LONG_FREEZE,
+    RELOAD
 } action;
 typedef enum target {
     WORLD,
@@ -33,13 +34,14 @@ typedef enum target {
     GATEWAY,
     LOGIN,
     REDIS,
-    POSTGRES
+    POSTGRES,
+    BACKENDS
 } target;
 
-static const char *const action_names[] = {"kill -9", "SIGTERM", "freeze < lease", "freeze > lease"};
+static const char *const action_names[] = {"kill -9", "SIGTERM", "freeze < lease", "freeze > lease", "reload"};
 static const int action_signals[] = {SIGKILL, SIGTERM, SIGSTOP, SIGSTOP};
-static const char *const target_names[] = {"world with players", "other world", "gateway", "login", "Redis",
-                                           "PostgreSQL"};
+static const char *const target_names[] = {"world of zone 1", "other world", "gateway",          "login",
+                                           "Redis",           "PostgreSQL",  "worlds and logins"};
 static const char *const target_kinds[] = {"world", "world", "gateway", "login", "redis", "postgres"};
 
 /* The weights keep a fault to about a second on average. */
@@ -48,14 +50,12 @@ static const struct {
     target target;
     uint32_t weight;
 } menu[] = {
-    {KILL, WORLD, 20},          {KILL, IDLE_WORLD, 3},    {KILL, GATEWAY, 13},
-    {KILL, LOGIN, 6},           {KILL, REDIS, 7},         {DRAIN, WORLD, 13},
-    {DRAIN, IDLE_WORLD, 2},     {DRAIN, GATEWAY, 9},      {DRAIN, LOGIN, 5},
-    {DRAIN, REDIS, 3},          {SHORT_FREEZE, WORLD, 5}, {SHORT_FREEZE, GATEWAY, 3},
-    {SHORT_FREEZE, LOGIN, 2},   {SHORT_FREEZE, REDIS, 3}, {LONG_FREEZE, WORLD, 3},
-    {LONG_FREEZE, GATEWAY, 1},  {LONG_FREEZE, LOGIN, 1},  {LONG_FREEZE, REDIS, 1},
-    {KILL, POSTGRES, 8},        {DRAIN, POSTGRES, 3},     {SHORT_FREEZE, POSTGRES, 4},
-    {LONG_FREEZE, POSTGRES, 1},
+    {KILL, WORLD, 20},        {KILL, IDLE_WORLD, 3},       {KILL, GATEWAY, 13},        {KILL, LOGIN, 6},
+    {KILL, REDIS, 7},         {DRAIN, WORLD, 13},          {DRAIN, IDLE_WORLD, 2},     {DRAIN, GATEWAY, 9},
+    {DRAIN, LOGIN, 5},        {DRAIN, REDIS, 3},           {SHORT_FREEZE, WORLD, 5},   {SHORT_FREEZE, GATEWAY, 3},
+    {SHORT_FREEZE, LOGIN, 2}, {SHORT_FREEZE, REDIS, 3},    {LONG_FREEZE, WORLD, 3},    {LONG_FREEZE, GATEWAY, 1},
+    {LONG_FREEZE, LOGIN, 1},  {LONG_FREEZE, REDIS, 1},     {RELOAD, BACKENDS, 10},     {KILL, POSTGRES, 8},
+    {DRAIN, POSTGRES, 3},     {SHORT_FREEZE, POSTGRES, 4}, {LONG_FREEZE, POSTGRES, 1},
 };
 
 enum {
@@ -104,6 +104,8 @@ static fault choose_fault(campaign *run)
 {
     size_t row = choose_row(run);
     fault chosen = {.row = row, .action = menu[row].action, .target = menu[row].target};
+    if (chosen.action == RELOAD)
+        return chosen;
     if (chosen.target == WORLD || chosen.target == IDLE_WORLD) {
         bool first_has_players = strcmp(ty_cluster_process("world", 0).name, run->probes.world) == 0;
         chosen.index = first_has_players == (chosen.target == WORLD) ? 0 : 1;
@@ -121,7 +123,8 @@ static fault choose_fault(campaign *run)
 static void strike(campaign *run, fault *due)
 {
     due->struck_ms = ty_clock_ms();
-    ty_cluster_signal(&due->process, action_signals[due->action]);
+    if (due->action != RELOAD)
+        ty_cluster_signal(&due->process, action_signals[due->action]);
     /* Only those who arrive need a login. */
     if (due->target == LOGIN && !due->delay_ms)
         ty_probes_replace(&run->probes);
@@ -129,6 +132,8 @@ static void strike(campaign *run, fault *due)
 
 static bool try_to_end(campaign *run, const fault *struck, bool alone)
 {
+    if (struck->action == RELOAD) /* another fault may make it refuse, for a while */
+        return ty_cluster_try_reload();
     if (!struck->freeze_ms)
         return ty_cluster_process(struck->process.kind, struck->index).pid != struck->process.pid;
     if (ty_clock_ms() < struck->struck_ms + struck->freeze_ms)
