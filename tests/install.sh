@@ -83,6 +83,40 @@ check_files() {
     printf '#include <tyr/tyr.h>\n' | cc -fsyntax-only -x c - $(pkg-config --cflags tyr)
 }
 
+# The bots' own count must be the server's, and a wrong reply must fail the command.
+add_scenario() {
+    mkdir bots
+    cat >bots/counter.c <<'SCENARIO'
+#include "daily_rewards.pb-c.h"
+
+#include <stdlib.h>
+#include <tyr/bot.h>
+
+static void act(ty_bot *bot, void *state)
+{
+    (void)state;
+    ty_bot_send(bot, &((DailyRewards__Count)DAILY_REWARDS__COUNT__INIT).base, 0);
+}
+
+static void on_reply(ty_bot *bot, void *state, const ty_bot_request *request, const ty_client_event *reply)
+{
+    (void)request;
+    uint64_t *count = state;
+    const DailyRewards__Counted *counted = ty_bot_expect(bot, reply, &daily_rewards__counted__descriptor);
+    if (counted && counted->count != (*count += (uint64_t)atoi(getenv("STEP"))))
+        ty_bot_wrong(bot, "miscounted");
+}
+
+TY_SCENARIO(.name = "counter", .state_bytes = sizeof(uint64_t), .act = act, .on_reply = on_reply);
+SCENARIO
+    cat >tests/bots_test.sh <<'TEST'
+bots=(tyr bot --dir "$TYR_DIR" --count 2 --duration 0.2 --scenario)
+STEP=1 expect daily_rewards.Count "${bots[@]}" build/bots/counter.so
+[[ $(STEP=2 "${bots[@]}" build/bots/counter.so 2>&1 || echo red) == *miscounted*red ]]
+[[ $("${bots[@]}" build/bots/none.so 2>&1) == *'cannot load the scenario'* ]]
+TEST
+}
+
 check_game() (
     quietly tyr new game "$work/my game"
     cd "$work/my game"
@@ -104,6 +138,7 @@ START_TEST(the_copy_answers)
 END_TEST
 TY_TESTS(&the_copy_answers);
 TEST
+    add_scenario
     quietly make test CFLAGS='-O0 -Werror'
     quietly tyr protocol export client
     grep -q '"daily_rewards.Count": 4096' client/opcodes.json || fail "the export lacks the game's opcode"

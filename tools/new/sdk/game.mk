@@ -68,6 +68,13 @@ $(MODULES): build/modules/%.so: $$(call module_objects,$$*) build/messages.a
 	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $^ $(MODULE_LIBS) $($*_LIBS) -o $@.new \
 	    && mv $@.new $@
 
+# Each bots/NAME.c is a scenario, for `tyr bot --scenario build/bots/NAME.so`.
+SCENARIOS := $(patsubst %.c,build/%.so,$(wildcard bots/*.c))
+all: $(SCENARIOS)
+$(SCENARIOS): build/%.so: build/obj/%.o build/messages.a
+	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $^ $(MODULE_LIBS) -o $@
+-include $(wildcard build/obj/bots/*.d)
+
 run: all ## run the game on this machine, with its data in .tyr; UP='…' adds options of tyr up
 	@exec $(TYR_PREFIX)/bin/tyr up --dir .tyr $(UP)
 
