@@ -37,7 +37,7 @@ typedef struct books {
     ty_arena arena;
     transfer *transfers;
     life *lives;
-    int64_t expected[ITEMS], found[ITEMS];
+    int64_t expected[ITEMS], found[ITEMS], in_inboxes;
 } books;
 
 static const char *const journalled_reasons[] = {"trade.Give", "trade.Accept", "mail.Send", "guild.Deposit", "guild"};
@@ -134,6 +134,7 @@ static void read_total_line(books *all, char *line)
     TY_ASSERT(total);
     all->found[checked_item(json_integer_value(json_object_get(total, "item")))] =
         strtoll(text_of(total, "total"), NULL, 10);
+    all->in_inboxes += strtoll(text_of(total, "inboxes"), NULL, 10);
     json_decref(total);
 }
 
@@ -163,6 +164,8 @@ static ty_status compare(books *all, ty_error *error)
         if (all->found[item] != all->expected[item])
             return ty_fail(error, TY_DATA_LOSS, "there are %" PRId64 " of item %zu, but the books say %" PRId64,
                            all->found[item], item, all->expected[item]);
+    if (all->in_inboxes)
+        return ty_fail(error, TY_DATA_LOSS, "%" PRId64 " items are stuck in inboxes", all->in_inboxes);
     uint32_t sure = 0, maybe = 0;
     for (const transfer *each = all->transfers; each; each = each->hh.next) {
         if (each->entered < each->sure || each->entered > each->sure + each->maybe)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Shows that `make chaos` can fail: removes one safeguard at a time from a copy of the sources, and expects the books or
-# the ledger to disagree. SEED and FAULTS come from the environment.
+# the ledger to disagree. SEED, FAULTS and MUTANTS come from the environment.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -21,25 +21,55 @@ remove() {
     printf '%s\n' "${text/"$2"/"$3"}" >"$copy/$1"
 }
 
-# expect_red SAFEGUARD FILE; then puts FILE back.
+# expect_red FILE; then puts FILE back.
 expect_red() {
-    echo "=== without the $1"
     make -s -C "$copy" BUILD=build WERROR= all
     if make -s -C "$copy" BUILD=build WERROR= chaos FAULTS="${FAULTS:-200}" 2>&1 | tee "$copy/output"; then
-        fail "chaos passed without the $1"
+        fail "chaos passed with the mutant $mutant"
     fi
     grep -Eq 'but the books say|entities are not in order' "$copy/output" ||
-        fail "chaos failed without the $1, but not because the books or the ledger disagree"
-    cp "$2" "$copy/$2"
+        fail "chaos failed with the mutant $mutant, but not because the books or the ledger disagree"
+    cp "$1" "$copy/$1"
 }
 
 # A commit that is sent twice is still recognised, so only a former owner's can do harm.
-remove common/store/commit.lua 'and REPEATED or STALE end' 'and REPEATED or DONE end'
-remove common/store/commit.lua 'then return GUARD_STALE end' 'then return DONE end'
-expect_red 'epoch check' common/store/commit.lua
+epochs() {
+    remove common/store/commit.lua 'and REPEATED or STALE end' 'and REPEATED or DONE end'
+    remove common/store/commit.lua 'then return GUARD_STALE end' 'then return DONE end'
+    expect_red common/store/commit.lua
+}
 
-remove common/wire/outcomes.c $'if (number <= outcomes->highest)\n        return false;' \
-    $'if (number <= outcomes->highest)\n        return true;'
-expect_red 'duplicate check' common/wire/outcomes.c
+duplicates() {
+    remove common/wire/outcomes.c $'if (number <= outcomes->highest)\n        return false;' \
+        $'if (number <= outcomes->highest)\n        return true;'
+    expect_red common/wire/outcomes.c
+}
 
-echo 'chaos-mutants: passed: chaos caught both'
+# Taking parcels empties the inbox, with any that came after it was read.
+lost_parcel() {
+    remove common/store/commit.lua "call('LTRIM', inboxes .. key, argv[at + TAKEN], -1)" "call('DEL', inboxes .. key)"
+    expect_red common/store/commit.lua
+}
+
+# A write that is refused or repeated posts its parcels all the same.
+doubled_parcel() {
+    remove common/store/commit.lua '    if its > result then result = its end' "
+    if its > result then result = its end
+    for to = post_of(at, after) + POSTINGS, its == DONE and 0 or after - 2, 2 do
+      call('RPUSH', inboxes .. argv[to], argv[to + 1])
+    end"
+    expect_red common/store/commit.lua
+}
+
+# The other side of a trade is saved in its own time.
+split_trade() {
+    remove common/runtime/step.c '        join_visited(ctx);' '        (void)join_visited;'
+    expect_red common/runtime/step.c
+}
+
+read -ra mutants <<<"${MUTANTS:-epochs duplicates lost_parcel doubled_parcel split_trade}"
+for mutant in "${mutants[@]}"; do
+    echo "=== $mutant"
+    "$mutant"
+done
+echo "chaos-mutants: passed: chaos caught ${mutants[*]}"
