@@ -7,7 +7,8 @@ TEST_LIB := $(BUILD)/lib/libtyr-test.so
 $(BUILD)/lib/$(TEST_SONAME): $(call objects,tests/harness/*.c tools/listing.c) \
                              $(filter-out %/main.o,$(call objects,world-svc/*.c login-svc/*.c)) $(RUNTIME) $(COMMON) \
                              $(MESSAGES) $(BUILD)/lib/libtyr-client.so
-	$(call say,LINK) $(LINK) -shared -Wl,-soname,$(TEST_SONAME),-z,muldefs,-rpath,'$$ORIGIN' $^ $(LIBS) -o $@
+	$(call say,LINK) $(LINK) -shared -Wl,-soname,$(TEST_SONAME),-z,muldefs,-rpath,'$$ORIGIN' \
+	    -Wl,--exclude-libs,libbacktrace.a $^ $(LIBS) -o $@
 
 $(TEST_LIB): $(BUILD)/lib/$(TEST_SONAME)
 	$(call say,LN) ln -sf $(TEST_SONAME) $@
