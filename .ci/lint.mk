@@ -31,3 +31,8 @@ lint-files: $(C_FILES:%=$(LINT)/%.format) $(SCRIPTS:%=$(LINT)/%.shellcheck) \
 format: ## format every C file
 	$(call need,lint)
 	@clang-format -i $(C_FILES)
+
+# Once this is made, tests and linters write nothing that the other reads, and can run side by side.
+.PHONY: everything
+everything: all $(TEST_MODULES) $(UNIT_TESTS) $(MODULE_TESTS) $(INTEGRATION_TESTS) \
+            $(if $(SANITIZE),,$(call objects,$(filter %.c,$(C_FILES)))) ## build all that the tests need, and run nothing
