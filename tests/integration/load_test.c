@@ -46,13 +46,13 @@ START_TEST(a_new_socket_goes_to_the_thread_with_the_fewest)
     count_watched(gateway, before);
     ty_raw *clients[CLIENTS];
     for (size_t i = 0; i < CLIENTS; i++)
-        clients[i] = ty_raw_connect(cluster, NULL);
+        clients[i] = ty_raw_hello(ty_raw_open_over(cluster, NULL, "tcp"));
     for (size_t i = 0; i < CLIENTS; i += THREADS)
         ty_raw_close(clients[i]);
     TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_connections") == 20);
 
     for (size_t i = 0; i < 10; i++)
-        ty_raw_connect(cluster, NULL);
+        ty_raw_hello(ty_raw_open_over(cluster, NULL, "tcp"));
 
     TY_AWAIT(each_loop_has_gained(gateway, before, 10));
 }

@@ -34,7 +34,7 @@ START_TEST(every_body_is_shown_as_json_and_no_secret_is)
     ty_cluster *cluster = TY_GAME(.settings = TY_LIST(JSON_LOG, "TYR_LOG__LEVEL=ERROR"));
     TY_ADMIN(cluster, "packet-log", "all=true");
 
-    ty_raw *ann = ty_raw_connect(cluster, NULL);
+    ty_raw *ann = ty_raw_hello(ty_raw_open_over(cluster, NULL, "tcp"));
     Account__Register binary = ACCOUNT__REGISTER__INIT;
     binary.name = "Ann";
     binary.password = "hunter2-binary";
