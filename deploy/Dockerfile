@@ -16,8 +16,6 @@ RUN /usr/local/lib/packages/packages.sh install postgres && rm -rf /var/lib/apt/
 COPY deploy/postgres.sh /usr/local/bin/run-postgres
 ENV PGDATA=/var/lib/postgresql/data PGHOST=127.0.0.1
 USER postgres
-# SIGTERM would wait for every client to leave.
-STOPSIGNAL SIGINT
 ENTRYPOINT ["run-postgres"]
 
 FROM base AS proxy

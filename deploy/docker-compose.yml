@@ -51,6 +51,9 @@ services:
     build: {<<: *build, target: postgres}
     volumes: ["postgres:/var/lib/postgresql"]
     shm_size: 256m
+    # No service can depend on one of a profile, so all are stopped at once. On this signal it serves the worlds until
+    # they have saved and left.
+    stop_signal: SIGTERM
     stop_grace_period: 60s
     healthcheck: {<<: *health, test: [CMD, pg_isready, --quiet]}
 
