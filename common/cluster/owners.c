@@ -82,6 +82,14 @@ void ty_owners_send(ty_redis *redis, const char *key, const ty_buf *letter, uint
     ty_redis_run_take(redis, script, &args, done, data);
 }
 
+void ty_owners_mourn(ty_redis *redis, const char *channel, const ty_buf *message, uint64_t member)
+{
+    ty_args args = operation("mourn", channel);
+    ty_args_bytes(&args, ty_buf_bytes(message), ty_buf_size(message));
+    ty_args_number(&args, member);
+    ty_redis_run_take(redis, script, &args, NULL, NULL);
+}
+
 void ty_owners_publish(ty_redis *redis, const char *channel, const ty_buf *message, ty_redis_fn done, void *data)
 {
     ty_args args = operation("publish", channel);

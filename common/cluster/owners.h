@@ -43,11 +43,16 @@ void ty_owners_ask_to_shed(ty_redis *redis, const char *key, uint64_t member, ty
 /* Answers 1 if `key` would be dealt to a process with newer states than `member`. */
 void ty_owners_ask_if_outdone(ty_redis *redis, const char *key, uint64_t member, ty_redis_fn done, void *data);
 
-/* These answer how many heard it. A thread hears its letters on the channel that ty_owners_post_channel names; `turn`
- * chooses among the threads that could load an entity that has no owner. */
+/* Answers which process heard it, or 0. A thread hears its letters on the channel that ty_owners_post_channel names;
+ * `turn` chooses among the threads that could load an entity that has no owner. */
 void ty_owners_send(ty_redis *redis, const char *key, const ty_buf *letter, uint32_t turn, ty_redis_fn done,
                     void *data);
+
+/* Answers how many heard it. */
 void ty_owners_publish(ty_redis *redis, const char *channel, const ty_buf *message, ty_redis_fn done, void *data);
+
+/* Publishes only if `member` is no longer listed, and so behind all that it published while it was. */
+void ty_owners_mourn(ty_redis *redis, const char *channel, const ty_buf *message, uint64_t member);
 
 typedef struct ty_post_channel {
     char name[40];

@@ -120,7 +120,11 @@ function ops.send(key, letter, turn)
     local chosen = in_turn(found, tonumber(turn))
     id, thread = chosen.id, chosen.thread
   end
-  return redis.call('PUBLISH', prefix .. 'post:' .. id .. ':' .. thread, letter)
+  return redis.call('PUBLISH', prefix .. 'post:' .. id .. ':' .. thread, letter) > 0 and id or 0
+end
+
+function ops.mourn(channel, message, id)
+  return redis.call('HEXISTS', members, id) == 0 and redis.call('PUBLISH', prefix .. channel, message) or 0
 end
 
 function ops.publish(channel, message)

@@ -143,13 +143,14 @@ void ty_calls_open_letters(ty_resident *resident, const ty_error *error)
     ty_buf_release(&letters);
 }
 
-/* A thread that drains still serves what its process's own requests wait for. While it has open requests it serves
- * other processes too, or two that drain at once could wait for each other. */
+/* A thread that drains still serves what its process's own requests wait for. While it or another thread is not
+ * done it serves other processes too, or two that drain at once could wait for each other. */
 static bool takes_calls(const ty_actor *actor, const Link__Letter *letter)
 {
     if (actor->residents.doubts || actor->stage >= TY_ACTOR_HANDING_OVER)
         return false;
-    return !actor->draining || letter->member == actor->backend->service.self.id || !TAILQ_EMPTY(&actor->open_requests);
+    return !actor->draining || actor->stage == TY_ACTOR_QUIET || letter->member == actor->backend->service.self.id ||
+           !TAILQ_EMPTY(&actor->open_requests);
 }
 
 void ty_callees_receive(ty_actor *actor, const Link__Letter *letter)
@@ -166,7 +167,9 @@ void ty_callees_receive(ty_actor *actor, const Link__Letter *letter)
     ty_resident *callee = takes_calls(actor, letter) ? ty_residents_get(actor, &identity) : NULL;
     bool is_crowded = callee && ty_buf_size(&callee->letters) > actor->limits->state_bytes;
     ty_metric_add(&bounced_letters, is_crowded);
-    if (!callee || callee->stage == TY_LEAVING || is_crowded)
+    bool is_leaving = callee && callee->stage == TY_LEAVING &&
+                      (letter->kind == LINK__LETTER__KIND__WAKE || !ty_resident_lingers(callee));
+    if (!callee || is_leaving || is_crowded)
         bounce(actor, letter);
     else if (callee->stage == TY_LOADING)
         keep(callee, letter);

@@ -13,6 +13,7 @@ enum {
     FIRST_RETRY_MS = 2,
     LONGEST_RETRY_MS = 250,
     WAKE_MS = 1000,
+    WATCH_MS = 100,
 };
 
 TY_METRIC(calls_made, "tyr_calls_total", "", "Calls to entities that modules made.");
@@ -27,10 +28,12 @@ typedef struct call {
     char *to;
     ty_buf letter;
     bool is_wake;
-    bool is_out; /* sent, and not known to have been bounced or to have reached nobody */
+    bool is_out;       /* sent, and not known to have been bounced or to have reached nobody */
+    uint64_t heard_by; /* the process that has it now, or 0 */
+    uint64_t watch_ms;
     unsigned attempts;
     ty_status failure;
-    ty_alarm retry, deadline;
+    ty_alarm retry, watch, deadline;
 } call;
 
 /* The way of a letter. Within a process it needs no Redis. */
@@ -91,6 +94,7 @@ static void finish(call *done, const ty_error *error)
     all->open_bytes -= sizeof *done + ty_buf_size(&done->letter);
     all->awaited -= !done->is_wake;
     ty_alarm_cancel(&done->retry);
+    ty_alarm_cancel(&done->watch);
     ty_alarm_cancel(&done->deadline);
     if (request && error && done->desc.failed) {
         done->failure = error->status;
@@ -119,9 +123,20 @@ static void on_deadline(ty_alarm *alarm)
     finish(late, &error);
 }
 
+static void on_gone(call *lost)
+{
+    ty_error error;
+    ty_fail(&error, TY_OUTCOME_UNKNOWN, "the process of %s went away before it answered", lost->to);
+    if (lost->request)
+        lost->request->has_written = true;
+    finish(lost, &error);
+}
+
 static void retry_later(call *bounced)
 {
     bounced->is_out = false;
+    bounced->heard_by = 0;
+    ty_alarm_cancel(&bounced->watch);
     ty_alarm_set(&bounced->retry, TY_MIN((uint64_t)FIRST_RETRY_MS << TY_MIN(bounced->attempts, 8), LONGEST_RETRY_MS));
     bounced->attempts++;
 }
@@ -159,6 +174,8 @@ void ty_calls_hear(ty_actor *actor, const uint8_t *bytes, size_t size_bytes)
         actor->calls.flush = TY_FLUSHED;
     else if (asked && kind == LINK__LETTER__KIND__BOUNCE)
         retry_later(asked);
+    else if (asked && kind == LINK__LETTER__KIND__GONE && letter->member == asked->heard_by)
+        on_gone(asked);
     else if (asked && kind == LINK__LETTER__KIND__REPLY)
         take_reply(asked, &letter->body);
     else if (asked && kind == LINK__LETTER__KIND__REFUSAL)
@@ -171,14 +188,37 @@ void ty_calls_hear(ty_actor *actor, const uint8_t *bytes, size_t size_bytes)
 typedef struct sending {
     ty_actor *actor;
     uint64_t ticket;
+    unsigned attempt;
 } sending;
+
+/* A drain, a reload or a zone's move keeps players waiting for open calls, so one to a dead process must not sit out
+ * its timeout. The news comes as a letter, which cannot overtake an answer. */
+static void watch(ty_alarm *alarm)
+{
+    call *open = TY_OWNER(alarm, call, watch);
+    Link__Letter letter = LINK__LETTER__INIT;
+    letter.kind = LINK__LETTER__KIND__GONE;
+    letter.ticket = open->ticket;
+    letter.member = open->heard_by;
+    ty_buf packed = {0};
+    ty_body_pack(&packed, &letter.base);
+    ty_owners_mourn(open->actor->redis, open->actor->calls.channel.name, &packed, open->heard_by);
+    ty_buf_release(&packed);
+    open->watch_ms *= 2;
+    ty_alarm_set(alarm, open->watch_ms);
+}
 
 static void on_sent(const redisReply *heard_by, const ty_error *error, void *data)
 {
     sending *sent = data;
     call *open = ty_slots_find(&sent->actor->calls.open, sent->ticket);
-    if (open && (error ? error->status == TY_UNAVAILABLE : !ty_reply_number(heard_by)))
+    if (open && (error ? error->status == TY_UNAVAILABLE : !ty_reply_number(heard_by))) {
         retry_later(open);
+    } else if (open && !error && !open->is_wake && open->attempts == sent->attempt) {
+        open->heard_by = ty_reply_number(heard_by);
+        open->watch_ms = WATCH_MS;
+        ty_alarm_set(&open->watch, open->watch_ms);
+    }
     free(sent);
 }
 
@@ -193,7 +233,7 @@ static void send_letter(ty_alarm *retry)
         retry_later(open); /* the answer would be lost */
     else
         ty_owners_send(actor->redis, open->to, &open->letter, actor->calls.turn++, on_sent,
-                       ty_heap_copy(&(sending){actor, open->ticket}, sizeof(sending)));
+                       ty_heap_copy(&(sending){actor, open->ticket, open->attempts}, sizeof(sending)));
 }
 
 static call *open_call(ty_actor *actor, Link__Letter *letter, uint32_t timeout_ms)
@@ -209,6 +249,7 @@ static call *open_call(ty_actor *actor, Link__Letter *letter, uint32_t timeout_m
     actor->calls.open_bytes += sizeof *opened + ty_buf_size(&opened->letter);
     actor->calls.awaited += !opened->is_wake;
     ty_alarm_init(&opened->retry, actor->loop, send_letter);
+    ty_alarm_init(&opened->watch, actor->loop, watch);
     ty_alarm_init(&opened->deadline, actor->loop, on_deadline);
     ty_alarm_set(&opened->deadline, timeout_ms ? timeout_ms : actor->limits->request_ms / 2);
     return opened;
@@ -284,6 +325,15 @@ ty_status ty_call(ty_ctx *ctx, const ty_call_desc *desc)
         return wait_for(ctx, desc, &letter);
     letter.ticket = desc->timeout_ms;
     return ty_effect_add(ctx, &(ty_effect){.run = send_unawaited}, 0, &letter.base);
+}
+
+void ty_calls_end_orphans(ty_actor *actor)
+{
+    for (uint32_t i = 0; i < actor->calls.open.used; i++) {
+        call *open = actor->calls.open.slots[i].object;
+        if (open && open->request && open->request->answered)
+            finish(open, NULL);
+    }
 }
 
 /* The drain. A letter to itself arrives behind all that were sent here while it still owned something. */

@@ -32,6 +32,9 @@ void ty_calls_hear(ty_actor *actor, const uint8_t *bytes, size_t size_bytes);
 /* Has an entity loaded wherever it belongs, and look at its inbox and timers. It may fail, silently. */
 void ty_calls_wake(ty_actor *actor, const char *key);
 
+/* Ends the calls whose requests are over, as those of a dropped entity are. They may never even have been sent. */
+void ty_calls_end_orphans(ty_actor *actor);
+
 /* For the drain, once all residents have left: whether every letter to this thread, and from it, has been answered. */
 bool ty_calls_flush(ty_actor *actor);
 

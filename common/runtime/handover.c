@@ -58,6 +58,7 @@ static void begin_hand_over(ty_loop *loop)
 static bool has_handed_over(ty_actor *actor)
 {
     bool (*has_departures)(const ty_actor *) = actor->backend->desc->has_departures;
+    ty_calls_end_orphans(actor);
     return ty_residents_hand_over(actor) && !(has_departures && has_departures(actor)) &&
            (actor->stopped ? !actor->request_count : ty_calls_flush(actor));
 }

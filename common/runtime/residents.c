@@ -143,13 +143,13 @@ static void take(ty_resident *wanted)
 static void join(ty_resident *guest, const ty_identity *of_host)
 {
     ty_resident *host = ty_residents_get(guest->actor, of_host);
-    if (host->stage == TY_LEAVING) {
+    if (host->stage == TY_LEAVING && !(ty_buf_size(&guest->letters) && ty_resident_lingers(host))) {
         fail(guest, &changing_hands);
         return;
     }
     guest->host = host;
     TAILQ_INSERT_TAIL(&host->guests, guest, in_host);
-    if (host->stage == TY_PRESENT)
+    if (host->stage != TY_LOADING)
         take(guest);
 }
 
@@ -191,10 +191,10 @@ static void yield_to_a_newer(const locating *asked)
     fail(asked->resident, &error);
 }
 
-/* Until its requests have ended, a reload loads what they call, as it is still the only place for that. */
+/* Until its requests have ended, a drain or a reload loads what they call, as it is still the only place for that. */
 static bool takes_residents(const ty_actor *actor)
 {
-    return !actor->draining || (actor->stopped && actor->stage < TY_ACTOR_HANDING_OVER);
+    return actor->stage < TY_ACTOR_HANDING_OVER;
 }
 
 static void on_located(const ty_owner *owner, const ty_error *error, void *data)

@@ -103,6 +103,10 @@ void ty_resident_touch(ty_resident *resident);
  * handing over is erased. */
 void ty_resident_leave(ty_resident *resident, bool hands_over);
 
+/* Of one that is leaving: whether it still waits for a request, of its own or of those that leave with it. That request
+ * may be calling any of them, or an entity that waits for them in turn, so they serve calls meanwhile. */
+bool ty_resident_lingers(const ty_resident *leaving);
+
 /* Ends it and its guests unsaved. Nothing may hold a pointer to it. */
 void ty_resident_end(ty_resident *resident, const ty_error *error);
 

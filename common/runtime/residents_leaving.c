@@ -71,6 +71,15 @@ void ty_resident_leave(ty_resident *resident, bool hands_over)
     freeze(resident, hands_over);
 }
 
+bool ty_resident_lingers(const ty_resident *leaving)
+{
+    const ty_resident *first = leaving->host && leaving->host->stage == TY_LEAVING ? leaving->host : leaving, *guest;
+    bool waits = !LIST_EMPTY(&first->saved.open_requests);
+    TAILQ_FOREACH(guest, &first->guests, in_host)
+        waits |= !LIST_EMPTY(&guest->saved.open_requests);
+    return waits && !leaving->parting;
+}
+
 static void on_erased(const ty_write_result *result, const ty_error *error, void *data)
 {
     (void)result;
@@ -114,7 +123,9 @@ static void settle(ty_chore *chore)
     }
     for (each = TAILQ_FIRST(&actor->residents.leaving); each; each = next) {
         next = TAILQ_NEXT(each, in_stage);
-        if (each->restless || (each->hands_over && each->host && each->host->restless) || each->saved.in_flight)
+        /* One that was parting before its host began to leave goes on: the host may be waiting for a call to it. */
+        bool awaits_host = each->hands_over && !each->parting && each->host && each->host->restless;
+        if (each->restless || awaits_host || each->saved.in_flight)
             continue;
         if (!each->parting || !ty_saved_is_clean(&each->saved))
             ty_commits_save_now(actor, &each->saved);

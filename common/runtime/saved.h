@@ -75,7 +75,7 @@ struct ty_saved {
     uint64_t id;
     uint64_t user;                                     /* of a role, else 0 */
     uint64_t awaits;                                   /* the commit that its effects wait for */
-    bool frozen;                                       /* on its way out: no more of its code runs, but for `save` */
+    bool frozen;                                       /* on its way out: only open requests, calls and `save` run */
     bool looking, looks_again, reindexes, has_wake_ms; /* waking.c's own */
     bool asleep;                                       /* see ty_ticks_set_asleep */
     const ty_saved_ops *ops;

@@ -111,6 +111,15 @@ void ty_owners_send(ty_redis *redis, const char *key, const ty_buf *letter, uint
     hand_to(owner_of(key), redis, letter, done, data);
 }
 
+/* No service of a test ends before the others. */
+void ty_owners_mourn(ty_redis *redis, const char *channel, const ty_buf *message, uint64_t member)
+{
+    (void)redis;
+    (void)channel;
+    (void)message;
+    (void)member;
+}
+
 void ty_owners_publish(ty_redis *redis, const char *channel, const ty_buf *message, ty_redis_fn done, void *data)
 {
     const service *each = services;

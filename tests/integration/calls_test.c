@@ -149,6 +149,104 @@ START_TEST(the_repeat_of_a_durable_request_that_made_a_call_gets_its_last_outcom
 }
 END_TEST
 
+/* In the tests below a call would time out only after 50 s, which is longer than they wait. */
+
+START_TEST(a_call_ends_as_soon_as_the_process_that_has_it_is_gone)
+{
+    ty_cluster *cluster = TY_REALM(.worlds = 2);
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    const char *world;
+    uint64_t vault = distant_vault(ann, &world);
+    ty_cluster_signal(cluster, world, SIGSTOP);
+    size_t lost = ty_player_send(ann, "vault.Call", "{'kind': 'vault', 'id': %" PRIu64 "}", vault);
+    TY_EXPECT(call(ann, "vault", vault, ", 'timeoutMs': 50"), TY_OUTCOME_UNKNOWN); /* so the first is out too */
+
+    ty_cluster_replace(cluster, world, SIGKILL);
+
+    TY_EXPECT(ty_player_reply(ann, lost), TY_OUTCOME_UNKNOWN);
+}
+END_TEST
+
+/* The request is open from now on, and calls once the file `go` exists. */
+static size_t call_later(ty_player *player, const char *kind, uint64_t id)
+{
+    size_t request = ty_player_send(player, "vault.Call", "{'kind': '%s', 'id': %" PRIu64 ", 'after': '%s'}", kind, id,
+                                    ty_test_path("go"));
+    ty_game_world(player);
+    return request;
+}
+
+START_TEST(a_draining_world_loads_the_absent_role_that_its_last_request_calls)
+{
+    ty_cluster *cluster = TY_REALM();
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+    ty_game_leave(bob);
+    ty_game_add(cluster, "world-9", NULL);
+    size_t request = call_later(ann, "role", bob->role);
+    ty_cluster_signal(cluster, "world-1", SIGTERM);
+    ty_game_await_log(cluster, "world-1: draining");
+
+    ty_test_write("go", "");
+
+    TY_EXPECT_OK(ty_player_reply(ann, request));
+}
+END_TEST
+
+START_TEST(travellers_who_call_each_other_do_not_wait_for_each_other)
+{
+    ty_cluster *cluster = TY_REALM();
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+    size_t anns = call_later(ann, "role", bob->role), bobs = call_later(bob, "role", ann->role);
+    TY_EXPECT_OK(ty_player_call(ann, "zone.Travel", "{'zone': 2}"));
+    TY_EXPECT_OK(ty_player_call(bob, "zone.Travel", "{'zone': 3}"));
+
+    ty_test_write("go", "");
+
+    TY_EXPECT_OK(ty_player_reply(ann, anns));
+    TY_EXPECT_OK(ty_player_reply(bob, bobs));
+    ck_assert_uint_eq(ty_realm_zone(ann), 2);
+}
+END_TEST
+
+START_TEST(a_zone_that_changes_hands_serves_the_calls_that_it_waits_for)
+{
+    ty_cluster *cluster = TY_REALM(.settings = TY_LIST("TYR_WORLD__BALANCE_MS=20"));
+    ty_player *players[2];
+    size_t requests[2][2];
+    for (uint32_t i = 0; i < 2; i++) {
+        ty_player *absent = ty_player_join(cluster, ty_test_format("Absent%u", i));
+        players[i] = ty_player_join(cluster, ty_test_format("Player%u", i));
+        ty_realm_travel(absent, i + 1, 0);
+        ty_realm_travel(players[i], i + 1, 0);
+        ty_game_leave(absent);
+        requests[i][0] = call_later(players[i], "zone", i + 1);
+        requests[i][1] = call_later(players[i], "role", absent->role);
+    }
+    ty_game_add(cluster, "world-9", NULL);
+    ty_game_await_log(cluster, "hands over zone");
+
+    ty_test_write("go", "");
+
+    for (size_t i = 0; i < 4; i++)
+        TY_EXPECT_OK(ty_player_reply(players[i / 2], requests[i / 2][i % 2]));
+    TY_AWAIT(ty_cluster_metric(cluster, "world-9", "tyr_world_roles") >= 1);
+}
+END_TEST
+
+START_TEST(a_reload_does_not_wait_for_the_call_of_a_role_that_was_dropped)
+{
+    ty_cluster *cluster = TY_REALM();
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    size_t pay = ty_player_send(ann, "vault.Pay", "{'call': {'kind': 'nobody', 'id': 1}}");
+    ty_game_world(ann); /* its reply follows the commit that says that the request has begun */
+    ty_cluster_redis(cluster, "HSET tyr:record:role:%" PRIu64 " version 1:99:1", ann->role);
+    TY_EXPECT_OK(ty_player_call(ann, "shop.Buy", "{'item': 2, 'count': 1}"));
+    TY_EXPECT(ty_player_reply(ann, pay), TY_OUTCOME_UNKNOWN);
+
+    ck_assert_int_eq(TY_RUN("tyr", "reload", "--dir", ty_cluster_dir(cluster)).status, 0);
+}
+END_TEST
+
 static void await_subscribers(ty_cluster *cluster, int count)
 {
     TY_AWAIT(strstr(ty_cluster_redis(cluster, "PUBSUB NUMSUB tyr:channel:news"), ty_test_format("\n%d", count)));
@@ -192,4 +290,9 @@ TY_SUITE("calls", &a_call_makes_its_entity_once_and_brings_back_its_reply_or_its
          &an_idle_entity_is_unloaded_and_comes_back_as_it_was, &no_call_is_refused_or_doubled_while_its_callee_drains,
          &a_durable_request_whose_world_dies_after_its_call_does_not_call_again,
          &the_repeat_of_a_durable_request_that_made_a_call_gets_its_last_outcome,
+         &a_call_ends_as_soon_as_the_process_that_has_it_is_gone,
+         &a_draining_world_loads_the_absent_role_that_its_last_request_calls,
+         &travellers_who_call_each_other_do_not_wait_for_each_other,
+         &a_zone_that_changes_hands_serves_the_calls_that_it_waits_for,
+         &a_reload_does_not_wait_for_the_call_of_a_role_that_was_dropped,
          &a_channel_reaches_its_members_on_every_world_once_and_outlasts_redis);

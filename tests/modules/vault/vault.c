@@ -1,9 +1,11 @@
 #include "vault.pb-c.h"
 
 #include <tyr/tyr.h>
+#include <unistd.h>
 
 enum {
     FOREVER_MS = 1000000,
+    LOOK_AGAIN_MS = 2,
 };
 
 static ty_status describe(ty_ctx *ctx, void *data)
@@ -59,9 +61,24 @@ static ty_status call(ty_ctx *ctx, const Vault__Call *asked, Vault__Seen *seen, 
                                         .timeout_ms = asked->timeout_ms});
 }
 
+typedef struct pending {
+    const Vault__Call *asked;
+    Vault__Seen *seen;
+} pending;
+
+static ty_status call_when_due(ty_ctx *ctx, void *data)
+{
+    const pending *due = data;
+    if (*due->asked->after && access(due->asked->after, F_OK) != 0)
+        return ty_sleep(ctx, LOOK_AGAIN_MS, call_when_due, data);
+    return call(ctx, due->asked, due->seen, ty_done);
+}
+
 static ty_status on_call(ty_ctx *ctx, const Vault__Call *asked, Vault__Seen *seen)
 {
-    return call(ctx, asked, seen, ty_done);
+    pending *due = ty_alloc(ctx, 1, sizeof *due);
+    *due = (pending){asked, seen};
+    return call_when_due(ctx, due);
 }
 
 static ty_status on_pay(ty_ctx *ctx, const Vault__Pay *pay, Vault__Seen *seen)
