@@ -96,9 +96,11 @@ static void issue(client *to, const ty_message *request)
 
 void udp_answer_ticket(client *from, const ty_message *request)
 {
-    ty_metric_add(&refused_tickets, from->encryption != TY_FLAG_TLS || from->has_ticket);
+    ty_metric_add(&refused_tickets, from->encryption != TY_FLAG_TLS || !from->shard->udp || from->has_ticket);
     if (from->encryption != TY_FLAG_TLS)
         client_refuse(from, request, TY_FAILED_PRECONDITION, "a ticket holds keys, so it is given only over TLS");
+    else if (!from->shard->udp) /* a proxy has ended its TLS */
+        client_refuse(from, request, TY_UNIMPLEMENTED, "this gateway has no certificate, and so no UDP port");
     else if (from->has_ticket)
         client_refuse(from, request, TY_RESOURCE_EXHAUSTED, "a connection gets one ticket");
     else
