@@ -71,8 +71,10 @@ export class Client {
    * server's codes: UNIMPLEMENTED for a name that the gateway does not list; RESOURCE_EXHAUSTED with 4,096 requests
    * unanswered; INVALID_ARGUMENT for `session.*`, or a body that is no JSON. When the session or the client ends,
    * OUTCOME_UNKNOWN for a request that was sent, and CANCELLED for any other.
+   *
+   * `login` marks a game's own login, which is answered with an `account.Session`. Those of `account` need no mark.
    */
-  request<Reply = any>(name: string, body?: object): Promise<Reply>;
+  request<Reply = any>(name: string, body?: object, marks?: {login?: boolean}): Promise<Reply>;
 
   /** Listens for an event, or for the pushes of one name. The function that it returns stops that. */
   on<Name extends keyof Events>(name: Name, listener: Events[Name]): () => void;

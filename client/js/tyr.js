@@ -8,7 +8,7 @@
 const OP = {HELLO: 1, PING: 2, ACK: 3, RESUME: 4, OPENED: 5, INTERRUPTED: 6, KICKED: 7, ENTER: 8, LEAVE: 9};
 const FLAG = {ENCRYPTION: 0xc, NUMBERED: 0x20, ERROR: 0x40, COUNTED: 0x80, MORE: 0x100, JSON: 0x200};
 const KNOWN_FLAGS = Object.values(FLAG).reduce((all, flag) => all | flag);
-const LOGINS = ["account.Guest", "account.Register", "account.Login", "account.Renew"];
+const LOGINS = ["account.Guest", "account.Register", "account.Login", "account.Renew", "account.Platform"];
 const PASSING_CODES = ["UNAVAILABLE", "OUTCOME_UNKNOWN", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "ABORTED"];
 
 const MAGIC = 0x5459;
@@ -151,6 +151,7 @@ function kickOf(message) {
  * @typedef {object} Call
  * @property {string} name
  * @property {Uint8Array} bytes
+ * @property {boolean} login
  * @property {number} hellos how many were sent before it was made
  * @property {number} opcode 0 until it is known, like the number
  * @property {number} number
@@ -160,7 +161,7 @@ function kickOf(message) {
 
 /** The server knows a repeat only within one session and role, so nothing may be in flight while either changes.
  * @param {Call} call */
-const travelsAlone = (call) => LOGINS.includes(call.name) || call.opcode === OP.ENTER || call.opcode === OP.LEAVE;
+const travelsAlone = (call) => call.login || call.opcode === OP.ENTER || call.opcode === OP.LEAVE;
 
 class Calls {
   /** @type {Call[]} */
@@ -261,8 +262,8 @@ export class Client {
     this.#step();
   }
 
-  /** @param {string} name @param {object} [body] @returns {Promise<any>} */
-  request(name, body = {}) {
+  /** @param {string} name @param {object} [body] @param {{login?: boolean}} [marks] @returns {Promise<any>} */
+  request(name, body = {}, marks = {}) {
     return new Promise((resolve, reject) => {
       if (this.#phase === "ended") throw new TyrError("CANCELLED", `the client has ended: ${this.#cause}`);
       if (name.startsWith("session.")) throw new TyrError("INVALID_ARGUMENT", `${name} is the client's own to send`);
@@ -274,7 +275,8 @@ export class Client {
       } catch (error) {
         throw new TyrError("INVALID_ARGUMENT", `the body of ${name} is no JSON: ${error}`);
       }
-      this.#calls.waiting.push({name, bytes, hellos: this.#hellos, opcode: 0, number: 0, resolve, reject});
+      const login = marks.login || LOGINS.includes(name);
+      this.#calls.waiting.push({name, bytes, login, hellos: this.#hellos, opcode: 0, number: 0, resolve, reject});
       this.#step();
     });
   }
@@ -507,7 +509,7 @@ export class Client {
     this.#calls.sent.delete(call.number);
     if (error) return call.reject(error);
     if (call.opcode === OP.LEAVE) this.#setStream("0");
-    if (LOGINS.includes(call.name)) {
+    if (call.login && body.token) {
       this.#token = body.token;
       this.#resumeAgain = true; // a pending Resume names the token that this login has ended
       this.#setStream("0");

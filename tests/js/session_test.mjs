@@ -6,9 +6,10 @@ import {Client} from "../../client/js/tyr.js";
 import {next, until} from "./cluster.mjs";
 
 const OP = {HELLO: 1, PING: 2, ACK: 3, RESUME: 4, OPENED: 5, INTERRUPTED: 6, KICKED: 7, LEAVE: 9,
-            GUEST: 16, ECHO: 256, SAID: 305};
+            GUEST: 16, PLATFORM: 20, ECHO: 256, SAID: 305, CLUB: 1024};
 const [NUMBERED, ERROR, COUNTED, MORE, JSON_BODY] = [0x20, 0x40, 0x80, 0x100, 0x200];
-const opcodes = {"account.Guest": OP.GUEST, "role.Leave": OP.LEAVE, "echo.Echo": OP.ECHO, "chat.Said": OP.SAID};
+const opcodes = {"account.Guest": OP.GUEST, "role.Leave": OP.LEAVE, "echo.Echo": OP.ECHO, "chat.Said": OP.SAID,
+                 "account.Platform": OP.PLATFORM, "club.Login": OP.CLUB};
 
 function frame(opcode, flags, body, number = 0) {
   const head = Buffer.alloc(number ? 16 : 12);
@@ -165,6 +166,19 @@ test("requests of a session that is gone never reach the next", async (t) => {
   await loggedOut;
   assert.deepEqual([await sent, await unsent], ["OUTCOME_UNKNOWN", "CANCELLED"]);
   assert.deepEqual((await accept()).sent.map(({opcode}) => opcode), [OP.PING]);
+});
+
+test("a platform's login and a game's own travel alone, and are resumed", async (t) => {
+  for (const [name, marks] of [["account.Platform"], ["club.Login", {login: true}]]) {
+    const {client, accept} = start(t);
+    const socket = await accept();
+    const login = client.request(name, {}, marks);
+    outcomeOf(client.request("echo.Echo"));
+    assert.deepEqual(socket.all(OP.ECHO), []);
+    await Promise.all([login, socket.answer(opcodes[name], {token: "given"})]);
+    socket.onclose({});
+    assert.equal((await (await accept()).take(OP.RESUME)).body.token, "given");
+  }
 });
 
 test("an unknown name or opcode is asked for, and nothing overtakes it", async (t) => {
