@@ -5,6 +5,7 @@
 #include "base/slots.h"
 #include "net/socket.h"
 #include "wire/body.h"
+#include "wire/http.h"
 
 #include <http_parser.h>
 #include <strings.h>
@@ -32,10 +33,10 @@ typedef struct connection {
     ty_http_exchange handle;
     ty_alarm deadline;
     http_parser parser;
-    ty_buf head; /* the URL and then each header, with a NUL behind each */
+    ty_buf head; /* as it came, perhaps with the start of the body */
     ty_buf body;
-    size_t header_count, received_bytes;
-    bool in_name, has_head, is_whole;
+    size_t received_bytes;
+    bool has_head, is_whole;
 } connection;
 
 /* Responding. */
@@ -114,72 +115,11 @@ static void refuse(connection *asker, const ty_metric *counter, unsigned code, t
     ty_http_server_refuse(asker->server, asker->handle, code, &error);
 }
 
-/* Reading. The parser hands over each piece in as many parts as it arrived in. */
-
-static int on_url(http_parser *parser, const char *part, size_t size_bytes)
-{
-    ty_buf_append(&((connection *)parser->data)->head, part, size_bytes);
-    return 0;
-}
-
-/* Without the blanks that may trail a value. */
-static void end_line(ty_buf *head)
-{
-    size_t size = ty_buf_size(head);
-    while (size && (ty_buf_bytes(head)[size - 1] == ' ' || ty_buf_bytes(head)[size - 1] == '\t'))
-        size--;
-    ty_buf_truncate(head, size);
-    ty_buf_append(head, "", 1);
-}
-
-static int on_name(http_parser *parser, const char *part, size_t size_bytes)
-{
-    connection *asker = parser->data;
-    if (asker->has_head)
-        return 0; /* a trailer, which must not pass for a header */
-    if (!asker->in_name) {
-        end_line(&asker->head);
-        asker->header_count++;
-    }
-    asker->in_name = true;
-    ty_buf_append(&asker->head, part, size_bytes);
-    return 0;
-}
-
-static int on_value(http_parser *parser, const char *part, size_t size_bytes)
-{
-    connection *asker = parser->data;
-    if (memchr(part, '\0', size_bytes))
-        return -1;
-    if (asker->has_head)
-        return 0;
-    if (asker->in_name)
-        ty_buf_append(&asker->head, ": ", 2);
-    asker->in_name = false;
-    ty_buf_append(&asker->head, part, size_bytes);
-    return 0;
-}
-
-/* Free it. */
-static const char **list_headers(const connection *asker)
-{
-    const char **headers = ty_heap_zeroed(asker->header_count + 1, sizeof *headers);
-    const char *line = (const char *)ty_buf_bytes(&asker->head);
-    for (size_t i = 0; i < asker->header_count; i++)
-        headers[i] = line += strlen(line) + 1;
-    return headers;
-}
+/* Reading. The parser here only finds the end of the head, and the body. wire/http.c takes the head apart. */
 
 static int on_head(http_parser *parser)
 {
-    connection *asker = parser->data;
-    end_line(&asker->head);
-    asker->has_head = true;
-    const char **headers = list_headers(asker);
-    const char *expectation = ty_http_find_header(headers, "Expect");
-    if (expectation && strcasecmp(expectation, "100-continue") == 0)
-        ty_buf_printf(ty_socket_queue(&asker->socket), "HTTP/1.1 100 Continue\r\n\r\n");
-    free(headers);
+    ((connection *)parser->data)->has_head = true;
     return 0;
 }
 
@@ -196,47 +136,65 @@ static int on_whole(http_parser *parser)
     return 0;
 }
 
-static const http_parser_settings parsing = {.on_url = on_url,
-                                             .on_header_field = on_name,
-                                             .on_header_value = on_value,
-                                             .on_headers_complete = on_head,
-                                             .on_body = on_body,
-                                             .on_message_complete = on_whole};
-
-static void hand_over(connection *asker)
+static void hand_over(connection *asker, const ty_http_head *head)
 {
     const ty_http_server_desc *desc = &asker->server->desc;
     ty_alarm_cancel(&asker->deadline);
     ty_buf_append(&asker->body, "", 1);
-    const char **headers = list_headers(asker);
+    char *lines[TY_HTTP_HEADERS + 1] = {0};
+    for (size_t i = 0; i < head->header_count; i++)
+        lines[i] = ty_heap_format("%s: %s", head->headers[i].name, head->headers[i].value);
     desc->serve(asker->handle,
-                &(ty_http_request){.method = http_method_str((enum http_method)asker->parser.method),
-                                   .url = (const char *)ty_buf_bytes(&asker->head),
-                                   .headers = headers,
+                &(ty_http_request){.method = head->method,
+                                   .url = head->target,
+                                   .headers = (const char *const *)lines,
                                    .body = (const char *)ty_buf_bytes(&asker->body),
                                    .size_bytes = ty_buf_size(&asker->body) - 1},
                 desc->data);
-    free(headers);
+    for (size_t i = 0; i < head->header_count; i++)
+        free(lines[i]);
+}
+
+/* Once the head has come, and again when a body has followed it. */
+static void read_head(connection *asker)
+{
+    ty_http_head head;
+    ty_error error;
+    ty_status status = ty_http_read(ty_buf_bytes(&asker->head), ty_buf_size(&asker->head), false, &head, &error);
+    const char *expectation = status == TY_OK ? ty_http_header(&head, "Expect") : NULL;
+    if (status == TY_RESOURCE_EXHAUSTED)
+        refuse(asker, &large_requests, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE, status, error.message);
+    else if (status != TY_OK)
+        refuse(asker, &malformed_requests, HTTP_STATUS_BAD_REQUEST, TY_INVALID_ARGUMENT, "the head is not HTTP");
+    else if (asker->is_whole)
+        hand_over(asker, &head);
+    else if (expectation && strcasecmp(expectation, "100-continue") == 0)
+        ty_buf_printf(ty_socket_queue(&asker->socket), "HTTP/1.1 100 Continue\r\n\r\n");
 }
 
 static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
 {
+    static const http_parser_settings parsing = {
+        .on_headers_complete = on_head, .on_body = on_body, .on_message_complete = on_whole};
     connection *asker = TY_OWNER(socket, connection, socket);
     if (asker->is_whole)
         return size_bytes;
     size_t allowed = TY_MIN(size_bytes, asker->server->desc.request_bytes - asker->received_bytes);
     asker->received_bytes += allowed;
+    bool had_head = asker->has_head;
+    if (!had_head)
+        ty_buf_append(&asker->head, bytes, allowed);
     if (allowed)
         http_parser_execute(&asker->parser, &parsing, (const char *)bytes, allowed);
     enum http_errno problem = HTTP_PARSER_ERRNO(&asker->parser);
-    if (asker->is_whole)
-        hand_over(asker);
-    else if (problem != HPE_OK)
+    if (!asker->is_whole && problem != HPE_OK)
         refuse(asker, &malformed_requests, HTTP_STATUS_BAD_REQUEST, TY_INVALID_ARGUMENT,
                http_errno_description(problem));
-    else if (allowed < size_bytes)
+    else if (!asker->is_whole && allowed < size_bytes)
         refuse(asker, &large_requests, HTTP_STATUS_PAYLOAD_TOO_LARGE, TY_RESOURCE_EXHAUSTED,
                "the request is past http.request_bytes");
+    else if (asker->is_whole || asker->has_head != had_head)
+        read_head(asker);
     return size_bytes;
 }
 

@@ -10,7 +10,7 @@
 typedef struct reading {
     ty_http_head *head;
     size_t used_bytes;
-    bool whole, too_many;
+    bool whole, too_many, wants_value;
 } reading;
 
 /* There is room: on the wire, each item was followed by at least one byte that is not copied. */
@@ -40,17 +40,20 @@ static int on_name(http_parser *parser, const char *at, size_t size_bytes)
     if (run->too_many)
         return -1;
     head->headers[head->header_count].name = keep(run, at, size_bytes);
-    head->headers[head->header_count++].value = NULL;
+    head->headers[head->header_count++].value = "";
+    run->wants_value = true;
     return 0;
 }
 
-/* A second value is a folded line, which HTTP no longer allows. */
+/* A second value is a folded line, which HTTP no longer allows. The parser lets a NUL through as a
+ * value's first byte. */
 static int on_value(http_parser *parser, const char *at, size_t size_bytes)
 {
     reading *run = parser->data;
     ty_http_head *head = run->head;
-    if (!head->header_count || head->headers[head->header_count - 1].value)
+    if (!run->wants_value || memchr(at, '\0', size_bytes))
         return -1;
+    run->wants_value = false;
     head->headers[head->header_count - 1].value = keep(run, at, size_bytes);
     return 0;
 }

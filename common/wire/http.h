@@ -1,4 +1,4 @@
-/* The head of an HTTP/1 request or response, as far as a WebSocket upgrade and a static file need it. */
+/* The head of an HTTP/1 request or response. */
 #ifndef TY_WIRE_HTTP_H
 #define TY_WIRE_HTTP_H
 

@@ -68,6 +68,7 @@ START_TEST(a_bad_request_is_refused_with_its_cause)
     expect_refusal(ask(cluster, "hello\r\n\r\n"), 400, "invalid HTTP method");
     expect_refusal(ask(cluster, "POST /echo HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab"), 400,
                    "length");
+    expect_refusal(ask(cluster, "POST /echo HTTP/1.1\r\nA: b\r\n folded\r\n\r\n"), 400, "not HTTP");
     expect_refusal(ty_talk_hear(ty_talk_post(port_of(cluster), "/echo", "", ty_test_repeat("x", 1000))), 413,
                    "http.request_bytes");
     expect_refusal(ask(cluster, ty_test_format("POST /%s", ty_test_repeat("x", 1000))), 413, "http.request_bytes");

@@ -137,6 +137,9 @@ START_TEST(an_http_head_is_read_from_any_cut_and_any_damage_is_survived)
     ck_assert_str_eq(head.target, "/ws?a");
     ck_assert_str_eq(ty_http_header(&head, "Upgrade"), "websocket");
 
+    ck_assert_int_eq(ty_http_read(BYTES("GET / HTTP/1.1\r\nA: \0b\r\n\r\n"), false, &head, &error),
+                     TY_INVALID_ARGUMENT);
+
     /* The densest heads, at and around the limit. */
     static uint8_t bytes[TY_HTTP_HEAD_BYTES + 2];
     unsigned seed = 1;
