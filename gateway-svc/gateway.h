@@ -116,7 +116,7 @@ struct shard {
     ty_loop *loop;
     const Settings__Limits *limits;
     ty_slots clients;
-    atomic_size_t load; /* its clients, and the sockets on their way to it */
+    atomic_size_t load; /* its clients, the sockets on their way to it, and the files that it is serving */
     routes routes;
     ty_redis *redis;
     udp_shard *udp;                 /* NULL without a certificate */

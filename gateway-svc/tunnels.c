@@ -74,13 +74,20 @@ static void free_if_unused(tunnel *ended)
     free(ended);
 }
 
+/* An open file takes a descriptor, and so counts as a connection. */
+static void close_file(tunnel *asking)
+{
+    close(asking->file.fd);
+    atomic_fetch_sub(&asking->shard->load, 1);
+}
+
 static void on_closed(ty_socket *socket)
 {
     tunnel *ended = TY_OWNER(socket, tunnel, socket);
     ended->gone = true;
     ty_alarm_cancel(&ended->deadline);
     if (ended->file.left_bytes)
-        close(ended->file.fd);
+        close_file(ended);
     if (ended->phase != PHASE_CARRYING) {
         if (ended->origin)
             origins_disconnect(ended->shard->gateway->origins, ended->origin);
@@ -162,7 +169,7 @@ static void serve_next_piece(tunnel *asking)
     }
     file->left_bytes -= (size_t)size;
     if (!file->left_bytes)
-        close(file->fd);
+        close_file(asking);
     ty_layers_encode(&asking->layers, piece, (size_t)size, ty_socket_queue_for_next_turn(&asking->socket));
     ty_alarm_set(&asking->deadline, asking->shard->limits->handshake_ms);
 }
@@ -185,6 +192,7 @@ static ty_status answer_http(tunnel *asking, ty_error *error)
     ty_layers_encode_take(&asking->layers, &response, out);
     if (outcome == WEB_SERVED) {
         asking->phase = PHASE_SERVING;
+        atomic_fetch_add(&asking->shard->load, asking->file.left_bytes > 0);
         ty_socket_pause(&asking->socket, true); /* a client may end its half once it has asked */
     }
     if (outcome != WEB_UPGRADED)

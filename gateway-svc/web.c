@@ -154,6 +154,8 @@ static int open_beneath(const char *folder, const char *path, struct stat *about
 
 static web_outcome serve(const exchange *asked, const char *path, web_file *file)
 {
+    if (!arrivals_have_room(asked->gateway))
+        return refuse(asked, HTTP_STATUS_SERVICE_UNAVAILABLE, "this gateway has limits.connections");
     struct stat about;
     int fd = open_beneath(asked->gateway->web_folder, path, &about);
     if (fd < 0)

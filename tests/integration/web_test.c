@@ -191,6 +191,24 @@ START_TEST(a_handshake_or_a_download_that_stalls_is_closed)
 }
 END_TEST
 
+START_TEST(a_file_that_is_being_served_counts_as_a_connection)
+{
+    ty_cluster *cluster = serve_site("TYR_LIMITS__CONNECTIONS=3");
+    ck_assert_int_eq(truncate(ty_test_write("site/huge", ""), 1 << 30), 0);
+    ty_raw *download = open_web(cluster);
+    ty_buf_printf(&download->out, "GET /huge HTTP/1.1\r\n\r\n");
+    ck_assert(ty_raw_receive(download));
+
+    ck_assert_int_eq(status_of(get(cluster, "/")), 503);
+
+    ty_raw_close(download);
+    for (int i = 0; i < 3; i++) {
+        TY_AWAIT(tunnels(cluster) == 0);
+        ck_assert_str_eq(body_of(get(cluster, "/")), "front");
+    }
+}
+END_TEST
+
 START_TEST(a_draining_gateway_says_that_it_goes_away)
 {
     ty_cluster *cluster = TY_CLUSTER(ALONE);
@@ -225,5 +243,5 @@ END_TEST
 TY_SUITE("web", &files_are_served_with_their_types_and_safe_headers, &nothing_but_the_folders_own_files_is_served,
          &only_a_proper_upgrade_from_an_allowed_page_is_accepted,
          &an_upgrade_may_be_cut_anywhere_and_have_a_message_right_behind_it,
-         &a_handshake_or_a_download_that_stalls_is_closed, &a_draining_gateway_says_that_it_goes_away,
-         &pythons_websockets_and_ssl_can_play);
+         &a_handshake_or_a_download_that_stalls_is_closed, &a_file_that_is_being_served_counts_as_a_connection,
+         &a_draining_gateway_says_that_it_goes_away, &pythons_websockets_and_ssl_can_play);
