@@ -10,9 +10,14 @@
 /* Of TLS 1.2, only what has forward secrecy and authenticates its records, as all of 1.3 does. */
 #define CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
 
+enum {
+    MOST_OWN_MESSAGES = 200,
+};
+
 struct ty_tls {
     SSL *ssl;
     bool ready, over;
+    unsigned own_messages;
     /* During a call. */
     const uint8_t *unread;
     size_t unread_bytes;
@@ -28,6 +33,21 @@ static const char *take_reason(void)
     return reason ? reason : "no reason is known";
 }
 
+/* OpenSSL takes any number of key updates, and refuses any number of renegotiations. Each is work, and has nothing for
+ * the stream, so the limits on the stream never see it. */
+static void count_own_message(int is_sent, int version, int type, const void *bytes, size_t size_bytes, SSL *ssl,
+                              void *data)
+{
+    (void)is_sent;
+    (void)version;
+    (void)bytes;
+    (void)size_bytes;
+    (void)data;
+    ty_tls *tls = BIO_get_data(SSL_get_rbio(ssl));
+    if ((type == SSL3_RT_HANDSHAKE || type == SSL3_RT_ALERT) && ++tls->own_messages > MOST_OWN_MESSAGES)
+        tls->unread_bytes = 0;
+}
+
 /* Contexts. */
 
 static SSL_CTX *create_context(const SSL_METHOD *method)
@@ -41,6 +61,7 @@ static SSL_CTX *create_context(const SSL_METHOD *method)
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(context, 0);
+    SSL_CTX_set_msg_callback(context, count_own_message);
     return context;
 }
 
@@ -197,7 +218,10 @@ ty_status ty_tls_decode(ty_tls *tls, const uint8_t *bytes, size_t size_bytes, ty
     } while (read && (tls->unread_bytes || SSL_has_pending(tls->ssl)));
     tls->ready |= SSL_is_init_finished(tls->ssl);
     tls->unread_bytes = 0;
-    return read ? TY_OK : explain(tls, error);
+    TY_TRY(read ? TY_OK : explain(tls, error));
+    if (tls->own_messages > MOST_OWN_MESSAGES)
+        return ty_fail(error, TY_UNAVAILABLE, "TLS failed: too many key updates or alerts");
+    return TY_OK;
 }
 
 void ty_tls_encode(ty_tls *tls, const uint8_t *bytes, size_t size_bytes, ty_buf *out)

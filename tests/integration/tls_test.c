@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define ALONE .logins = TY_NONE, .worlds = TY_NONE
 #define WITH_SEALING "{login: {modules: [account, role]}, world: {modules: [sealing]}}"
@@ -237,6 +238,42 @@ START_TEST(a_proxys_header_comes_before_tls_and_may_vouch_for_it)
 }
 END_TEST
 
+START_TEST(a_gateway_without_a_certificate_has_no_ticket_for_a_proxys_tls)
+{
+    ty_cluster *cluster = TY_CLUSTER(.by_hand = true);
+    ty_cluster_add(cluster, "redis", NULL);
+    ty_cluster_add(
+        cluster, "gateway-1",
+        TY_LIST("TYR_GATEWAY__PROXIES=[127.0.0.2]", "TYR_GATEWAY__CERTIFICATE_FILE=", "TYR_GATEWAY__KEY_FILE="));
+    TY_AWAIT(ty_cluster_is_ready(cluster, "gateway-1"));
+    ty_raw *raw = ty_raw_hello(BEHIND_PROXY(cluster, "tcp", PROXY_V2("\x14") "\x20\0\5\1\0\0\0\0"));
+
+    TY_EXPECT(ty_raw_call(raw, "session.Ticket", "{}"), TY_UNIMPLEMENTED);
+}
+END_TEST
+
+START_TEST(keys_may_be_updated_but_not_without_end)
+{
+    ty_cluster *cluster = TY_CLUSTER(ALONE);
+    SSL_CTX *trust = ty_tls_client_context(ty_cluster_ca_file(), &(ty_error){0});
+    SSL_CTX_set_msg_callback(trust, NULL);
+    SSL *ssl = SSL_new(trust);
+    int fd = ty_raw_dial(ty_cluster_port(cluster, "gateway-1", "tls"), NULL), updates = 0;
+    ck_assert(SSL_set_fd(ssl, fd) && SSL_connect(ssl) == 1);
+
+    char ping[16] = {'T', 'Y', 0, 4, 0, 2, [11] = 0x20, [15] = 1};
+    while (updates < 1000 && SSL_key_update(ssl, SSL_KEY_UPDATE_NOT_REQUESTED) &&
+           SSL_write(ssl, ping, sizeof ping) > 0 && SSL_read(ssl, ping, sizeof ping) > 0)
+        updates++;
+
+    ck_assert_msg(updates > 150 && updates < 200, "%d updates", updates);
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "gateway-1", "bad_tls_or_websocket"), 1);
+    SSL_free(ssl);
+    SSL_CTX_free(trust);
+    close(fd);
+}
+END_TEST
+
 START_TEST(tunnels_that_end_at_any_point_give_back_their_place)
 {
     ty_cluster *cluster =
@@ -268,4 +305,6 @@ TY_SUITE("tls", &the_client_verifies_the_name_and_the_chain, &a_name_that_the_ce
          &a_development_certificate_is_made_once_and_its_key_is_private,
          &a_session_moves_between_transports_and_handlers_know_which_encrypt,
          &a_gateway_that_requires_encryption_takes_no_secret_in_the_clear,
-         &a_proxys_header_comes_before_tls_and_may_vouch_for_it, &tunnels_that_end_at_any_point_give_back_their_place);
+         &a_proxys_header_comes_before_tls_and_may_vouch_for_it,
+         &a_gateway_without_a_certificate_has_no_ticket_for_a_proxys_tls, &keys_may_be_updated_but_not_without_end,
+         &tunnels_that_end_at_any_point_give_back_their_place);
