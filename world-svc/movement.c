@@ -84,8 +84,6 @@ ty_status ty_walk(ty_ctx *ctx, ty_entity entity, ty_point to, float speed)
     *own = (walk){.walker = walker, .goal = ty_map_approach(in->map, to), .speed = speed};
     start_leg(own, spot_of(walker)->at, own->goal);
     own->is_planned = ty_line_is_walkable(in->map, own->from, own->to);
-    if (walker->viewer && ty_node_is_active(walker->node))
-        ty_commits_save_soon(ctx->actor, walker->node->saved); /* it may never stand */
     return TY_OK;
 }
 

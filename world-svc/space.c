@@ -88,6 +88,8 @@ void body_move(body *moved, ty_point to)
     its->moved = stamp(moved->scene);
     update_encode_spot(its);
     ty_grid_move(&moved->scene->grid, moved->spot, to);
+    if (moved->viewer && ty_node_is_active(moved->node))
+        ty_commits_save_soon(moved->scene->actor, moved->node->saved);
 }
 
 void body_mark(body *changed)
@@ -99,8 +101,6 @@ void body_stand(body *standing)
 {
     body_mark(standing);
     spot_of(standing)->moved = standing->scene->tenancies[standing->spot].stood = standing->scene->clock;
-    if (standing->viewer && ty_node_is_active(standing->node))
-        ty_commits_save_soon(standing->scene->actor, standing->node->saved);
 }
 
 static uint32_t take_spot(scene *in)

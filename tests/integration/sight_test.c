@@ -292,6 +292,21 @@ START_TEST(a_position_is_kept_for_its_zone_and_any_other_starts_at_the_entry_poi
 }
 END_TEST
 
+START_TEST(a_long_walk_is_saved_as_it_goes)
+{
+    ty_view_write_zones();
+    const char *folder = ty_test_format("TYR_TABLES__FOLDER=%s", ty_test_path("."));
+    ty_cluster *cluster =
+        TY_CLUSTER(.yaml = yaml, .settings = TY_LIST(folder, "TYR_WORLD__SAVE_MS=40", "TYR_MODULES__MOVE__SPEED=0.01"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    int64_t before = ty_cluster_metric(cluster, "world-1", "tyr_saves_total");
+
+    walk(ann, 10, 3);
+
+    TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_saves_total") > before + 5);
+}
+END_TEST
+
 START_TEST(an_overrun_is_counted_and_not_made_up_for_and_an_empty_zone_does_not_tick)
 {
     ty_cluster *cluster = start(1, NULL);
@@ -351,6 +366,6 @@ TY_SUITE("sight", &a_walk_goes_round_walls_at_the_servers_speed_and_stays_on_the
          &sight_has_an_edge_that_does_not_flicker_and_nothing_is_sent_from_beyond_it,
          &what_is_shown_travels_once_for_each_change_and_a_refusal_undoes_it,
          &in_a_crowd_a_role_sees_itself_and_the_nearest, &a_resume_catches_up_in_one_update_and_a_new_stream_resets,
-         &a_position_is_kept_for_its_zone_and_any_other_starts_at_the_entry_point,
+         &a_position_is_kept_for_its_zone_and_any_other_starts_at_the_entry_point, &a_long_walk_is_saved_as_it_goes,
          &an_overrun_is_counted_and_not_made_up_for_and_an_empty_zone_does_not_tick,
          &a_bad_zone_or_map_names_its_place);
