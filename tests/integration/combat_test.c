@@ -31,8 +31,8 @@ static ty_cluster *start(const char *setting)
                               "3,Hare,1,20,0,,0\n");
     ty_test_write("spawns.csv", "id,zone,npc,count,x,y,radius\n1,1,1,1,19,3,0\n2,2,2,1,12,3,0\n3,2,3,1,4,8,2\n");
     ty_test_write("drops.csv", "id,npc,item,count,percent\n1,1,11,2,100\n2,1,101,1,100\n3,1,12,1,0\n");
-    ty_test_write("quests.csv",
-                  "id,name,kill,buy,count,reward_item,reward_count\n1,Shop,,2,3,1,10\n2,Slay,1,,2,1,50\n");
+    ty_test_write("quests.csv", "id,name,kill,buy,count,reward_item,reward_count\n1,Shop,,2,3,1,10\n2,Slay,1,,2,1,50\n"
+                                "4,Arm,,2,3,101,2\n");
     const char *folder = ty_test_format("TYR_TABLES__FOLDER=%s", ty_test_path("."));
     return TY_CLUSTER(.yaml = yaml, .settings = TY_LIST(folder, setting));
 }
@@ -165,7 +165,7 @@ START_TEST(quests_follow_purchases_and_kills_and_pay_once_when_claimed)
     come_back(ann);
     slay_dummy(ann);
 
-    ck_assert_uint_eq(ty_json_number(ty_player_push(ann, "quests.Progress", 1).body, "done"), 3);
+    ck_assert_uint_eq(ty_json_number(ty_player_push(ann, "quests.Progress", 2).body, "done"), 3);
     ck_assert_uint_eq(ty_json_number(ty_player_push(ann, "quests.State", 1).body, "quests.1.done"), 1);
     ck_assert_uint_eq(ty_game_count(ann, TY_GOLD), TY_START_GOLD - 10);
     TY_EXPECT_OK(ty_player_call(ann, "quests.Claim", "{'quest': 1}"));
@@ -173,6 +173,9 @@ START_TEST(quests_follow_purchases_and_kills_and_pay_once_when_claimed)
     TY_EXPECT(ty_player_call(ann, "quests.Claim", "{'quest': 2}"), TY_ALREADY_EXISTS);
     TY_EXPECT(ty_player_call(ann, "quests.Claim", "{'quest': 3}"), TY_NOT_FOUND);
     ck_assert_uint_eq(ty_game_count(ann, TY_GOLD), TY_START_GOLD + 50);
+    TY_EXPECT_OK(ty_player_call(ann, "quests.Claim", "{'quest': 4}"));
+    json_t *bag = TY_EXPECT_OK(ty_player_call(ann, "bag.List", "{}"));
+    ck_assert_uint_eq(ty_json_number(bag, "uniques.3.weapon.damage"), 7); /* behind the two that were loot */
 }
 END_TEST
 

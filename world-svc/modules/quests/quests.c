@@ -69,6 +69,16 @@ static ty_status on_list(ty_ctx *ctx, const Quests__List *list, Quests__State *r
     return view(ctx, reply);
 }
 
+static ty_status reward(ty_ctx *ctx, const Quests__Quest *quest)
+{
+    const bag_interface *bag = ty_interface(ctx, BAG_INTERFACE);
+    uint32_t damage = ty_table_find(ctx, quests__item, quest->reward_item)->damage;
+    if (!damage)
+        return (bag ? bag->put : ty_items_give)(ctx, quest->reward_item, quest->reward_count);
+    return bag ? bag->put_weapons(ctx, quest->reward_item, damage, quest->reward_count)
+               : ty_refuse(ctx, TY_FAILED_PRECONDITION, "weapons need the module bag");
+}
+
 /* Durable: with a full bag, the quest stays unclaimed. */
 static ty_status on_claim(ty_ctx *ctx, const Quests__Claim *claim, Quests__Claimed *reply)
 {
@@ -82,8 +92,7 @@ static ty_status on_claim(ty_ctx *ctx, const Quests__Claim *claim, Quests__Claim
     if (!progress || progress->done < quest->count)
         return ty_refuse(ctx, TY_FAILED_PRECONDITION, "\"%s\" is not done yet", quest->name);
     progress->claimed = true;
-    const bag_interface *bag = ty_interface(ctx, BAG_INTERFACE);
-    return (bag ? bag->put : ty_items_give)(ctx, quest->reward_item, quest->reward_count);
+    return reward(ctx, quest);
 }
 
 static bool check_quest(const Quests__Quest *quest, ty_settings_problem *problem)
@@ -107,4 +116,5 @@ TY_MODULE(.name = "quests", .id = QUESTS__MODULE__ID,
           .tables = TY_LIST(TY_TABLE("quests", quests__quest, .required = TY_LIST("name"), .optional = true,
                                      .references = TY_LIST(TY_REFERENCE("kill", "npcs"), TY_REFERENCE("buy", "items"),
                                                            TY_REFERENCE("reward_item", "items")),
-                                     .check = TY_SETTINGS_CHECK(check_quest, quests__quest))));
+                                     .check = TY_SETTINGS_CHECK(check_quest, quests__quest)),
+                            TY_TABLE("items", quests__item)));
