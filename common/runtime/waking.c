@@ -99,9 +99,11 @@ void ty_waking_note_edit(ty_actor *actor, ty_saved *saved, ty_own_part part)
     if (part == TY_OWN_TIMERS) {
         saved->reindexes = true;
         ty_schedules_check(actor, saved);
-    } else if (part == TY_OWN_PARCELS && saved->extras->is_full) {
+    } else if (part == TY_OWN_PARCELS) {
+        /* Even if no look of this owner has found it full: an earlier one may have taken it out of the index. */
+        saved->reindexes = true;
+        saved->looks_again |= saved->extras->is_full;
         saved->extras->is_full = false;
-        saved->reindexes = saved->looks_again = true;
     }
 }
 
