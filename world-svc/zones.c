@@ -100,6 +100,11 @@ bool zones_exist(const ty_actor *actor, uint64_t number, uint64_t instance)
     return row && (row->instanced != 0) == (instance != 0);
 }
 
+static bool may_exist(const ty_actor *actor, uint64_t number)
+{
+    return zones_exist(actor, number, 0);
+}
+
 static ty_status load(ty_resident *loading, const ty_stored *stored, ty_identity *host, ty_error *error)
 {
     (void)stored;
@@ -144,6 +149,7 @@ static void ending(ty_resident *ended, const ty_error *error)
 const ty_kind_ops zone_ops = {.create = create,
                               .destroy = destroy,
                               .weighed = true,
+                              .may_exist = may_exist,
                               .load = load,
                               .arrived = arrived,
                               .is_needed = is_needed,

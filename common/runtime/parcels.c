@@ -24,14 +24,23 @@ static const char *key_of(ty_ctx *ctx, const char *kind, uint64_t id)
     return ty_format(ctx, "%s:%" PRIu64, kind, id);
 }
 
+/* False where it is certain that nothing could ever take a parcel from that inbox. */
+static bool may_exist(const ty_actor *actor, ty_ref entity)
+{
+    const ty_kind *kind = ty_registry_kind(actor->registry, entity.kind);
+    return !kind || !kind->ops || !kind->ops->may_exist || kind->ops->may_exist(actor, entity.id);
+}
+
 /* Where a game has services of its own, no process knows every kind. */
-static ty_status check_kind(ty_ctx *ctx, const char *kind)
+static ty_status check_receiver(ty_ctx *ctx, ty_ref to)
 {
     const ty_registry *registry = ctx->actor->registry;
     bool knows_all = registry->has_roles && !ctx->actor->backend->service.values->n_services;
-    if (kind && (knows_all ? ty_registry_kind(registry, kind) != NULL : ty_registry_is_kind_name(kind)))
-        return TY_OK;
-    return ty_refuse(ctx, TY_INVALID_ARGUMENT, "there is no kind of entity named \"%s\"", kind ? kind : "");
+    if (!to.kind || !(knows_all ? ty_registry_kind(registry, to.kind) != NULL : ty_registry_is_kind_name(to.kind)))
+        return ty_refuse(ctx, TY_INVALID_ARGUMENT, "there is no kind of entity named \"%s\"", to.kind ? to.kind : "");
+    if (!may_exist(ctx->actor, to))
+        return ty_refuse(ctx, TY_NOT_FOUND, "there is no %s", key_of(ctx, to.kind, to.id));
+    return TY_OK;
 }
 
 /* Sending. */
@@ -71,7 +80,7 @@ ty_status ty_parcel_send(ty_ctx *ctx, ty_ref to, const ty_goods *goods, const Pr
     const Settings__Limits *limits = ctx->actor->limits;
     Storage__Parcel parcel = STORAGE__PARCEL__INIT;
     TY_CHECK(ctx, note && protobuf_c_message_check(note));
-    TY_TRY(check_kind(ctx, to.kind));
+    TY_TRY(check_receiver(ctx, to));
     TY_TRY(ty_goods_describe(ctx, goods ? goods : &(ty_goods){0}, &parcel));
     TY_TRY(check_outbox(ctx));
     sign(ctx, &parcel);
@@ -129,7 +138,7 @@ static void on_address(const ty_stored *stored, const ty_error *failure, void *d
 
 ty_status ty_parcel_check_address(ty_ctx *ctx, ty_ref to, ty_step next, void *data)
 {
-    TY_TRY(check_kind(ctx, to.kind));
+    TY_TRY(check_receiver(ctx, to));
     TY_TRY(ty_request_wait(ctx, next, data));
     inquiry *asked = ty_alloc(ctx, 1, sizeof *asked);
     *asked = (inquiry){ctx->request, key_of(ctx, to.kind, to.id)};
@@ -204,6 +213,8 @@ ty_status ty_parcel_return(ty_ctx *ctx, uint64_t id)
     Storage__Parcel back = **place;
     if (back.returned)
         return ty_refuse(ctx, TY_FAILED_PRECONDITION, "the parcel %" PRIu64 " has been returned before", id);
+    if (!may_exist(ctx->actor, (ty_ref){back.from_kind, back.from_id}))
+        return ty_refuse(ctx, TY_FAILED_PRECONDITION, "the sender of the parcel %" PRIu64 " has no address", id);
     TY_TRY(check_outbox(ctx));
     const char *sender = key_of(ctx, back.from_kind, back.from_id);
     sign(ctx, &back);

@@ -27,6 +27,9 @@ typedef struct ty_kind_ops {
     bool weighed;          /* those that are no instance are spread evenly */
     uint32_t take_empties; /* a part that is good for one owner only, or 0 */
 
+    /* Whether there can be one with that id that is no instance. */
+    bool (*may_exist)(const ty_actor *actor, uint64_t id);
+
     /* Its record has been read, and may not exist. Sets `host`, if it has one. */
     ty_status (*load)(ty_resident *resident, const ty_stored *stored, ty_identity *host, ty_error *error);
     void (*elsewhere)(ty_resident *resident, const ty_owner *owner); /* `ending` follows */

@@ -1,5 +1,6 @@
 /* Parcels, and the demo's mail. */
 #include "tests/integration/market.h"
+#include "tests/integration/realm.h"
 
 static size_t post(ty_player *from, const ty_player *to, int count)
 {
@@ -85,6 +86,40 @@ START_TEST(a_full_bag_or_mailbox_loses_nothing)
     ck_assert_uint_eq(ty_json_number(collect(bob), "letters"), 1);
     ck_assert_uint_eq(ty_game_count(bob, TY_GOLD), 1500);
     ty_game_verify_ledger(cluster);
+}
+
+START_TEST(mail_past_a_mailboxs_size_goes_back_and_holds_up_no_other_parcel)
+{
+    ty_cluster *cluster = TY_MARKET(.settings = TY_LIST("TYR_LIMITS__PARCELS=3", "TYR_MODULES__MAIL__LETTERS=2"));
+    ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
+    for (int i = 0; i < 6; i++)
+        TY_EXPECT_OK(ty_player_reply(ann, post(ann, bob, 1 << i)));
+
+    TY_EXPECT_OK(ty_player_call(bob, "till.Deposit", "{'till': 7, 'count': 1}"));
+
+    TY_AWAIT(ty_game_count(bob, TY_RECEIPT) == 1);
+    ck_assert(ty_json_at(ty_player_push(ann, "mail.Arrived", 3).body, "collected") == json_true());
+    ck_assert_uint_eq(ty_game_count(ann, TY_GOLD), 1000 - 1 - 2 - 4 - 8);
+    ck_assert_uint_eq(ty_json_number(collect(ann), "letters"), 2);
+    ck_assert_uint_eq(ty_json_number(collect(bob), "letters"), 2);
+    ck_assert_uint_eq(ty_game_count(ann, TY_GOLD), 997);
+    ck_assert_uint_eq(ty_market_total(cluster, TY_GOLD, "held"), 2000);
+    ty_game_verify_ledger(cluster);
+}
+
+START_TEST(nothing_is_posted_back_to_an_instance)
+{
+    ty_cluster *cluster = TY_MARKET();
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    TY_EXPECT_OK(ty_player_call(ann, "till.Tip", "{}"));
+    await_nothing_due(cluster);
+    ck_assert_uint_eq(ty_game_count(ann, TY_RECEIPT), 0);
+    ty_realm_travel(ann, TY_DUNGEON, 9);
+
+    TY_EXPECT_OK(ty_player_call(ann, "till.Tip", "{}"));
+
+    TY_AWAIT(ty_game_count(ann, TY_RECEIPT) == 1);
+    ck_assert_uint_eq(ty_market_total(cluster, TY_RECEIPT, "held"), 2);
 }
 
 START_TEST(mail_exists_once_wherever_a_commit_on_its_way_is_stopped)
@@ -179,5 +214,6 @@ START_TEST(a_kind_of_the_game_gets_each_parcel_once_through_a_kill_and_a_refusal
 }
 
 TY_SUITE("mail", &mail_reaches_another_world_and_twenty_clicks_collect_it_once, &a_full_bag_or_mailbox_loses_nothing,
+         &mail_past_a_mailboxs_size_goes_back_and_holds_up_no_other_parcel, &nothing_is_posted_back_to_an_instance,
          &mail_exists_once_wherever_a_commit_on_its_way_is_stopped, &unclaimed_mail_returns_once_while_nobody_plays,
          &a_kind_of_the_game_gets_each_parcel_once_through_a_kill_and_a_refusal);

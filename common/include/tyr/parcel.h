@@ -36,9 +36,10 @@ typedef struct ty_arrival {
                                          ty_status(*)(ty_ctx *, const ty_parcel *, const TY_TYPE(note_message) *))})
 
 /* Takes `goods`, which may be NULL, from ty_self, and posts them with a copy of `note` in the commit that saves this
- * step. A refusal changes nothing: as for ty_items_take, NOT_FOUND for a unique item that is not held, INVALID_ARGUMENT
- * for an unknown kind, and RESOURCE_EXHAUSTED past `limits.state_bytes` divided by `limits.parcels`. A parcel for an
- * entity that does not exist waits for it for ever, so check an address that a player gave. */
+ * step. A refusal changes nothing: as for ty_items_take, NOT_FOUND for a unique item that is not held or a zone that
+ * is unknown or instanced, INVALID_ARGUMENT for an unknown kind, and RESOURCE_EXHAUSTED past `limits.state_bytes`
+ * divided by `limits.parcels`. A parcel for any other entity that does not exist waits for it for ever, so check an
+ * address that a player gave. */
 TY_API ty_status ty_parcel_send(ty_ctx *ctx, ty_ref to, const ty_goods *goods, const ProtobufCMessage *note);
 
 /* Waits, like ty_sleep, and refuses the request with NOT_FOUND if there is no such entity, or RESOURCE_EXHAUSTED if
@@ -51,7 +52,7 @@ TY_API const ty_parcel *ty_parcels(ty_ctx *ctx, size_t *count);
 
 /* Each ends a parcel of ty_self, or changes nothing: NOT_FOUND if there is none with that id. The first gives ty_self
  * its items, with the sender as their counterpart, and refuses as ty_items_give does. The second sends it back with the
- * same note, and refuses with FAILED_PRECONDITION if it has been returned before. */
+ * same note, and refuses with FAILED_PRECONDITION if it has been returned before, or came from an instance. */
 TY_API ty_status ty_parcel_open(ty_ctx *ctx, uint64_t id);
 TY_API ty_status ty_parcel_return(ty_ctx *ctx, uint64_t id);
 

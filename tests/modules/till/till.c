@@ -48,6 +48,27 @@ static ty_status take_receipt(ty_ctx *ctx, const ty_parcel *parcel, const Till__
     return ty_items_give(ctx, RECEIPT, 1);
 }
 
+static ty_status send_tip(ty_ctx *ctx, void *role)
+{
+    TY_TRY(ty_items_give(ctx, RECEIPT, 1));
+    return ty_parcel_send(ctx, *(ty_ref *)role, &(ty_goods){&(ty_stack){RECEIPT, 1}, 1}, &ty_new(ctx, till__tip)->base);
+}
+
+static ty_status on_tip(ty_ctx *ctx, const Till__Tip *tip, Till__Done *reply)
+{
+    (void)tip;
+    (void)reply;
+    return ty_as(ctx, ty_entity_parent(ctx, ty_self(ctx)), send_tip, &(ty_ref){"role", ty_role(ctx)});
+}
+
+static ty_status take_tip(ty_ctx *ctx, const ty_parcel *parcel, const Till__Tip *note)
+{
+    if (ty_parcel_return(ctx, parcel->id) == TY_OK)
+        return TY_OK;
+    TY_CHECK(ctx, parcel->returned || ty_parcel_send(ctx, parcel->from, NULL, &note->base) == TY_NOT_FOUND);
+    return ty_parcel_open(ctx, parcel->id);
+}
+
 static ty_status pay(ty_ctx *ctx, uint64_t key)
 {
     TY_TRY(ty_items_give(ctx, (uint32_t)key, 1));
@@ -72,6 +93,8 @@ TY_MODULE(.name = "till", .id = TILL__MODULE__ID, .kinds = TY_LIST("till"),
           .handlers = TY_LIST(TY_HANDLER(TILL__OP__SLIP, on_slip, till__slip, till__done),
                               TY_HANDLER(TILL__OP__SHARPEN, on_sharpen, till__sharpen, till__done, .durable = true),
                               TY_HANDLER(TILL__OP__DEPOSIT, on_deposit, till__deposit, till__done, .durable = true),
+                              TY_HANDLER(TILL__OP__TIP, on_tip, till__tip, till__done, .durable = true),
                               TY_HANDLER(TILL__OP__SET, on_set, till__set, till__next, .durable = true)),
-          .arrivals = TY_LIST(TY_ARRIVAL(take_deposit, till__deposit), TY_ARRIVAL(take_receipt, till__receipt)),
+          .arrivals = TY_LIST(TY_ARRIVAL(take_deposit, till__deposit), TY_ARRIVAL(take_receipt, till__receipt),
+                              TY_ARRIVAL(take_tip, till__tip)),
           .schedules = TY_LIST(&payday));

@@ -6,6 +6,7 @@
 #include <tyr/tyr.h>
 
 enum {
+    DEFAULT_LETTERS = 50,
     LONGEST_TEXT_BYTES = 500,
     MOST_UNIQUES = 16,
     RETRY_MS = 60000,
@@ -64,12 +65,37 @@ static Mail__Letter *show(ty_ctx *ctx, const ty_parcel *parcel, const Mail__Note
     return letter;
 }
 
+static bool fits(ty_ctx *ctx, const ty_parcel *parcel)
+{
+    const bag_interface *bag = ty_interface(ctx, BAG_INTERFACE);
+    for (size_t i = 0; bag && i < parcel->stack_count; i++)
+        if (bag->fits(ctx, parcel->stacks[i].item, parcel->stacks[i].count) != TY_OK)
+            return false;
+    return !bag || !parcel->unique_count || bag->fits_uniques(ctx, parcel->unique_count) == TY_OK;
+}
+
+static bool is_overfull(ty_ctx *ctx)
+{
+    uint32_t most = ty_module_settings(ctx, mail__settings)->letters, letters = 0;
+    size_t count;
+    const ty_parcel *parcels = ty_parcels(ctx, &count);
+    for (size_t i = 0; i < count; i++)
+        letters += strcmp(parcels[i].note.type, mail__note__descriptor.name) == 0;
+    return letters > (most ? most : DEFAULT_LETTERS);
+}
+
+/* Letters must leave room for other modules' parcels, which would wait behind them. Only a role collects what comes
+ * back. */
 static ty_status on_arrival(ty_ctx *ctx, const ty_parcel *parcel, const Mail__Note *note)
 {
-    uint64_t set_ms = ty_module_settings(ctx, mail__settings)->return_ms;
-    if (!parcel->returned)
-        TY_TRY(ty_schedule_at(ctx, &unclaimed, parcel->id, ty_now_ms(ctx) + (set_ms ? set_ms : default_return_ms)));
+    bool may_return = !parcel->returned && strcmp(parcel->from.kind, "role") == 0, overfull = is_overfull(ctx);
+    if (overfull && may_return && ty_parcel_return(ctx, parcel->id) == TY_OK)
+        return TY_OK;
     Mail__Arrived arrived = MAIL__ARRIVED__INIT;
+    arrived.collected = overfull && fits(ctx, parcel) && ty_parcel_open(ctx, parcel->id) == TY_OK;
+    uint64_t set_ms = ty_module_settings(ctx, mail__settings)->return_ms;
+    if (may_return && !arrived.collected)
+        TY_TRY(ty_schedule_at(ctx, &unclaimed, parcel->id, ty_now_ms(ctx) + (set_ms ? set_ms : default_return_ms)));
     arrived.letter = show(ctx, parcel, note);
     return ty_role(ctx) ? ty_push(ctx, &arrived.base) : TY_OK;
 }
@@ -85,15 +111,6 @@ static ty_status on_list(ty_ctx *ctx, const Mail__List *list, Mail__Box *reply)
             TY_APPEND(ctx, reply, letters) = show(ctx, &parcels[i], note);
     }
     return TY_OK;
-}
-
-static bool fits(ty_ctx *ctx, const ty_parcel *parcel)
-{
-    const bag_interface *bag = ty_interface(ctx, BAG_INTERFACE);
-    for (size_t i = 0; bag && i < parcel->stack_count; i++)
-        if (bag->fits(ctx, parcel->stacks[i].item, parcel->stacks[i].count) != TY_OK)
-            return false;
-    return !bag || !parcel->unique_count || bag->fits_uniques(ctx, parcel->unique_count) == TY_OK;
 }
 
 static ty_status on_collect(ty_ctx *ctx, const Mail__Collect *collect, Mail__Collected *reply)
