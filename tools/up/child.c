@@ -44,17 +44,27 @@ static bool hold_port(int fd, uint16_t *number)
     return true;
 }
 
-/* A UDP socket that shared the port would take the datagrams. On another address it takes none, and still keeps the
- * system from giving the port to a client while the gateway is down. */
-static bool hold_udp_port(int fd, uint16_t *number)
+static bool bind_udp(int fd, in_addr_t host, uint16_t *number)
 {
-    struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons(*number), .sin_addr.s_addr = htonl(UDP_HOLDING_ADDRESS)};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(*number), .sin_addr.s_addr = htonl(host)};
     socklen_t size = sizeof address;
     if (bind(fd, (struct sockaddr *)&address, size) != 0 || getsockname(fd, (struct sockaddr *)&address, &size) != 0)
         return false;
     *number = ntohs(address.sin_port);
     return true;
+}
+
+/* A UDP socket that shared the port would take the datagrams. On another address it takes none, and still keeps the
+ * system from giving the port to a client while the gateway is down. A free port is picked on all addresses first, or
+ * it could be one that a client has on the gateway's. */
+static bool hold_udp_port(int fd, uint16_t *number)
+{
+    int picker = *number ? -1 : socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (picker >= 0) {
+        bind_udp(picker, INADDR_ANY, number);
+        close(picker);
+    }
+    return *number && bind_udp(fd, UDP_HOLDING_ADDRESS, number);
 }
 
 ty_status ty_child_reserve(ty_child *child, const char *port_name, uint16_t number, ty_error *error)
