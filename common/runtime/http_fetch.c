@@ -1,4 +1,6 @@
-/* ty_fetch: a module's request to another server. */
+#include "runtime/http_fetch.h"
+
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "net/http_server.h"
@@ -21,6 +23,7 @@ typedef struct ty_fetches {
 typedef struct fetch {
     ty_request *request;
     ty_fetch_desc desc;
+    ty_blame blame;
     uint64_t handle;
     CURL *easy;
     CURLU *url;
@@ -78,8 +81,9 @@ static void explain(fetch *failed, const char *cause, bool may_have_acted, ty_er
         ty_fail(error, TY_RESOURCE_EXHAUSTED, "another server's response is past http.fetch_bytes");
     else
         ty_fail(error, may_have_acted ? TY_OUTCOME_UNKNOWN : TY_UNAVAILABLE, "another server did not answer");
-    ty_log(&failed->request->ctx, TY_LOG_WARNING, "an HTTP request to %s failed: %s", host ? host : "",
-           failed->is_too_large ? error->message : cause);
+    ty_log_subject who = ty_blame_subject(&failed->blame);
+    ty_log_about(TY_LOG_WARNING, &who, "an HTTP request to %s failed: %s", host ? host : "",
+                 failed->is_too_large ? error->message : cause);
     curl_free(host);
 }
 
@@ -126,6 +130,15 @@ static void on_late(ty_alarm *alarm)
 {
     ty_metric_add(&late_responses, 1);
     finish(TY_OWNER(alarm, fetch, deadline), "its time ran out; see http.fetch_ms");
+}
+
+void ty_fetches_end_orphans(ty_actor *actor)
+{
+    for (uint32_t i = 0; actor->fetches && i < actor->fetches->open.used; i++) {
+        fetch *open = actor->fetches->open.slots[i].object;
+        if (open && open->request->answered)
+            finish(open, "nobody waits for it any more");
+    }
 }
 
 /* The response. Its headers count towards the limit too. */
@@ -236,6 +249,7 @@ ty_status ty_fetch(ty_ctx *ctx, const ty_fetch_desc *desc)
     fetch *made = ty_alloc(ctx, 1, sizeof *made);
     made->request = ctx->request;
     made->desc = *desc;
+    made->blame = ty_request_keep_blame(ctx);
     ty_status status = prepare(ctx, made);
     if (status == TY_OK)
         status = ty_request_wait(ctx, desc->next, desc->data);

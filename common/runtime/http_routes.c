@@ -13,7 +13,7 @@ TY_REFUSALS(surplus_requests, "http_running");
 
 typedef struct route_node {
     const ty_route *route;
-    ty_node *node;
+    ty_entity entity;
     struct route_node *next;
 } route_node;
 
@@ -141,16 +141,19 @@ static ty_http_request copy_request(ty_ctx *ctx, const ty_http_request *from)
                              ty_arena_copy(&ctx->arena, from->body, from->size_bytes), from->size_bytes};
 }
 
-/* A route runs on an entity that is labelled with its path, so one that keeps faulting is quarantined by itself. */
+/* A route runs on an entity that is labelled with its path, so one that keeps faulting is quarantined by itself. A
+ * reload ends all of them at once. */
 static ty_node *node_of(ty_routes *routes, const ty_route *route)
 {
+    for (route_node *ended; (ended = routes->nodes) && !ty_node_find(routes->actor, ended->entity); free(ended))
+        routes->nodes = ended->next;
     for (const route_node *known = routes->nodes; known; known = known->next)
         if (known->route == route)
-            return known->node;
+            return ty_node_find(routes->actor, known->entity);
     ty_node *node = ty_node_create(routes->actor, routes->actor->entities.root);
     node->label = route->path;
     node->pinned = true;
-    routes->nodes = ty_heap_copy(&(route_node){route, node, routes->nodes}, sizeof(route_node));
+    routes->nodes = ty_heap_copy(&(route_node){route, node->handle, routes->nodes}, sizeof(route_node));
     return node;
 }
 

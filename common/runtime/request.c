@@ -226,6 +226,14 @@ ty_status ty_request_wait(ty_ctx *ctx, ty_step next, void *data)
     return TY_OK;
 }
 
+ty_blame ty_request_keep_blame(ty_ctx *ctx)
+{
+    ty_blame kept = ctx->blame;
+    if (kept.entity)
+        kept.entity = ty_format(ctx, "%s", kept.entity);
+    return kept;
+}
+
 ty_status ty_done(ty_ctx *ctx, void *data)
 {
     (void)ctx;
@@ -280,12 +288,10 @@ ty_status ty_work(ty_ctx *ctx, void (*job)(void *data), ty_step next, void *data
     TY_TRY(ty_request_wait(ctx, next, data));
     errand *sent = ty_alloc(ctx, 1, sizeof *sent);
     sent->request = ctx->request;
-    sent->job =
-        (ty_job){.run = job, .data = data, .blame = ctx->blame, .loop = ctx->actor->loop, .done.deliver = come_back};
+    sent->job = (ty_job){.run = job, .data = data, .loop = ctx->actor->loop, .done.deliver = come_back};
+    sent->job.blame = ty_request_keep_blame(ctx);
     /* In a storm, workers would otherwise spend all their time on requests that are about to time out. */
     sent->job.start_by_ms = ty_loop_now_ms(ctx->actor->loop) + ctx->actor->limits->request_ms / 2;
-    if (ctx->blame.entity)
-        sent->job.blame.entity = ty_format(ctx, "%s", ctx->blame.entity);
     if (ty_workers_submit(ctx->actor->backend->workers, &sent->job))
         return TY_PENDING;
     ctx->request->waiting = false;

@@ -37,6 +37,9 @@ void ty_request_run_take(ty_request *request, ty_node *node, const ty_message *m
  * after TY_OK, then return TY_PENDING. */
 ty_status ty_request_wait(ty_ctx *ctx, ty_step next, void *data);
 
+/* The step's blame, in a form that a wait may read after the entity has ended. */
+ty_blame ty_request_keep_blame(ty_ctx *ctx);
+
 /* For a wait that may change something elsewhere: a client's durable request is first saved as begun, so that its
  * repeat does not do that twice. Start the thing with ty_effect_follow. */
 void ty_request_note_begun(ty_ctx *ctx);

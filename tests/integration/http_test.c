@@ -229,6 +229,22 @@ START_TEST(a_route_that_keeps_crashing_is_quarantined)
 }
 END_TEST
 
+START_TEST(a_route_outlasts_a_reload_which_waits_for_no_fetch_that_is_given_up)
+{
+    ty_cluster *cluster = WEB(PATIENT, "TYR_LIMITS__REQUEST_MS=300");
+    ty_mock mock = ty_mock_create();
+    int caller = fetch(cluster, mock.url, "");
+    ty_mock_accept(&mock, NULL);
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(caller)), 504);
+    ck_assert_uint_eq(ty_talk_code(ask(cluster, "POST /echo HTTP/1.1\r\n\r\n")), 200);
+
+    ck_assert_int_eq(TY_RUN("tyr", "reload", "--dir", ty_cluster_dir(cluster)).status, 0);
+
+    ck_assert_uint_eq(ty_talk_code(ask(cluster, "POST /echo HTTP/1.1\r\n\r\n")), 200);
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(fetch(cluster, mock.url, ""))), 504);
+}
+END_TEST
+
 START_TEST(routes_are_off_without_a_port)
 {
     ty_cluster *cluster = TY_CLUSTER(.logins = TY_NONE, .yaml = LOGIN "world: {modules: [web]}\n");
@@ -243,4 +259,4 @@ TY_SUITE("http", &a_route_gets_the_same_request_however_it_is_cut_or_framed, &a_
          &a_failed_fetch_says_whether_the_server_may_have_acted,
          &after_a_worlds_death_a_durable_request_repeats_its_get_and_not_its_post,
          &a_certificate_must_be_trusted_and_name_the_host, &a_route_that_keeps_crashing_is_quarantined,
-         &routes_are_off_without_a_port);
+         &a_route_outlasts_a_reload_which_waits_for_no_fetch_that_is_given_up, &routes_are_off_without_a_port);
