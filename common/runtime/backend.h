@@ -77,6 +77,7 @@ struct ty_actor {
     unsigned request_count; /* those that are answered but still wait for something too */
     bool draining;          /* a handover is under way, for whatever reason */
     bool is_to_drain;
+    uint64_t draining_since_ms;
     void (*stopped)(ty_loop *loop); /* set if that is for a reload */
     ty_buf deferred;
     ty_actor_stage stage;

@@ -157,6 +157,10 @@ void ty_callees_receive(ty_actor *actor, const Link__Letter *letter)
 {
     ty_identity identity;
     ty_error error;
+    if (!takes_calls(actor, letter)) {
+        bounce(actor, letter);
+        return;
+    }
     if (!ty_identity_parse(actor->registry, letter->to, &identity) ||
         (letter->kind == LINK__LETTER__KIND__CALL &&
          !ty_registry_callee(actor->registry, identity.kind, letter->type))) {
@@ -164,12 +168,12 @@ void ty_callees_receive(ty_actor *actor, const Link__Letter *letter)
         refuse(actor, letter, &error);
         return;
     }
-    ty_resident *callee = takes_calls(actor, letter) ? ty_residents_get(actor, &identity) : NULL;
-    bool is_crowded = callee && ty_buf_size(&callee->letters) > actor->limits->state_bytes;
+    ty_resident *callee = ty_residents_get(actor, &identity);
+    bool is_crowded = ty_buf_size(&callee->letters) > actor->limits->state_bytes;
     ty_metric_add(&bounced_letters, is_crowded);
-    bool is_leaving = callee && callee->stage == TY_LEAVING &&
-                      (letter->kind == LINK__LETTER__KIND__WAKE || !ty_resident_lingers(callee));
-    if (!callee || is_leaving || is_crowded)
+    bool is_leaving =
+        callee->stage == TY_LEAVING && (letter->kind == LINK__LETTER__KIND__WAKE || !ty_resident_lingers(callee));
+    if (is_leaving || is_crowded)
         bounce(actor, letter);
     else if (callee->stage == TY_LOADING)
         keep(callee, letter);

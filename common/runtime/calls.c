@@ -222,12 +222,14 @@ static void on_sent(const redisReply *heard_by, const ty_error *error, void *dat
     free(sent);
 }
 
+/* One that is loading may turn out to be elsewhere. A letter to it here would load it again, and draw in the next. */
 static void send_letter(ty_alarm *retry)
 {
     call *open = TY_OWNER(retry, call, retry);
     ty_actor *actor = open->actor;
+    const ty_resident *here = ty_residents_find(actor, open->to);
     open->is_out = true;
-    if (ty_residents_find(actor, open->to))
+    if (here && here->stage != TY_LOADING)
         post_locally(actor->loop, &open->letter);
     else if (!actor->calls.subscribed || !ty_redis_is_ready(actor->subscriber))
         retry_later(open); /* the answer would be lost */

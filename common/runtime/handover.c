@@ -1,6 +1,7 @@
 #include "runtime/handover.h"
 
 #include "base/memory.h"
+#include "runtime/http_fetch.h"
 #include "wire/body.h"
 
 enum {
@@ -59,14 +60,21 @@ static bool has_handed_over(ty_actor *actor)
 {
     bool (*has_departures)(const ty_actor *) = actor->backend->desc->has_departures;
     ty_calls_end_orphans(actor);
+    ty_fetches_end_orphans(actor);
     return ty_residents_hand_over(actor) && !(has_departures && has_departures(actor)) &&
            (actor->stopped ? !actor->request_count : ty_calls_flush(actor));
+}
+
+/* By then its own requests are over. Calls that keep coming must not put off the stage that turns them away. */
+static bool is_out_of_patience(const ty_actor *actor)
+{
+    return ty_loop_now_ms(actor->loop) > actor->draining_since_ms + actor->limits->request_ms;
 }
 
 static void check(ty_alarm *alarm)
 {
     ty_actor *actor = TY_OWNER(alarm, ty_actor, handover_check);
-    if (actor->stage == TY_ACTOR_BUSY && is_quiet(actor)) {
+    if (actor->stage == TY_ACTOR_BUSY && (is_quiet(actor) || is_out_of_patience(actor))) {
         actor->stage = TY_ACTOR_QUIET;
         meet(actor->backend, begin_hand_over);
     }
@@ -90,22 +98,26 @@ void ty_handover_init(ty_actor *actor)
     ty_alarm_init(&actor->handover_check, actor->loop, check);
 }
 
+static void begin(ty_actor *actor)
+{
+    actor->draining = true;
+    actor->draining_since_ms = ty_loop_now_ms(actor->loop);
+    greet_all(actor);
+    check(&actor->handover_check);
+}
+
 void ty_handover_drain(ty_loop *loop)
 {
     ty_actor *actor = loop->data;
     actor->is_to_drain = true;
-    if (actor->stopped)
-        return;
-    actor->draining = true;
-    greet_all(actor);
-    check(&actor->handover_check);
+    if (!actor->stopped)
+        begin(actor);
 }
 
 void ty_handover_pause(ty_actor *actor, void (*stopped)(ty_loop *loop))
 {
     actor->stopped = stopped;
-    actor->draining = true;
-    check(&actor->handover_check);
+    begin(actor);
 }
 
 /* Deferred calls are a run of envelopes, each with its peer's handle in place of a channel. A client has one at most.

@@ -57,6 +57,7 @@ static void freeze(ty_resident *leaving, bool hands_over)
     leaving->stage = TY_LEAVING;
     leaving->hands_over = hands_over;
     leaving->saved.frozen = true;
+    leaving->frozen_at_ms = ty_loop_now_ms(leaving->actor->loop);
     if (!LIST_EMPTY(&leaving->saved.open_requests))
         ty_commits_save_now(leaving->actor, &leaving->saved); /* its last write may be seconds away */
     ty_residents_settle(leaving->actor);
@@ -71,13 +72,15 @@ void ty_resident_leave(ty_resident *resident, bool hands_over)
     freeze(resident, hands_over);
 }
 
+/* After limits.request_ms, the only open requests are calls that it has taken since, and more must not keep it. */
 bool ty_resident_lingers(const ty_resident *leaving)
 {
     const ty_resident *first = leaving->host && leaving->host->stage == TY_LEAVING ? leaving->host : leaving, *guest;
     bool waits = !LIST_EMPTY(&first->saved.open_requests);
     TAILQ_FOREACH(guest, &first->guests, in_host)
         waits |= !LIST_EMPTY(&guest->saved.open_requests);
-    return waits && !leaving->parting;
+    const ty_actor *actor = leaving->actor;
+    return waits && !leaving->parting && ty_loop_now_ms(actor->loop) < first->frozen_at_ms + actor->limits->request_ms;
 }
 
 static void on_erased(const ty_write_result *result, const ty_error *error, void *data)
@@ -94,11 +97,11 @@ static void see_off(ty_resident *saved_whole)
     const ty_saved *saved = &saved_whole->saved;
     if (saved_whole->instance && !saved_whole->hands_over)
         ty_store_commit(actor->store, &(ty_write){.key = saved->key, .expected = saved->version}, 1, on_erased, NULL);
-    ty_owners_release(actor->redis, &(ty_release_desc){.key = saved->key,
-                                                       .member = actor->backend->service.self.id,
-                                                       .thread = actor->loop->index,
-                                                       .host = saved_whole->host ? saved_whole->host->saved.key : NULL,
-                                                       .heir = saved_whole->heir});
+    ty_owners_release(actor->redis,
+                      &(ty_release_desc){.key = saved->key,
+                                         .member = actor->backend->service.self.id,
+                                         .thread = actor->loop->index,
+                                         .host = saved_whole->host ? saved_whole->host->saved.key : NULL});
     saved_whole->has_left = true;
     end_one(saved_whole, NULL);
 }

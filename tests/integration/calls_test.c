@@ -90,6 +90,20 @@ START_TEST(a_call_finds_a_role_that_travels_and_loads_one_that_is_away_for_a_whi
 }
 END_TEST
 
+START_TEST(a_role_that_is_leaving_takes_the_call_that_its_own_request_waits_for)
+{
+    ty_cluster *cluster = TY_REALM();
+    ty_raw *ann = ty_raw_join(cluster, "Ann");
+    uint64_t role = ty_json_number(TY_EXPECT_OK(ty_raw_call(ann, "role.List", "{}")), "roles.0.role");
+
+    uint32_t asked = ty_raw_queue(ann, "vault.Call", "{'kind': 'role', 'id': %" PRIu64 "}", role);
+    ty_raw_queue(ann, "zone.Travel", "{'zone': 2}");
+
+    TY_EXPECT_OK(ty_raw_reply(ann, asked));
+    ck_assert_uint_eq(ty_json_number(TY_EXPECT_OK(ty_raw_call(ann, "echo.Where", "{}")), "zone"), 2);
+}
+END_TEST
+
 START_TEST(an_idle_entity_is_unloaded_and_comes_back_as_it_was)
 {
     ty_cluster *cluster = TY_REALM(.settings = TY_LIST("TYR_WORLD__IDLE_MS=10"));
@@ -287,6 +301,7 @@ END_TEST
 TY_SUITE("calls", &a_call_makes_its_entity_once_and_brings_back_its_reply_or_its_refusal,
          &a_call_that_gets_no_answer_ends_and_says_whether_it_may_have_run,
          &a_call_finds_a_role_that_travels_and_loads_one_that_is_away_for_a_while,
+         &a_role_that_is_leaving_takes_the_call_that_its_own_request_waits_for,
          &an_idle_entity_is_unloaded_and_comes_back_as_it_was, &no_call_is_refused_or_doubled_while_its_callee_drains,
          &a_durable_request_whose_world_dies_after_its_call_does_not_call_again,
          &the_repeat_of_a_durable_request_that_made_a_call_gets_its_last_outcome,

@@ -133,7 +133,7 @@ START_TEST(what_does_not_load_leaves_the_old_game_running_and_says_why)
     expect_refusal(cluster, "the keeper is on strike");
     ck_assert_int_eq(truncate(ty_test_path("own/molt.so"), 5000), 0);
     expect_refusal(cluster, "molt.so is cut short");
-    build("own/molt.so", 2, NULL);
+    build("own/molt.so", 2, "-DSTATE_VERSION=3");
     ty_test_write("tables/items.csv", "id,name,price\n1,Gold,0\n2,Potion,dear\n");
     expect_refusal(cluster, "items.csv");
 
@@ -143,6 +143,8 @@ START_TEST(what_does_not_load_leaves_the_old_game_running_and_says_why)
     ty_test_write("own/molt.so", "overwritten in place while it runs");
     TY_EXPECT_OK(ty_player_call(ann, "shop.Buy", "{'item': 2, 'count': 1}"));
     ck_assert_uint_eq(ty_game_count(ann, TY_GOLD), TY_START_GOLD - 100);
+    unlink(ty_test_path("own/molt.so"));
+    expect_refusal(cluster, "module molt has version 0 of its state on a role, and the running one has 3");
     ck_assert_uint_eq(ask(ann, "edition"), 2);
     ck_assert_uint_eq(ann->interrupted, 0);
 }
