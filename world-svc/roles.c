@@ -103,7 +103,7 @@ static void ending(ty_resident *resident, const ty_error *error)
     role_set_away(ended, false);
     channels_leave_all(ended);
     if (ended->zone)
-        ended->zone->role_count--;
+        zone_count_role(ended->zone, -1);
     if (!error && resident->actor->draining)
         error = &draining;
     for (seat *waiting; (waiting = TAILQ_FIRST(&ended->queue));) {
@@ -247,7 +247,7 @@ static void starting(ty_resident *resident)
 {
     role *taken = role_of(&resident->saved);
     taken->zone = zone_of(&resident->host->saved);
-    taken->zone->role_count++;
+    zone_count_role(taken->zone, 1);
 }
 
 /* One that a call has loaded, with no player on the way, leaves when it is idle. */

@@ -18,7 +18,9 @@ static void set_out(ty_actor *actor, const ty_effect *effect, const ty_message *
     ty_arena arena = {0};
     const Storage__Place *to = ty_body_unpack(&storage__place__descriptor, packed->body, packed->size_bytes, &arena);
     role_place from = traveller->place;
-    role_set_place(traveller, (role_place){to->zone, from.instance ? from.came_from : from.zone, to->instance});
+    bool leaves_the_game = traveller->resident.stage == TY_LEAVING && !traveller->resident.hands_over;
+    if (!to->instance || !leaves_the_game)
+        role_set_place(traveller, (role_place){to->zone, from.instance ? from.came_from : from.zone, to->instance});
     ty_resident_leave(&traveller->resident, true);
     ty_metric_add(&journeys, 1);
     ty_arena_release(&arena);

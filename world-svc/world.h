@@ -26,6 +26,8 @@ typedef struct zone zone;
 typedef struct world {
     ty_actor *actor;
     LIST_HEAD(, zone) open_zones; /* those that are no instance */
+    TAILQ_HEAD(, zone) deserted;  /* instances that their last role has left, the longest first */
+    unsigned deserted_count;
     ty_alarm balance;
     TAILQ_HEAD(, role) away; /* present roles with no seat, by the time they give up on a resume */
     ty_alarm away_deadline;
@@ -82,7 +84,9 @@ struct zone {
     ty_resident resident; /* its guests are its roles */
     world *world;
     uint32_t role_count;
+    bool is_deserted;
     LIST_ENTRY(zone) in_world;
+    TAILQ_ENTRY(zone) in_deserted;
 };
 
 /* seats.c */
@@ -126,6 +130,9 @@ void zones_init(world *home);
 /* The zone that a persistent entity is; and the one that it is or is in. Or NULL. */
 zone *zone_of(const ty_saved *saved);
 zone *zone_around(const ty_saved *saved);
+
+/* A role has come in, or with -1 gone out. */
+void zone_count_role(zone *counted, int change);
 
 /* Whether the table has the zone, and it has instances if and only if one is named. */
 bool zones_exist(const ty_actor *actor, uint64_t number, uint64_t instance);

@@ -8,8 +8,13 @@
 #include <inttypes.h>
 #include <tyr/world.h>
 
+enum {
+    DESERTED_INSTANCES = 100, /* of a thread */
+};
+
 TY_METRIC(zones_here, "tyr_world_zones", "", "Zones and instances in memory.");
 TY_METRIC(zones_shed, "tyr_world_zones_shed_total", "", "Zones that were handed to a world with fewer.");
+TY_REFUSALS(instances_cut_short, "empty_instances");
 
 zone *zone_of(const ty_saved *saved)
 {
@@ -73,9 +78,41 @@ static void balance(ty_alarm *alarm)
 void zones_init(world *home)
 {
     uint32_t balance_ms = home->actor->backend->service.values->world->balance_ms;
+    TAILQ_INIT(&home->deserted);
     ty_alarm_init(&home->balance, home->actor->loop, balance);
     if (balance_ms)
         ty_alarm_set(&home->balance, balance_ms);
+}
+
+/* One player can leave an instance behind with every request, so only so many may wait out world.idle_ms. */
+
+static void set_deserted(zone *which, bool is_deserted)
+{
+    world *home = which->world;
+    if (which->is_deserted)
+        TAILQ_REMOVE(&home->deserted, which, in_deserted);
+    if (is_deserted)
+        TAILQ_INSERT_TAIL(&home->deserted, which, in_deserted);
+    home->deserted_count = home->deserted_count + is_deserted - which->is_deserted;
+    which->is_deserted = is_deserted;
+}
+
+void zone_count_role(zone *counted, int change)
+{
+    counted->role_count += (uint32_t)change;
+    set_deserted(counted, counted->resident.instance && !counted->role_count);
+}
+
+static void end_surplus_instances(world *home)
+{
+    while (home->deserted_count > DESERTED_INSTANCES) {
+        zone *longest = TAILQ_FIRST(&home->deserted);
+        set_deserted(longest, false);
+        if (longest->resident.stage == TY_PRESENT && TAILQ_EMPTY(&longest->resident.guests)) {
+            ty_metric_add(&instances_cut_short, 1);
+            ty_resident_leave(&longest->resident, false);
+        }
+    }
 }
 
 /* A zone's record is made by the first take. */
@@ -128,6 +165,7 @@ static void arrived(ty_resident *taken)
     ty_log_line(taken->instance ? TY_LOG_DEBUG : TY_LOG_INFO, "runs %s on thread %u, at epoch %" PRIu64,
                 taken->saved.key, taken->actor->loop->index, taken->saved.version.epoch);
     put_off_waking(taken, NULL);
+    end_surplus_instances(opened->world);
     if (taken->instance)
         ty_commits_save_now(taken->actor, &taken->saved);
     else
@@ -142,6 +180,7 @@ static bool is_needed(const ty_resident *resident)
 static void ending(ty_resident *ended, const ty_error *error)
 {
     (void)error;
+    set_deserted(zone_of(&ended->saved), false);
     if (ended->stage != TY_LOADING && !ended->instance)
         LIST_REMOVE(zone_of(&ended->saved), in_world);
 }

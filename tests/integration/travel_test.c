@@ -164,6 +164,19 @@ START_TEST(an_empty_instance_is_gone_and_a_role_that_left_it_is_back_where_it_ca
 }
 END_TEST
 
+START_TEST(a_player_cannot_leave_empty_instances_behind_without_end)
+{
+    ty_cluster *cluster = TY_REALM(.settings = TY_LIST("TYR_WORLD__THREADS=1"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+
+    for (int i = 1; i < 120; i++)
+        ty_player_send(ann, "zone.Travel", "{'zone': 5, 'instance': %d}", i);
+    ty_realm_travel(ann, TY_DUNGEON, 120);
+
+    TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_world_zones") == 1 + 100 + 1);
+}
+END_TEST
+
 START_TEST(an_instance_that_nobody_comes_back_to_is_erased)
 {
     ty_cluster *cluster =
@@ -208,5 +221,5 @@ TY_SUITE("travel", &requests_behind_a_journey_run_once_and_in_order_on_the_same_
          &a_leave_behind_a_journey_waits_for_what_is_between_them, &a_journey_waits_for_a_deferred_reply,
          &those_who_name_one_instance_meet_and_it_outlives_its_world,
          &an_empty_instance_is_gone_and_a_role_that_left_it_is_back_where_it_came_from,
-         &an_instance_that_nobody_comes_back_to_is_erased,
+         &a_player_cannot_leave_empty_instances_behind_without_end, &an_instance_that_nobody_comes_back_to_is_erased,
          &a_new_world_takes_its_share_of_the_zones_and_nobody_notices);
