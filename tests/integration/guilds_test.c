@@ -33,6 +33,7 @@ START_TEST(a_guild_has_one_founder_and_a_role_one_guild)
     TY_EXPECT_OK(ty_player_call(ann_won ? bob : ann, "guild.Join", "{'name': 'ravens'}"));
     TY_AWAIT(member_count(ann) == 2);
     TY_EXPECT(ty_player_call(eve, "guild.Join", "{'name': 'Ravens'}"), TY_RESOURCE_EXHAUSTED);
+    TY_EXPECT_OK(ty_player_call(ann_won ? ann : bob, "guild.Create", "{'name': 'Ravens'}"));
     TY_EXPECT(ty_player_call(ann, "guild.Create", "{'name': 'Wolves'}"), TY_FAILED_PRECONDITION);
     TY_EXPECT_OK(ty_player_call(ann, "guild.Leave", "{}"));
     TY_EXPECT(ty_player_call(ann, "guild.Info", "{}"), TY_FAILED_PRECONDITION);

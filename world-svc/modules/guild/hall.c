@@ -23,6 +23,14 @@ ty_status hall_found(ty_ctx *ctx, const Guild__Create *create, Guild__State *rep
     return hall_admit(ctx, NULL, reply);
 }
 
+static bool has_member(const Guild__Charter *charter, uint64_t role)
+{
+    for (size_t i = 0; i < charter->n_members; i++)
+        if (charter->members[i]->role == role)
+            return true;
+    return false;
+}
+
 /* Roles that ask at the same moment may take it a little past its size. */
 ty_status hall_admit(ty_ctx *ctx, const Guild__Join *join, Guild__State *reply)
 {
@@ -31,7 +39,7 @@ ty_status hall_admit(ty_ctx *ctx, const Guild__Join *join, Guild__State *reply)
     uint32_t most = ty_module_settings(ctx, guild__settings)->members;
     if (!charter->founder)
         return ty_refuse(ctx, TY_NOT_FOUND, "there is no such guild");
-    if (charter->n_members >= (most ? most : DEFAULT_MEMBERS))
+    if (charter->n_members >= (most ? most : DEFAULT_MEMBERS) && !has_member(charter, ty_caller(ctx).id))
         return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s is full", charter->name);
     reply->name = charter->name;
     return TY_OK;
