@@ -89,6 +89,7 @@ START_TEST(a_bad_token_is_told_from_a_platform_in_trouble)
     TY_EXPECT(log_in(player, &mock, 401, "{'sub': '42', 'aud': 'pets'}"), TY_UNAUTHENTICATED);
     TY_EXPECT(log_in(player, &mock, 200, "{'sub': '42', 'aud': 'another game'}"), TY_UNAUTHENTICATED);
     TY_EXPECT(log_in(player, &mock, 200, "{'sub': null, 'aud': 'pets'}"), TY_UNAUTHENTICATED);
+    TY_EXPECT(log_in(player, &mock, 200, "{'sub': false, 'aud': 'pets'}"), TY_UNAUTHENTICATED);
     TY_EXPECT(log_in(player, &mock, 200, "<html>"), TY_UNAVAILABLE);
     TY_EXPECT(log_in(player, &mock, 500, ""), TY_UNAVAILABLE);
     TY_EXPECT(log_in(player, &mock, 429, ""), TY_UNAVAILABLE);

@@ -16,11 +16,17 @@ typedef struct check {
     ty_http_response response;
 } check;
 
-/* The string, integer or boolean at a path such as "data.user.id", as text. Otherwise "". */
-static const char *text_at(ty_ctx *ctx, const json_t *value, const char *path)
+/* What is at a path such as "data.user.id", or NULL. */
+static const json_t *value_at(ty_ctx *ctx, const json_t *value, const char *path)
 {
     for (char *rest = ty_format(ctx, "%s", path); rest;)
         value = json_object_get(value, strsep(&rest, "."));
+    return value;
+}
+
+/* A string, an integer or a boolean as text. Otherwise "". */
+static const char *text_of(ty_ctx *ctx, const json_t *value)
+{
     if (json_is_integer(value))
         return ty_format(ctx, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     if (json_is_boolean(value))
@@ -28,13 +34,14 @@ static const char *text_at(ty_ctx *ctx, const json_t *value, const char *path)
     return json_is_string(value) ? ty_format(ctx, "%s", json_string_value(value)) : "";
 }
 
-/* The player's id, or "" if the platform does not vouch for the token. */
+/* The player's id, or "" if the platform does not vouch for the token. A boolean would be one account for all. */
 static const char *vouched_user(ty_ctx *ctx, const Platform__Provider *provider, const json_t *answer)
 {
     for (size_t i = 0; i < provider->n_require; i++)
-        if (strcmp(text_at(ctx, answer, provider->require[i]->field), provider->require[i]->equals) != 0)
+        if (strcmp(text_of(ctx, value_at(ctx, answer, provider->require[i]->field)), provider->require[i]->equals) != 0)
             return "";
-    return text_at(ctx, answer, provider->user_field);
+    const json_t *user = value_at(ctx, answer, provider->user_field);
+    return json_is_boolean(user) ? "" : text_of(ctx, user);
 }
 
 /* A platform that is in trouble must not make a client throw a good token away. */
