@@ -1,7 +1,6 @@
 /* The public functions, which move bytes between a connection and the session. */
 #include <tyr/client.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "client/connection.h"
 #include "client/session.h"
@@ -24,13 +23,18 @@ struct ty_client {
     bool has_new_requests;
 };
 
+static uint64_t system_clock_ms(void)
+{
+    return ty_client_system_clock_us() / 1000;
+}
+
 ty_client *ty_client_create(const ty_client_desc *desc)
 {
     ty_client *client = TY_NEW(ty_client);
-    ty_client_session_init(&client->session, desc, ty_clock_ns() ^ (uintptr_t)client);
+    ty_client_session_init(&client->session, desc, ty_client_system_clock_us() ^ (uintptr_t)client);
     client->connection.timeout_ms = client->session.desc.timeout_ms;
     if (!desc->clock_ms)
-        client->session.desc.clock_ms = ty_clock_ms;
+        client->session.desc.clock_ms = system_clock_ms;
     ty_error error;
     if (ty_client_endpoints_resolve(&client->gateways, desc->gateways, desc->ca_file, &error) != TY_OK)
         ty_client_session_end(&client->session, error.status, error.message);
@@ -42,6 +46,7 @@ static void disconnect(ty_client *client)
     ty_client_connection_close(&client->connection);
     client->reads_left = 0;
     ty_frame_reader_release(&client->reader);
+    ty_client_held_release(&client->session.held);
 }
 
 void ty_client_destroy(ty_client *client)
@@ -96,7 +101,9 @@ static void read_connection(ty_client *client)
     ty_error error;
     ty_client_connection *connection = &client->connection;
     size_t before_bytes = ty_buf_size(&connection->input);
-    if (connection->endpoint->transport->read(connection, &error) != TY_OK)
+    /* What is held may end with a kick, so it comes first. A later read fails again. */
+    if (connection->endpoint->transport->read(connection, &error) != TY_OK &&
+        !ty_client_held_let_go(&client->session.held))
         lose(client, &error);
     if (ty_buf_size(&connection->input) > before_bytes)
         ty_client_session_hear(&client->session);
@@ -145,6 +152,7 @@ static void finish_round(ty_client *client)
         disconnect(client);
     }
     release_if_empty(&session->output);
+    release_if_empty(&session->held.bytes);
     release_if_empty(&connection->input);
     ty_frame_reader_settle(&client->reader);
     client->has_new_requests = false;
@@ -165,7 +173,10 @@ bool ty_client_poll(ty_client *client, ty_client_event *event)
         if (ty_client_session_next_notice(session, event))
             return true;
         ty_message message;
-        ty_frame_result result = read_frame(client, &message);
+        bool was_held = ty_client_held_take(&session->held, &message);
+        ty_frame_result result = was_held ? TY_FRAME_MESSAGE : read_frame(client, &message);
+        if (result == TY_FRAME_MESSAGE && !was_held && ty_client_session_hold(session, &message))
+            continue;
         if (result == TY_FRAME_MESSAGE && ty_client_session_receive(session, &message, event))
             return true;
         if (result != TY_FRAME_INCOMPLETE)

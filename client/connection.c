@@ -1,11 +1,10 @@
 #include "client/connection.h"
 
 #include "base/memory.h"
-#include "wire/tls.h"
+#include "wire/layers.h"
 
 #include <ctype.h>
 #include <openssl/ssl.h>
-#include <pthread.h>
 
 static ty_status open_tcp(ty_client_connection *connection, ty_error *error)
 {
@@ -91,6 +90,10 @@ static const char *parse(ty_arena *text, const char *label, ty_client_endpoint *
         ty_fail(error, TY_INVALID_ARGUMENT, "the gateway \"%s\" has an unknown scheme", label);
         return NULL;
     }
+    if (transport->is_web && !TY_HAS_WEBSOCKET) {
+        ty_fail(error, TY_INVALID_ARGUMENT, "the gateway \"%s\" needs WebSocket, which this build lacks", label);
+        return NULL;
+    }
     size_t authority_bytes = transport->is_web ? strcspn(start, "/") : strlen(start);
     const char *authority = ty_arena_format(text, "%.*s", (int)authority_bytes, start);
     const char *colon = strrchr(authority, ':');
@@ -113,24 +116,21 @@ static const char *parse(ty_arena *text, const char *label, ty_client_endpoint *
 }
 
 static SSL_CTX *system_trust;
-static ty_error system_trust_error;
 
 static void load_system_trust(void)
 {
-    system_trust = ty_tls_client_context(NULL, &system_trust_error);
+    system_trust = ty_tls_client_context(NULL, &(ty_error){0});
+    ty_client_system_add_roots(system_trust);
 }
 
 /* The system's roots are slow to load and large, so all clients of a process share them. */
 static SSL_CTX *load_trust(const char *ca_file, ty_error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static CRYPTO_ONCE once = CRYPTO_ONCE_STATIC_INIT;
     if (ca_file)
         return ty_tls_client_context(ca_file, error);
-    pthread_once(&once, load_system_trust);
-    if (system_trust)
-        SSL_CTX_up_ref(system_trust);
-    else
-        *error = system_trust_error;
+    CRYPTO_THREAD_run_once(&once, load_system_trust);
+    SSL_CTX_up_ref(system_trust);
     return system_trust;
 }
 

@@ -3,7 +3,7 @@
 #define TY_CLIENT_CONNECTION_H
 
 #include "base/arena.h"
-#include "client/socket.h"
+#include "client/system.h"
 
 #include <openssl/types.h>
 

@@ -37,6 +37,7 @@ ty_status ty_client_queue_add(ty_client_queue *queue, const ty_client_request *r
     ty_client_call *call = ty_heap_resize(NULL, 1, sizeof *call + request->size_bytes + name_bytes);
     *call = (ty_client_call){.tag = request->tag,
                              .size_bytes = (uint32_t)request->size_bytes,
+                             .hellos = queue->hellos,
                              .opcode = request->name ? 0 : request->opcode,
                              .json = request->json,
                              .login = request->login};
@@ -72,11 +73,9 @@ static bool travels_alone(const ty_client_call *call)
     return call->login || call->opcode == ROLE__OP__ENTER || call->opcode == ROLE__OP__LEAVE;
 }
 
-/* Finds the opcode of a request that was never sent. False if it failed the request instead. */
-static bool admit(ty_client_queue *queue, ty_client_call *call, const ty_client_names *names)
+/* Checks a request that was never sent. False if it failed the request. */
+static bool admit(ty_client_queue *queue, ty_client_call *call)
 {
-    if (call->name)
-        call->opcode = ty_client_names_opcode(names, call->name);
     call->login |= call->opcode >= ACCOUNT__OP__GUEST && call->opcode <= ACCOUNT__OP__PLATFORM;
     if (!call->opcode)
         fail(queue, call, TY_UNIMPLEMENTED, "the gateway lists no message of this name");
@@ -93,15 +92,19 @@ static bool window_is_full(const ty_client_queue *queue)
     return oldest && oldest->number && queue->last_number - oldest->number + 1 >= TY_REQUEST_WINDOW;
 }
 
-void ty_client_queue_transmit(ty_client_queue *queue, const ty_client_names *names, ty_buf *output)
+bool ty_client_queue_transmit(ty_client_queue *queue, const ty_client_names *names, ty_buf *output)
 {
     while (queue->unsent) {
         ty_client_call *call = queue->unsent, *oldest = TAILQ_FIRST(&queue->unanswered);
         if (!call->number) {
-            if (!admit(queue, call, names))
+            if (call->name)
+                call->opcode = ty_client_names_opcode(names, call->name);
+            if (!call->opcode && queue->answered_hello <= call->hellos)
+                return true;
+            if (!admit(queue, call))
                 continue;
             if (call != oldest && (travels_alone(call) || travels_alone(oldest) || window_is_full(queue)))
-                return;
+                return false;
             call->number = ++queue->last_number;
         }
         ty_message message = {.opcode = call->opcode,
@@ -112,6 +115,7 @@ void ty_client_queue_transmit(ty_client_queue *queue, const ty_client_names *nam
         ty_frame_write(output, &message, 0);
         queue->unsent = TAILQ_NEXT(call, link);
     }
+    return false;
 }
 
 void ty_client_queue_rewind(ty_client_queue *queue)

@@ -20,6 +20,7 @@ typedef struct ty_client_call {
     ty_status status;
     uint32_t number; /* 0 until it is first sent */
     uint32_t size_bytes;
+    uint32_t hellos; /* how many had been sent when the game made it */
     uint16_t opcode;
     bool json, login;
     uint8_t body[];
@@ -30,6 +31,7 @@ typedef struct ty_client_queue {
     ty_client_call *unsent; /* the first of `unanswered` that the gateway does not have */
     uint32_t count;         /* of both lists */
     uint32_t last_number;
+    uint32_t hellos, answered_hello; /* the caller counts those that it sends, and notes which was answered last */
 } ty_client_queue;
 
 void ty_client_queue_init(ty_client_queue *queue);
@@ -38,8 +40,8 @@ void ty_client_queue_release(ty_client_queue *queue);
 /* Fails as ty_client_send does. */
 ty_status ty_client_queue_add(ty_client_queue *queue, const ty_client_request *request);
 
-/* Appends the frames of all that may be sent now. */
-void ty_client_queue_transmit(ty_client_queue *queue, const ty_client_names *names, ty_buf *output);
+/* Appends the frames of all that may be sent now. True if it stopped at a name that only a newer Hello can list. */
+bool ty_client_queue_transmit(ty_client_queue *queue, const ty_client_names *names, ty_buf *output);
 
 /* Makes the next transmit start again from the oldest unanswered request. */
 void ty_client_queue_rewind(ty_client_queue *queue);

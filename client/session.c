@@ -19,6 +19,7 @@ enum {
     FIRST_BACKOFF_MS = 40,
     MAX_BACKOFF_MS = 1000,
     MAX_NESTING = 64,
+    BETWEEN_HOLDS_MS = 5000, /* so that a push which is never listed does not keep delaying the others */
 };
 
 #define NEVER UINT64_MAX
@@ -37,6 +38,7 @@ void ty_client_session_release(ty_client_session *session)
 {
     ty_client_queue_release(&session->queue);
     ty_client_names_release(&session->names);
+    ty_client_held_release(&session->held);
     ty_buf_release(&session->output);
     ty_arena_release(&session->arena);
     free(session->token);
@@ -122,7 +124,7 @@ void ty_client_session_end(ty_client_session *session, ty_status status, const c
     notify(session, TY_CLIENT_ENDED);
 }
 
-void ty_client_session_greet(ty_client_session *session)
+static void say_hello(ty_client_session *session)
 {
     Session__Compression offered[] = {SESSION__COMPRESSION__ZERO, SESSION__COMPRESSION__LZ4};
     Session__Hello hello = SESSION__HELLO__INIT;
@@ -131,9 +133,15 @@ void ty_client_session_greet(ty_client_session *session)
     hello.compression = offered;
     hello.n_compression = session->desc.compression ? TY_COUNT(offered) : 0;
     send_own(session, SESSION__OP__HELLO, &hello.base);
+    session->queue.hellos++;
+}
+
+void ty_client_session_greet(ty_client_session *session)
+{
+    say_hello(session);
     session->phase = TY_CLIENT_PHASE_GREETING;
     session->greeted_ms = session->now_ms;
-    session->pinging = false;
+    session->pinging = session->relisting = false;
 }
 
 static void resume(ty_client_session *session)
@@ -211,10 +219,23 @@ static void on_welcome(ty_client_session *session, const ty_message *reply)
         return;
     }
     ty_client_names_learn(&session->names, welcome);
+    session->queue.answered_hello = session->queue.hellos;
     if (session->token)
         resume(session);
     else
         become_ready(session);
+}
+
+/* A refusal teaches nothing, but is no reason to leave a connection that works. */
+static void on_relisted(ty_client_session *session, const ty_message *reply)
+{
+    const Session__Welcome *welcome =
+        reply->flags & TY_FLAG_ERROR ? NULL : ty_client_session_decode(session, reply, &session__welcome__descriptor);
+    if (welcome)
+        ty_client_names_learn(&session->names, welcome);
+    session->queue.answered_hello = session->queue.hellos;
+    session->relisting = false;
+    ty_client_held_let_go(&session->held);
 }
 
 static void on_resumed(ty_client_session *session, const ty_message *reply)
@@ -244,6 +265,8 @@ static void on_own_reply(ty_client_session *session, const ty_message *reply)
         session->pinging = false;
     else if (reply->opcode == SESSION__OP__HELLO && session->phase == TY_CLIENT_PHASE_GREETING)
         on_welcome(session, reply);
+    else if (reply->opcode == SESSION__OP__HELLO && session->relisting)
+        on_relisted(session, reply);
     else if (reply->opcode == SESSION__OP__RESUME && session->phase == TY_CLIENT_PHASE_RESUMING)
         on_resumed(session, reply);
 }
@@ -343,6 +366,18 @@ static bool on_push(ty_client_session *session, const ty_message *push, ty_clien
     }
 }
 
+bool ty_client_session_hold(ty_client_session *session, const ty_message *message)
+{
+    bool is_push = !(message->flags & TY_FLAG_NUMBERED);
+    bool is_new = is_push && message->opcode > SESSION__OP__KICKED && session->phase == TY_CLIENT_PHASE_READY &&
+                  session->now_ms >= session->next_hold_ms && !ty_client_names_name(&session->names, message->opcode);
+    if (session->held.waiting ? message->opcode == SESSION__OP__HELLO : !is_new)
+        return false;
+    session->next_hold_ms = session->now_ms + BETWEEN_HOLDS_MS;
+    ty_client_held_add(&session->held, message);
+    return true;
+}
+
 bool ty_client_session_receive(ty_client_session *session, const ty_message *message, ty_client_event *event)
 {
     if ((message->flags & TY_FLAG_COUNTED) && session->stream) {
@@ -429,7 +464,7 @@ static uint64_t timeout_due_ms(const ty_client_session *session)
     uint64_t due_ms = TY_MAX(session->asked_ms, session->quiet_since_ms) + session->desc.timeout_ms;
     if (session->phase == TY_CLIENT_PHASE_RESUMING)
         return due_ms + STALL_MS;
-    if (session->phase == TY_CLIENT_PHASE_READY && session->pinging)
+    if (session->phase == TY_CLIENT_PHASE_READY && (session->pinging || session->relisting))
         return ty_client_queue_may_stall(&session->queue) ? due_ms + STALL_MS : due_ms;
     return NEVER;
 }
@@ -442,7 +477,7 @@ static uint64_t retry_due_ms(const ty_client_session *session)
 
 static uint64_t ping_due_ms(const ty_client_session *session)
 {
-    if (session->phase != TY_CLIENT_PHASE_READY || session->pinging)
+    if (session->phase != TY_CLIENT_PHASE_READY || session->pinging || session->relisting)
         return NEVER;
     uint32_t quiet_ms = session->desc.ping_ms;
     if (ty_client_queue_in_flight(&session->queue))
@@ -481,12 +516,16 @@ static void speak(ty_client_session *session)
     }
     bool was_idle = !ty_client_queue_in_flight(&session->queue);
     size_t queued_bytes = ty_buf_size(&session->output);
-    ty_client_queue_transmit(&session->queue, &session->names, &session->output);
+    bool lacks_name = ty_client_queue_transmit(&session->queue, &session->names, &session->output);
     if (ty_buf_size(&session->output) > queued_bytes) {
         session->spoke_ms = session->now_ms;
         /* The quiet of an idle connection must not count against the request that ends it. */
         if (was_idle && !session->pinging)
             session->quiet_since_ms = session->now_ms;
+    }
+    if ((lacks_name || session->held.waiting) && !session->relisting) {
+        say_hello(session);
+        session->relisting = true;
     }
     if (session->now_ms >= ping_due_ms(session)) {
         Session__Ping ping = SESSION__PING__INIT;

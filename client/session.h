@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "client/held.h"
 #include "client/queue.h"
 #include "wire/message.h"
 
@@ -26,6 +27,7 @@ typedef struct ty_client_session {
     ty_client_phase phase;
     ty_client_queue queue;
     ty_client_names names;
+    ty_client_held held;
     ty_buf output;
     ty_arena arena; /* of the latest event */
     char *token;
@@ -35,10 +37,11 @@ typedef struct ty_client_session {
     size_t unacked_bytes;
 
     uint64_t now_ms; /* the caller keeps it current */
-    uint64_t quiet_since_ms, spoke_ms, asked_ms, greeted_ms, interrupted_ms, retry_ms, ack_ms;
+    uint64_t quiet_since_ms, spoke_ms, asked_ms, greeted_ms, interrupted_ms, retry_ms, ack_ms, next_hold_ms;
     uint64_t random;
     unsigned attempts;
     bool pinging, interrupted;
+    bool relisting;    /* a further Hello, said only to learn new names, is unanswered */
     bool resume_again; /* the answer to the pending Resume is out of date */
 
     unsigned notices; /* a bit for each kind of event that the game has yet to get */
@@ -61,6 +64,9 @@ void ty_client_session_end(ty_client_session *session, ty_status status, const c
 
 /* Bytes have arrived, if only part of a message. */
 void ty_client_session_hear(ty_client_session *session);
+
+/* Sees each message from the connection first. True if it has kept it in `held`, which gives it back later. */
+bool ty_client_session_hold(ty_client_session *session, const ty_message *message);
 
 /* True if the message is the game's, and `event` was filled. */
 bool ty_client_session_receive(ty_client_session *session, const ty_message *message, ty_client_event *event);

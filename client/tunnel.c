@@ -69,7 +69,8 @@ static ty_status read_tunnel(ty_client_connection *connection, ty_error *error)
     through->layers.now_ms = connection->now_ms;
     ty_buf *plain = through->upgrading ? &through->response : &connection->input;
     ty_status status = ty_layers_decode(&through->layers, bytes, size_bytes, plain, &through->wire, error);
-    ty_status upgraded = through->upgrading ? read_response(through, &connection->input, error) : TY_OK;
+    ty_status upgraded =
+        TY_HAS_WEBSOCKET && through->upgrading ? read_response(through, &connection->input, error) : TY_OK;
     if (status != TY_OK || upgraded != TY_OK) {
         through->failure = ty_heap_text(error->message);
         connection->has_more = true;
@@ -96,7 +97,7 @@ static ty_status write_tunnel(ty_client_connection *connection, ty_buf *output, 
         return TY_OK;
     if (!through->upgrading)
         ty_layers_encode_take(&through->layers, output, &through->wire);
-    else if (!through->has_asked)
+    else if (TY_HAS_WEBSOCKET && !through->has_asked)
         ask_to_upgrade(through, connection->endpoint);
     return flush(connection, error);
 }

@@ -4,10 +4,11 @@
 # because the prerequisites of one target are built side by side.
 need = @deploy/packages.sh install $(1)
 
-# All C files wait for the generated code, so this one check comes before any compiler's complaint.
-$(GENERATED) $(PROTOS:%.proto=$(GEN)/%.pb-c.c): | $(BUILD)/packages.checked
-$(BUILD)/packages.checked: deploy/packages.txt
-	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' deploy/packages.sh check build
+# All C files wait for the generated code, so these checks come before any compiler's complaint.
+$(filter-out $(CLIENT_GENERATED),$(GENERATED) $(PROTOS:%.proto=$(GEN)/%.pb-c.c)): | $(BUILD)/build.checked
+$(CLIENT_GENERATED): | $(BUILD)/client.checked
+$(BUILD)/%.checked: deploy/packages.txt
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' deploy/packages.sh check $*
 	@mkdir -p $(@D) && touch $@
 
 .PHONY: run test image test-compose

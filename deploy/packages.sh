@@ -26,7 +26,7 @@ is_present() {
 find_missing() {
     local group rows package provides service
     for group; do
-        rows=$(grep "^$group " "$list") || die "$list has no group '$group'."
+        rows=$(grep -E "^([a-z]+,)?${group}[, ]" "$list") || die "$list has no group '$group'."
         while read -r _ package provides service; do
             is_present "$package" "$provides" && continue
             missing+=("$package")

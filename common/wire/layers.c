@@ -1,9 +1,15 @@
 #include "wire/layers.h"
 
+static bool has_websocket(const ty_layers *layers)
+{
+    return TY_HAS_WEBSOCKET && layers->websocket;
+}
+
 void ty_layers_release(ty_layers *layers)
 {
     ty_tls_destroy(layers->tls);
-    ty_websocket_destroy(layers->websocket);
+    if (has_websocket(layers))
+        ty_websocket_destroy(layers->websocket);
     *layers = (ty_layers){0};
 }
 
@@ -24,7 +30,7 @@ static void seal_take(ty_layers *layers, ty_buf *inner, ty_buf *out)
 static ty_status unframe(ty_layers *layers, const uint8_t *bytes, size_t size_bytes, ty_buf *plain, ty_buf *out,
                          ty_error *error)
 {
-    if (!layers->websocket) {
+    if (!has_websocket(layers)) {
         ty_buf_append(plain, bytes, size_bytes);
         return TY_OK;
     }
@@ -40,7 +46,7 @@ ty_status ty_layers_decode(ty_layers *layers, const uint8_t *bytes, size_t size_
 {
     if (!layers->tls)
         return unframe(layers, bytes, size_bytes, plain, out, error);
-    if (!layers->websocket)
+    if (!has_websocket(layers))
         return ty_tls_decode(layers->tls, bytes, size_bytes, plain, out, error);
     ty_buf opened = {0};
     ty_status outer = ty_tls_decode(layers->tls, bytes, size_bytes, &opened, out, error);
@@ -52,13 +58,14 @@ ty_status ty_layers_decode(ty_layers *layers, const uint8_t *bytes, size_t size_
 ty_status ty_layers_upgrade(ty_layers *layers, bool is_client, const ty_buf *rest, ty_buf *plain, ty_buf *out,
                             ty_error *error)
 {
+    TY_ASSERT(TY_HAS_WEBSOCKET);
     layers->websocket = ty_websocket_create(is_client);
     return unframe(layers, ty_buf_bytes(rest), ty_buf_size(rest), plain, out, error);
 }
 
 void ty_layers_encode(ty_layers *layers, const uint8_t *bytes, size_t size_bytes, ty_buf *out)
 {
-    if (layers->websocket) {
+    if (has_websocket(layers)) {
         ty_buf inner = {0};
         ty_websocket_encode(layers->websocket, bytes, size_bytes, inner_or(layers, &inner, out));
         seal_take(layers, &inner, out);
@@ -78,7 +85,7 @@ void ty_layers_encode_take(ty_layers *layers, ty_buf *plain, ty_buf *out)
 void ty_layers_end(ty_layers *layers, uint16_t code, ty_buf *out)
 {
     ty_buf inner = {0};
-    if (layers->websocket)
+    if (has_websocket(layers))
         ty_websocket_end(layers->websocket, code, inner_or(layers, &inner, out));
     seal_take(layers, &inner, out);
     if (layers->tls)

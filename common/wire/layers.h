@@ -5,6 +5,11 @@
 #include "wire/tls.h"
 #include "wire/websocket.h"
 
+/* 0 in a client that is built without wslay and http-parser. The optimiser then removes every call of them. */
+#ifndef TY_HAS_WEBSOCKET
+#define TY_HAS_WEBSOCKET 1
+#endif
+
 /* Zeroed, it passes bytes through. The owner sets `tls` before the first byte, and the caller keeps `now_ms`. */
 typedef struct ty_layers {
     ty_tls *tls;

@@ -1,5 +1,6 @@
 #include "wire/scalar.h"
 
+#include "base/buf.h"
 #include "base/memory.h"
 #include "wire/base64.h"
 #include "wire/field.h"
@@ -39,12 +40,15 @@ static bool parse_real(const char *text, double *real)
     if (!*text || text[strspn(text, DIGITS "+-.eE")])
         return false;
     /* A game that links the client library may have set a locale with a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    TY_ASSERT(plain);
+    const char *point = strchr(text, '.');
+    ty_buf local = {0};
+    if (point)
+        ty_buf_printf(&local, "%.*s%s%s", (int)(point - text), text, localeconv()->decimal_point, point + 1);
     char *end;
-    *real = strtod_l(text, &end, plain);
-    freelocale(plain);
-    return !*end && isfinite(*real);
+    *real = strtod(point ? (const char *)ty_buf_bytes(&local) : text, &end);
+    bool is_whole_text = !*end;
+    ty_buf_release(&local);
+    return is_whole_text && isfinite(*real);
 }
 
 static bool whole_from_real(double real, whole *number)

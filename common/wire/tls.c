@@ -5,7 +5,6 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-#include <pthread.h>
 
 /* Of TLS 1.2, only what has forward secrecy and authenticates its records, as all of 1.3 does. */
 #define CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
@@ -87,8 +86,8 @@ SSL_CTX *ty_tls_client_context(const char *ca_path, ty_error *error)
 {
     SSL_CTX *context = create_context(TLS_client_method());
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-    if (ca_path ? !SSL_CTX_load_verify_file(context, ca_path) : !SSL_CTX_set_default_verify_paths(context))
-        return give_up(context, "the CA file", ca_path ? ca_path : "of the system", error);
+    if (ca_path && !SSL_CTX_load_verify_file(context, ca_path))
+        return give_up(context, "the CA file", ca_path, error);
     return context;
 }
 
@@ -140,8 +139,8 @@ static void create_bio_method(void)
 
 static ty_tls *create(SSL_CTX *context)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_bio_method);
+    static CRYPTO_ONCE once = CRYPTO_ONCE_STATIC_INIT;
+    CRYPTO_THREAD_run_once(&once, create_bio_method);
     ty_tls *tls = TY_NEW(ty_tls);
     tls->ssl = SSL_new(context);
     BIO *bio = BIO_new(bio_method);

@@ -11,7 +11,7 @@
 typedef struct ty_tls ty_tls;
 
 /* A context is what connections share, across threads too. Each gives NULL on failure; release it with SSL_CTX_free.
- * A server's has a chain and its key, from PEM files. A client's trusts a PEM file or, for NULL, the system's roots. */
+ * A server's has a chain and its key, from PEM files. A client's trusts a PEM file or, for NULL, nothing yet. */
 SSL_CTX *ty_tls_server_context(const char *certificate_path, const char *key_path, ty_error *error);
 SSL_CTX *ty_tls_client_context(const char *ca_path, ty_error *error);
 

@@ -97,6 +97,22 @@ START_TEST(a_reload_swaps_the_code_under_busy_players_who_notice_nothing)
 }
 END_TEST
 
+START_TEST(a_connected_client_learns_the_names_of_a_module_that_a_reload_adds)
+{
+    ty_cluster *cluster = TY_CLUSTER(.yaml = yaml_with(""));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    ck_assert_int_eq(ty_player_call(ann, "molt.Ask", "{}").status, TY_UNIMPLEMENTED);
+
+    ty_test_write(ty_test_format("%s.yaml", basename(ty_cluster_dir(cluster))), yaml_with(", molt"));
+    expect_reload(cluster);
+    ty_game_catch_up(ann);
+
+    TY_EXPECT_OK(ty_player_call(ann, "molt.Ask", "{'ringInMs': 1}"));
+    TY_AWAIT(ty_player_seen(ann, "molt.Rang"));
+    ck_assert_uint_eq(ann->interrupted, 0);
+}
+END_TEST
+
 START_TEST(a_waiting_request_a_call_and_a_stored_timer_each_end_once)
 {
     ty_cluster *cluster = start(1);
@@ -245,6 +261,7 @@ START_TEST(watch_builds_and_reloads_what_is_saved)
 END_TEST
 
 TY_SUITE("reload", &a_reload_swaps_the_code_under_busy_players_who_notice_nothing,
+         &a_connected_client_learns_the_names_of_a_module_that_a_reload_adds,
          &a_waiting_request_a_call_and_a_stored_timer_each_end_once,
          &what_does_not_load_leaves_the_old_game_running_and_says_why, &a_reload_ends_the_quarantine_of_what_it_mends,
          &many_reloads_keep_no_descriptor, &an_upgraded_role_runs_only_on_a_world_that_can_read_it,

@@ -138,8 +138,9 @@ START_TEST(refusals_come_as_replies_with_their_reason)
     start_playing((ty_client_desc){0});
     ask("no.Such", 1);
     ty_client_send(client, &(ty_client_request){.opcode = SESSION__OP__RESUME, .tag = 2});
-    ty_message request = echo(3);
-    fake_reply(&request, TY_FLAG_ERROR, UNAVAILABLE);
+    ask("echo.Echo", 3);
+    answer(SESSION__OP__HELLO, 0, OPCODES);
+    answer(ECHO__OP__ECHO, TY_FLAG_ERROR, UNAVAILABLE);
     ty_client_event unknown = fake_event(TY_CLIENT_REPLY);
     ck_assert_int_eq(unknown.status, TY_UNIMPLEMENTED);
     ck_assert_str_eq(unknown.name, "no.Such");
@@ -148,6 +149,50 @@ START_TEST(refusals_come_as_replies_with_their_reason)
     ck_assert_int_eq(refusal.status, TY_UNAVAILABLE);
     ck_assert_str_eq(refusal.text, "no world");
     ck_assert_ptr_null(ty_client_decode(client, &refusal, &echo__echo__descriptor));
+    fake_stop();
+}
+
+START_TEST(an_unknown_name_waits_for_a_hello_that_was_said_after_it)
+{
+    start_playing((ty_client_desc){0});
+    ask("new.First", 1);
+    ty_message hello = fake_receive(SESSION__OP__HELLO);
+    ask("new.Second", 2);
+    ask("echo.Echo", 3);
+    fake_reply(&hello, 0, "{\"opcodes\": {\"new.First\": 5000}}");
+    answer(5000, 0, "{}");
+    answer(SESSION__OP__HELLO, 0, "{\"opcodes\": {\"new.Second\": 5001}}");
+    answer(5001, 0, "{}");
+    answer(ECHO__OP__ECHO, 0, "{}");
+    for (uint64_t tag = 1; tag <= 3; tag++)
+        expect_reply(tag, TY_OK);
+    expect_nothing_sent();
+    fake_stop();
+}
+
+START_TEST(an_unknown_push_waits_for_its_name_and_keeps_its_place)
+{
+    start_playing((ty_client_desc){0});
+    fake_push(5000, TY_FLAG_COUNTED, "{}");
+    fake_push(CHAT__OP__SAID, TY_FLAG_COUNTED, "{}");
+    answer(SESSION__OP__HELLO, 0, "{\"opcodes\": {\"new.Rang\": 5000}}");
+    ck_assert_str_eq(fake_event(TY_CLIENT_PUSH).name, "new.Rang");
+    ck_assert_str_eq(fake_event(TY_CLIENT_PUSH).name, "chat.Said");
+    fake_push(5001, TY_FLAG_COUNTED, "{}"); /* too soon to ask again */
+    ck_assert_str_eq(fake_event(TY_CLIENT_PUSH).name, "");
+    lose_connection_and_expect_resume(7, 3);
+    fake_stop();
+}
+
+START_TEST(a_kick_behind_an_unknown_push_outlives_the_connection)
+{
+    start_playing((ty_client_desc){0});
+    fake_push(5000, 0, "{}");
+    fake_receive(SESSION__OP__HELLO);
+    fake_push(SESSION__OP__KICKED, 0, "{}");
+    fake_hang_up();
+    ck_assert_uint_eq(fake_event(TY_CLIENT_PUSH).opcode, 5000);
+    ck_assert_int_eq(fake_event(TY_CLIENT_ENDED).status, TY_ABORTED);
     fake_stop();
 }
 
@@ -205,6 +250,7 @@ START_TEST(after_a_lost_connection_only_the_unanswered_is_sent_again)
     fake_reply(&answered, TY_FLAG_COUNTED, "{}");
     fake_push(999, TY_FLAG_COUNTED, "{}");
     fake_push(CHAT__OP__SAID, 0, "{}");
+    answer(SESSION__OP__HELLO, 0, OPCODES); /* which does not list 999 either */
     expect_reply(1, TY_OK);
     ck_assert_str_eq(fake_event(TY_CLIENT_PUSH).name, "");
     fake_event(TY_CLIENT_PUSH);
@@ -458,7 +504,10 @@ START_TEST(a_malformed_address_is_named)
 TY_SUITE("client", &hello_names_the_build_and_the_encoding,
          &a_large_message_travels_under_its_name_and_its_reply_decodes, &frames_may_be_cut_anywhere,
          &refusals_come_as_replies_with_their_reason, &the_oldest_unanswered_request_holds_the_window,
-         &the_queue_has_a_bound, &a_leave_travels_alone_and_its_reply_ends_the_stream,
+         &an_unknown_name_waits_for_a_hello_that_was_said_after_it,
+         &an_unknown_push_waits_for_its_name_and_keeps_its_place,
+         &a_kick_behind_an_unknown_push_outlives_the_connection, &the_queue_has_a_bound,
+         &a_leave_travels_alone_and_its_reply_ends_the_stream,
          &after_a_lost_connection_only_the_unanswered_is_sent_again, &a_second_reply_is_counted_and_ignored,
          &without_a_token_it_starts_again, &an_interruption_during_a_resume_needs_another_resume,
          &a_draining_gateway_is_left_even_during_hello,

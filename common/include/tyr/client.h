@@ -58,8 +58,8 @@ typedef struct ty_client_request {
 
 typedef enum ty_client_event_kind {
     /* The one answer to a request. Besides the server's, `status` may be TY_UNIMPLEMENTED for a name that the gateway
-     * does not list, TY_INVALID_ARGUMENT for a `session` message other than Ping, and, once the session is over,
-     * TY_OUTCOME_UNKNOWN for a request that was sent and TY_CANCELLED for one that was not. */
+     * does not list even when asked anew, TY_INVALID_ARGUMENT for a `session` message other than Ping, and, once the
+     * session is over, TY_OUTCOME_UNKNOWN for a request that was sent and TY_CANCELLED for one that was not. */
     TY_CLIENT_REPLY,
     TY_CLIENT_PUSH,
     /* A new stream: forget the role's state, which follows as pushes. Comes on entering the world, and after an
@@ -97,7 +97,7 @@ typedef struct ty_client_interest {
     intptr_t socket;      /* wait until it is readable, level-triggered; -1 if there is none */
     uint32_t generation;  /* differs for each new socket, which may have the number of a closed one */
     bool write;           /* or until it is writable */
-    uint64_t deadline_ms; /* or until this time on the client's clock, CLOCK_MONOTONIC by default; UINT64_MAX: none */
+    uint64_t deadline_ms; /* or until this time on the client's clock, CLOCK_MONOTONIC on POSIX; UINT64_MAX: none */
 } ty_client_interest;
 
 /* Never NULL: a bad address comes as TY_CLIENT_ENDED. Host names are resolved here, once, which may block; every

@@ -1,10 +1,12 @@
-/* All that the client asks of the operating system's network. No call blocks but resolving and waiting. */
-#ifndef TY_CLIENT_SOCKET_H
-#define TY_CLIENT_SOCKET_H
+/* All that the client asks of the operating system: the time, trusted roots and sockets. No call on a socket blocks but
+ * resolving and waiting. */
+#ifndef TY_CLIENT_SYSTEM_H
+#define TY_CLIENT_SYSTEM_H
 
 #include "base/buf.h"
 #include "base/error.h"
 
+#include <openssl/types.h>
 #include <stdbool.h>
 
 enum {
@@ -17,7 +19,13 @@ typedef struct ty_client_address {
     uint32_t raw_bytes;
 } ty_client_address;
 
-/* Every address of `host`, to be freed. NULL if it has none. */
+/* Never goes back, and starts anywhere. */
+uint64_t ty_client_system_clock_us(void);
+
+/* Makes `trust` accept what the system trusts. */
+void ty_client_system_add_roots(SSL_CTX *trust);
+
+/* Every address of `host`, to be freed. NULL if it has none. It comes before any other call below. */
 ty_client_address *ty_client_socket_resolve(const char *host, const char *port, size_t *count, ty_error *error);
 
 /* Starts to connect. Until that is done the socket reads and writes nothing, and then it becomes writable. */
