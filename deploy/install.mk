@@ -19,6 +19,7 @@ $(call mirror_folder,common/include,include)
 $(foreach folder,client/js client/web,$(call mirror_folder,$(folder),share/tyr/web))
 $(call mirror_folder,tools/new/sdk,share/tyr)
 $(call mirror_folder,tools/new/templates,share/tyr/templates)
+$(call mirror_folder,client/csharp,share/tyr/csharp)
 $(eval $(call mirror,deploy,share/tyr,deploy/admin-get.sh))
 
 all: $(patsubst deploy/%.in,$(BUILD)/lib/%,$(wildcard deploy/pkgconfig/*.pc.in))

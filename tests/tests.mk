@@ -31,3 +31,18 @@ $(INTEGRATION_RUNS): export TSAN_OPTIONS += atexit_sleep_ms=0
 test-integration: $(INTEGRATION_RUNS) ## run the integration tests; test-integration-NAME runs one program
 $(INTEGRATION_RUNS): test-integration-%: $(BUILD)/tests/integration/%_test all $(TEST_MODULES)
 	@$< >$<.out 2>&1; status=$$?; cat $<.out; exit $$status
+
+# Apart from the others, because Mono cannot load a library that was built with a sanitizer.
+CSHARP_TEST := $(BUILD)/tests/csharp/csharp_test
+$(CSHARP_TEST): $(call objects,tests/csharp/*.c) $(HARNESS) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
+	$(call say,LINK) $(LINK) $^ $(LIBS) $(CHECK_LIBS) -o $@
+$(BUILD)/tests/csharp/Play.exe: tests/csharp/Play.cs client/csharp/Tyr.cs
+	$(call say,MCS) mcs -langversion:6 -warn:4 $(if $(WERROR),-warnaserror) -out:$@ $^
+
+everything: $(CSHARP_TEST)
+
+.PHONY: test-csharp
+test-csharp: ## play through the C# binding, under Mono
+	$(call need,build run test csharp)
+	@$(MAKE) all $(CSHARP_TEST) $(BUILD)/tests/csharp/Play.exe
+	@$(CSHARP_TEST)
