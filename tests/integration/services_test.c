@@ -58,10 +58,13 @@ START_TEST(a_matchmaker_fills_an_instance_for_each_match_across_a_drain)
     for (size_t i = 1; i < TY_COUNT(players); i++)
         ck_assert_uint_eq(seek(players[i], "{}"), (i + 1) % 2);
 
+    uint64_t instances[TY_COUNT(players)];
     for (size_t i = 0; i < TY_COUNT(players); i++) {
-        ck_assert_uint_eq(ty_json_number(ty_player_push(players[i], "matches.Found", 0).body, "instance"), i / 2 + 1);
+        instances[i] = ty_json_number(ty_player_push(players[i], "matches.Found", 0).body, "instance");
         ck_assert_uint_eq(ty_realm_zone(players[i]), TY_DUNGEON);
     }
+    ck_assert(instances[0] == instances[1] && instances[2] == instances[3]);
+    ck_assert(instances[2] != instances[0] && instances[2] != instances[0] + 1);
     TY_EXPECT_OK(ty_player_call(players[0], "chat.Say", "{'text': 'good luck'}"));
     ty_player_push(players[1], "chat.Said", 0);
     ty_game_catch_up(players[2]);

@@ -8,7 +8,7 @@ static ty_status start_match(ty_ctx *ctx, Matchmaker__Queue *queue)
 {
     Matchmaker__Match *match = ty_new(ctx, matchmaker__match);
     match->zone = ty_module_settings(ctx, matchmaker__settings)->zone;
-    match->instance = ++queue->matches;
+    match->instance = ty_random_id(); /* zone.Travel admits whoever knows it */
     for (size_t i = 0; i < queue->n_entries; i++)
         TY_APPEND(ctx, match, roles) = queue->entries[i]->role;
     queue->n_entries = 0;
