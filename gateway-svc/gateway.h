@@ -277,6 +277,9 @@ origins *origins_create(ty_loop *main_loop, const Settings__Limits *limits);
 origin *origins_connect(origins *all, const ty_address *peer);
 void origins_disconnect(origins *all, origin *from);
 bool origins_allow_login(origins *all, origin *from);
+
+/* A TLS handshake costs the gateway a signature, and a stranger next to nothing. */
+bool origins_allow_handshake(origins *all, origin *from);
 const char *origin_address(const origin *from);
 
 #endif

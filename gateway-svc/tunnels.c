@@ -21,6 +21,7 @@ enum {
 
 TY_METRIC(tunnels, "tyr_gateway_tunnels", "", "Connections to the tls and web ports, with or without a client.");
 TY_REFUSALS(late_handshakes, "handshake_ms");
+TY_REFUSALS(fast_handshakes, "handshakes_per_address");
 TY_REFUSALS(broken_tunnels, "bad_tls_or_websocket");
 
 typedef enum phase {
@@ -205,15 +206,19 @@ static ty_status answer_http(tunnel *asking, ty_error *error)
     return status;
 }
 
-static void choose_layers(tunnel *fresh, uint8_t first_byte)
+/* False if its address may not have another handshake yet. */
+static bool choose_layers(tunnel *fresh, uint8_t first_byte)
 {
     if (fresh->certificate && (!fresh->is_web || first_byte == SSL3_RT_HANDSHAKE)) {
+        if (!origins_allow_handshake(fresh->shard->gateway->origins, fresh->origin))
+            return false;
         fresh->layers.tls = ty_tls_accept(fresh->certificate);
         fresh->encryption = TY_FLAG_TLS;
     }
     SSL_CTX_free(fresh->certificate);
     fresh->certificate = NULL;
     fresh->phase = PHASE_HANDSHAKES;
+    return true;
 }
 
 /* Only pongs can grow the queue past what clients.c allows. */
@@ -252,8 +257,11 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     }
     if (!from->origin || header.size_bytes == size_bytes)
         return header.size_bytes;
-    if (from->phase == PHASE_FIRST_BYTE)
-        choose_layers(from, bytes[header.size_bytes]);
+    if (from->phase == PHASE_FIRST_BYTE && !choose_layers(from, bytes[header.size_bytes])) {
+        ty_metric_add(&fast_handshakes, 1);
+        ty_socket_close(socket, 0);
+        return size_bytes;
+    }
     ty_error error;
     ty_status status = take_in(from, bytes + header.size_bytes, size_bytes - header.size_bytes, &error);
     if (status == TY_UNAVAILABLE) {

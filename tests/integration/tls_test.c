@@ -274,6 +274,29 @@ START_TEST(keys_may_be_updated_but_not_without_end)
 }
 END_TEST
 
+static bool is_refused_after_more_handshakes(ty_cluster *cluster)
+{
+    uint16_t port = ty_cluster_port(cluster, "gateway-1", "tls");
+    for (int i = 0; i < 100; i++) {
+        int fd = ty_raw_dial(port, "127.0.0.2");
+        send(fd, "\x16", 1, 0);
+        close(fd);
+    }
+    return ty_cluster_refusals(cluster, "gateway-1", "handshakes_per_address") > 0;
+}
+
+START_TEST(an_address_has_a_rate_of_handshakes_that_others_do_not_feel)
+{
+    ty_cluster *cluster = TY_CLUSTER(ALONE);
+    ck_assert(!is_refused_after_more_handshakes(cluster));
+
+    TY_AWAIT(is_refused_after_more_handshakes(cluster));
+
+    ty_raw_hello(ty_raw_open_over(cluster, NULL, "tls"));
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_tunnels") == 1);
+}
+END_TEST
+
 START_TEST(tunnels_that_end_at_any_point_give_back_their_place)
 {
     ty_cluster *cluster =
@@ -307,4 +330,5 @@ TY_SUITE("tls", &the_client_verifies_the_name_and_the_chain, &a_name_that_the_ce
          &a_gateway_that_requires_encryption_takes_no_secret_in_the_clear,
          &a_proxys_header_comes_before_tls_and_may_vouch_for_it,
          &a_gateway_without_a_certificate_has_no_ticket_for_a_proxys_tls, &keys_may_be_updated_but_not_without_end,
+         &an_address_has_a_rate_of_handshakes_that_others_do_not_feel,
          &tunnels_that_end_at_any_point_give_back_their_place);
