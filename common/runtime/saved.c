@@ -301,6 +301,11 @@ void *ty_edit_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
     return open->message;
 }
 
+ty_ref ty_self_ref(const ty_ctx *ctx)
+{
+    return ctx->saved ? (ty_ref){ctx->saved->kind->name, ctx->saved->id} : (ty_ref){"", 0};
+}
+
 void ty_save_soon(ty_ctx *ctx)
 {
     if (!ctx->saved)

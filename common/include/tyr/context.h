@@ -33,12 +33,15 @@ TY_API ty_encryption ty_request_encryption(const ty_ctx *ctx);
 TY_API const char *ty_process_name(const ty_ctx *ctx);
 TY_API unsigned ty_thread(const ty_ctx *ctx);
 
-/* A module's own settings, which live as long as any entity or request does. */
+/* A module's own settings, which live as long as any entity or request does. NULL unless a module has that type as its
+ * `.settings`. */
 #define ty_module_settings(ctx, message) ((const TY_TYPE(message) *)ty_module_settings_of(ctx, &message##__descriptor))
 TY_API const void *ty_module_settings_of(const ty_ctx *ctx, const ProtobufCMessageDescriptor *type);
 
 /* Memory that lives until the request is answered, or the hook returns. It is zeroed, and never NULL. */
 TY_API void *ty_alloc(ty_ctx *ctx, size_t count, size_t size_bytes);
+
+/* Formats as printf does, into that same memory. Never NULL. */
 TY_API char *ty_format(ty_ctx *ctx, const char *format, ...) TY_PRINTF(2, 3);
 
 /* A message with every field at its default, in that same memory. */
@@ -50,6 +53,8 @@ TY_API void *ty_new_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type);
 #define TY_APPEND(ctx, owner, field)                                                                           \
     (*((owner)->field = ty_grow(ctx, (owner)->field, (owner)->n_##field, sizeof(__typeof__(*(owner)->field))), \
        &(owner)->field[(owner)->n_##field++]))
+
+/* For TY_APPEND: the `count` elements with room for one more, in place or as a copy, in amortised constant time. */
 TY_API void *ty_grow(ty_ctx *ctx, void *elements, size_t count, size_t size_bytes);
 
 /* Notes the text that the client gets with `status`, and returns `status`: `return ty_refuse(ctx, …);`. */
@@ -62,6 +67,8 @@ TY_API ty_status ty_refuse(ty_ctx *ctx, ty_status status, const char *format, ..
         if (!(condition))                                                \
             return ty_check_failed(ctx, #condition, __FILE__, __LINE__); \
     } while (0)
+
+/* For TY_CHECK: writes its line to the log, and returns TY_INTERNAL. */
 TY_API ty_status ty_check_failed(ty_ctx *ctx, const char *condition, const char *file, int line);
 
 /* Writes one line, with user, role, module and opcode. */
@@ -88,6 +95,7 @@ typedef ty_status (*ty_step)(ty_ctx *ctx, void *data);
 /* A last step with nothing left to do: it returns TY_OK. */
 TY_API ty_status ty_done(ty_ctx *ctx, void *data);
 
+/* Waits for `duration_ms`, and at least 1, on the monotonic clock. The entity runs other code meanwhile. */
 TY_API ty_status ty_sleep(ty_ctx *ctx, uint32_t duration_ms, ty_step next, void *data);
 
 /* Runs `job` on a worker thread, where it may be slow, but may call nothing of Tyr's and touch only `data`. Refuses

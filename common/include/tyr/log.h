@@ -1,3 +1,4 @@
+/* The levels of ty_log, which is in context.h. */
 #ifndef TYR_LOG_H
 #define TYR_LOG_H
 

@@ -1,11 +1,11 @@
-/* For modules of the login service. It keeps nothing between requests: what lasts is in records. A function that takes
- * a `next` step waits, as context.h describes. */
+/* For modules of the login service, and of a game's own services. It keeps nothing between requests: what lasts is in
+ * records. A function that takes a `next` step waits, as context.h describes. */
 #ifndef TYR_LOGIN_H
 #define TYR_LOGIN_H
 
 #include <tyr/context.h>
 
-/* The client's IPv4 address, or its IPv6 /64, as text. */
+/* The client's IPv4 address, or its IPv6 /64, as text. "" outside a client's request. */
 TY_API const char *ty_client_address(const ty_ctx *ctx);
 
 /* A protobuf message in the store, under a key of a module's choosing. It lives in the request's memory. */
@@ -13,6 +13,8 @@ typedef struct ty_record {
     void *value; /* NULL while the store has none, or nothing was read */
 } ty_record;
 
+/* A record for that key, which is copied. It does not reach the store. All modules share the keys, so start yours with
+ * the module's id. Never NULL. */
 #define ty_record_at(ctx, key, message) ty_record_of(ctx, key, &message##__descriptor)
 TY_API ty_record *ty_record_of(ty_ctx *ctx, const char *key, const ProtobufCMessageDescriptor *type);
 

@@ -28,8 +28,8 @@ typedef struct ty_arrival {
 
 /* For a module's `arrivals`: calls `ty_status function(ty_ctx *, const ty_parcel *, const Note *)` for each parcel with
  * a note of that name, once, as a durable step of the entity that got it. It may open or return the parcel, or leave it
- * for later. If it refuses, or no module lists the note, the parcel stays, and is offered again whenever the entity is
- * loaded or woken. */
+ * for later: even one with no items counts against `limits.parcels` until then. If it refuses, or no module lists the
+ * note, the parcel stays, and is offered again whenever the entity is loaded or woken. */
 #define TY_ARRIVAL(function, note_message)                        \
     (&(const ty_arrival){.note = &note_message##__descriptor,     \
                          .run = TY_TYPED(function, ty_arrival_fn, \
@@ -38,8 +38,8 @@ typedef struct ty_arrival {
 /* Takes `goods`, which may be NULL, from ty_self, and posts them with a copy of `note` in the commit that saves this
  * step. A refusal changes nothing: as for ty_items_take, NOT_FOUND for a unique item that is not held or a zone that
  * is unknown or instanced, INVALID_ARGUMENT for an unknown kind, and RESOURCE_EXHAUSTED past `limits.state_bytes`
- * divided by `limits.parcels`. A parcel for any other entity that does not exist waits for it for ever, so check an
- * address that a player gave. */
+ * divided by `limits.parcels`. A parcel makes an entity of a game's own kind. For any other that does not exist it
+ * waits for ever, so check an address that a player gave. */
 TY_API ty_status ty_parcel_send(ty_ctx *ctx, ty_ref to, const ty_goods *goods, const ProtobufCMessage *note);
 
 /* Waits, like ty_sleep, and refuses the request with NOT_FOUND if there is no such entity, or RESOURCE_EXHAUSTED if

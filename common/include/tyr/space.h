@@ -11,6 +11,7 @@ typedef struct ty_point {
     float x, y;
 } ty_point;
 
+/* Whether the points are at most `distance` apart, in a straight line and whatever lies between. */
 static inline bool ty_is_within(ty_point a, ty_point b, float distance)
 {
     return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y) <= distance * distance;

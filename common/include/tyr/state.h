@@ -4,6 +4,9 @@
 
 #include <tyr/entity.h>
 
+/* The kind and id of that entity, to give to others as an address. The kind is "" if there is none. */
+TY_API ty_ref ty_self_ref(const ty_ctx *ctx);
+
 /* The state that a module declares as `.saved`, valid until the running callback returns. NULL if ty_self has none.
  *
  * ty_edit gives the same message for changing, and has it saved. Point its fields at any memory that lasts until the
@@ -25,11 +28,13 @@ typedef struct ty_stack {
 
 /* The stacks in order of item, valid until the items change. */
 TY_API const ty_stack *ty_items(const ty_ctx *ctx, size_t *count);
+
+/* How many of an item are held, without its unique ones and those in parcels. 0 outside a persistent entity. */
 TY_API uint64_t ty_items_count(const ty_ctx *ctx, uint32_t item);
 
-/* Each change enters the ledger, with the name of the request, or else of the module, as its reason, and the module as
- * its counterpart. A refusal changes nothing: INVALID_ARGUMENT for item 0, FAILED_PRECONDITION for too few,
- * OUT_OF_RANGE past INT64_MAX. */
+/* Make and consume items. Each change enters the ledger, with the name of the request, or else of the module, as its
+ * reason, and the module as its counterpart. A refusal changes nothing: INVALID_ARGUMENT for item 0,
+ * FAILED_PRECONDITION for too few, OUT_OF_RANGE past INT64_MAX. */
 TY_API ty_status ty_items_give(ty_ctx *ctx, uint32_t item, uint64_t count);
 TY_API ty_status ty_items_take(ty_ctx *ctx, uint32_t item, uint64_t count);
 
@@ -55,9 +60,12 @@ typedef struct ty_unique {
 /* Copies in the context's memory: of all in the order of their coming, or of one, which is NULL unless it is held. */
 TY_API const ty_unique *ty_uniques(ty_ctx *ctx, size_t *count);
 TY_API const ty_unique *ty_unique_find(ty_ctx *ctx, uint64_t id);
+
+/* How many unique items are held. */
 TY_API size_t ty_uniques_count(ty_ctx *ctx);
 
-/* These enter the ledger as counted items do, and an entity's unique items together are bounded like one module's
+/* The first makes a unique item and writes its id to `*id`, the second replaces its attributes, and the third ends it.
+ * They enter the ledger as counted items do, and an entity's unique items together are bounded like one module's
  * state. `attributes` is copied; it and `id` may be NULL. INVALID_ARGUMENT for item 0, NOT_FOUND unless it is held. */
 TY_API ty_status ty_unique_create(ty_ctx *ctx, uint32_t item, const ProtobufCMessage *attributes, uint64_t *id);
 TY_API ty_status ty_unique_change(ty_ctx *ctx, uint64_t id, const ProtobufCMessage *attributes);

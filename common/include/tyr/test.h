@@ -41,6 +41,7 @@ typedef struct ty_test_desc {
     uint64_t now_ms;           /* inside: the wall clock at the start; 2030-01-01 00:00 UTC */
 } ty_test_desc;
 
+/* Starts the game, and returns once it serves. A test calls it once, first: TY_TEST_START(.cluster = true). */
 #define TY_TEST_START(...) ty_test_start(&(ty_test_desc){.config = NULL, __VA_ARGS__})
 TY_API void ty_test_start(const ty_test_desc *desc);
 
@@ -48,9 +49,11 @@ typedef struct ty_test_player ty_test_player;
 
 /* A new account with a new role, in the world. A cluster needs the modules `account` and `role` for it. */
 TY_API ty_test_player *ty_test_join(const char *name);
+
+/* The id of the player's role. */
 TY_API uint64_t ty_test_role(const ty_test_player *player);
 
-/* `role.Leave`, and `role.Enter` again. */
+/* `role.Leave`, and `role.Enter` again, which opens a new stream. Both must succeed. */
 TY_API void ty_test_leave(ty_test_player *player);
 TY_API void ty_test_enter(ty_test_player *player);
 
@@ -69,12 +72,14 @@ TY_API ty_status ty_test_send(ty_test_player *player, const ProtobufCMessage *re
 TY_API const void *ty_test_reply_of(const ty_test_player *player, const ProtobufCMessageDescriptor *type);
 TY_API const char *ty_test_refusal(const ty_test_player *player);
 
-/* Takes the player's oldest push of that type, or gives NULL. In a cluster it waits up to ten seconds for one. */
+/* Takes the player's oldest push of that type, or gives NULL. In a cluster it waits up to ten seconds for one.
+ * Each module's view is among them, once for each stream that has opened: after joining, entering, and perhaps a kill.
+ */
 #define ty_test_push(player, message) ((const TY_TYPE(message) *)ty_test_push_of(player, &message##__descriptor))
 TY_API const void *ty_test_push_of(ty_test_player *player, const ProtobufCMessageDescriptor *type);
 
-/* Kills a process, such as "world-1", and returns once its successor runs. Inside the test, every entity of that
- * service loses what is not saved. Players resume. */
+/* Kills a process, such as "world-1", or "ranking-1" of a game's own service, and returns once its successor runs.
+ * Inside the test, every entity of that service loses what is not saved. Players resume. */
 TY_API void ty_test_kill(const char *process);
 
 /* The rest is only for a game inside the test. */

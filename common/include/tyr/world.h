@@ -30,7 +30,8 @@ TY_API ty_entity ty_role_find(const ty_ctx *ctx, uint64_t role_id);
 
 /* Sends a message that a module lists under `.pushes`: to the role that ty_self is, or to every role in its zone. It is
  * copied now, and leaves before the reply, and after any commit that it follows from. A client that is away gets it on
- * resuming. RESOURCE_EXHAUSTED past `limits.message_to_client_bytes`. */
+ * resuming. RESOURCE_EXHAUSTED past `limits.message_to_client_bytes`; INTERNAL if there is no such role or zone. Other
+ * entities reach a player by a call or a parcel to its role. */
 TY_API ty_status ty_push(ty_ctx *ctx, const ProtobufCMessage *message);
 TY_API ty_status ty_push_zone(ty_ctx *ctx, const ProtobufCMessage *message);
 
