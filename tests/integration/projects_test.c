@@ -22,7 +22,7 @@ static void expect_refusal(ty_outcome outcome, const char *message)
 START_TEST(a_new_game_has_valid_settings_and_never_overwrites)
 {
     ck_assert_int_eq(TY_RUN("tyr", "new", "game", "studio/Space Pets!").status, 0);
-    TY_ASSERT_CONTAINS(file("studio/Space Pets!/docker-compose.yml"), "image: space-pets\n");
+    TY_ASSERT_CONTAINS(file("studio/Space Pets!/docker-compose.yml"), "image: ${IMAGE:-space-pets}\n");
     ty_outcome checked = TY_RUN("tyr", "tables", "check", "--config", "studio/Space Pets!/tyr.yaml");
     TY_ASSERT_CONTAINS(checked.out, "studio/Space Pets!/tables/items.csv: ");
     ck_assert_int_eq(checked.status, 0);
@@ -92,6 +92,21 @@ START_TEST(a_refused_module_leaves_nothing_behind)
 }
 END_TEST
 
+START_TEST(a_module_can_go_to_a_service_of_the_games_own)
+{
+    ty_test_write("tyr.yaml",
+                  "services:\n- {name: ranking, modules: [board]}\n- name: news\n  modules: []\n- name: bare\n");
+
+    ck_assert_int_eq(add("seasons", "ranking").status, 0);
+    ck_assert_int_eq(add("headlines", "news").status, 0);
+    TY_ASSERT_CONTAINS(add("odds", "bare").out, "Add it yourself to the modules of bare");
+    expect_refusal(add("pets", "rankings"), "say which service");
+
+    ck_assert_str_eq(file("tyr.yaml"), "services:\n- {name: ranking, modules: [board, seasons]}\n- name: news\n  "
+                                       "modules: [headlines]\n- name: bare\n");
+}
+END_TEST
+
 START_TEST(the_export_has_the_opcodes_that_a_gateway_lists)
 {
     ck_assert_int_eq(TY_RUN("tyr", "protocol", "export", "out").status, 0);
@@ -128,5 +143,5 @@ END_TEST
 
 TY_SUITE("projects", &a_new_game_has_valid_settings_and_never_overwrites,
          &listing_a_module_changes_nothing_else_in_the_settings, &numbers_go_on_from_the_highest_in_any_module,
-         &a_refused_module_leaves_nothing_behind, &the_export_has_the_opcodes_that_a_gateway_lists,
-         &the_export_follows_the_list_of_modules);
+         &a_refused_module_leaves_nothing_behind, &a_module_can_go_to_a_service_of_the_games_own,
+         &the_export_has_the_opcodes_that_a_gateway_lists, &the_export_follows_the_list_of_modules);

@@ -9,10 +9,15 @@
 
 /* What a text says of one service's list. */
 typedef struct module_list {
-    bool exists, is_flow, has_module;
+    bool has_section, exists, is_flow, has_module;
     size_t count;
     yaml_mark_t start, last_start, last_end; /* of the list, and of its last item */
 } module_list;
+
+bool ty_service_is_stock(const char *service)
+{
+    return strcmp(service, "world") == 0 || strcmp(service, "login") == 0;
+}
 
 static bool is_scalar(const yaml_node_t *node, const char *text)
 {
@@ -29,14 +34,30 @@ static const yaml_node_t *value_at(yaml_document_t *document, const yaml_node_t 
     return NULL;
 }
 
+static const yaml_node_t *section_of(yaml_document_t *document, const char *service)
+{
+    const yaml_node_t *root = yaml_document_get_root_node(document), *own = value_at(document, root, "services");
+    if (ty_service_is_stock(service))
+        return value_at(document, root, service);
+    if (!own || own->type != YAML_SEQUENCE_NODE)
+        return NULL;
+    for (const yaml_node_item_t *at = own->data.sequence.items.start; at < own->data.sequence.items.top; at++) {
+        const yaml_node_t *section = yaml_document_get_node(document, *at), *name = value_at(document, section, "name");
+        if (name && is_scalar(name, service))
+            return section;
+    }
+    return NULL;
+}
+
 static module_list describe(yaml_document_t *document, const char *service, const char *module)
 {
-    const yaml_node_t *section = value_at(document, yaml_document_get_root_node(document), service);
-    const yaml_node_t *node = value_at(document, section, "modules");
+    const yaml_node_t *section = section_of(document, service), *node = value_at(document, section, "modules");
     if (!node || node->type != YAML_SEQUENCE_NODE)
-        return (module_list){0};
-    module_list list = {
-        .exists = true, .is_flow = node->data.sequence.style == YAML_FLOW_SEQUENCE_STYLE, .start = node->start_mark};
+        return (module_list){.has_section = section};
+    module_list list = {.has_section = true,
+                        .exists = true,
+                        .is_flow = node->data.sequence.style == YAML_FLOW_SEQUENCE_STYLE,
+                        .start = node->start_mark};
     for (const yaml_node_item_t *at = node->data.sequence.items.start; at < node->data.sequence.items.top; at++) {
         const yaml_node_t *item = yaml_document_get_node(document, *at);
         list.count++;
@@ -60,6 +81,11 @@ static module_list find_list(const char *yaml, const char *service, const char *
     }
     yaml_parser_delete(&parser);
     return list;
+}
+
+bool ty_yaml_has_service(const char *yaml, const char *service)
+{
+    return ty_service_is_stock(service) || find_list(yaml, service, "").has_section;
 }
 
 bool ty_yaml_lists(const char *yaml, const char *service, const char *module)

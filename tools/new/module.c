@@ -103,7 +103,9 @@ static ty_status write_new(const ty_new_module_desc *desc, const char *folder, t
         {0},
     };
     TY_TRY(ty_template_copy("templates/module", folder, blanks, arena, error));
-    TY_TRY(ty_template_copy(ty_arena_format(arena, "templates/%s", desc->service), folder, blanks, arena, error));
+    /* A game's own service is the same sort of process as a login. */
+    const char *code = strcmp(desc->service, "world") == 0 ? "templates/world" : "templates/login";
+    TY_TRY(ty_template_copy(code, folder, blanks, arena, error));
     printf("Made %s, with id %u and the opcodes from %u.\n", folder, id, opcode);
     return TY_OK;
 }
@@ -122,6 +124,11 @@ static ty_status enlist(const ty_new_module_desc *desc, const char *yaml, ty_are
     if (ty_yaml_lists(yaml, desc->service, desc->name))
         return TY_OK;
     const char *edited = ty_yaml_enlist(yaml, desc->service, desc->name, arena);
+    if (!edited && !ty_service_is_stock(desc->service)) {
+        printf("It is not listed yet. Add it yourself to the modules of %s, under services in " SETTINGS ".\n",
+               desc->service);
+        return TY_OK;
+    }
     if (!edited) {
         printf("It is not listed yet, as " SETTINGS " has no list %s.modules that can be extended. Add it yourself:\n\n"
                "  %s:\n    modules: [%s]\n",
@@ -136,8 +143,6 @@ static ty_status enlist(const ty_new_module_desc *desc, const char *yaml, ty_are
 ty_status ty_new_module(const ty_new_module_desc *desc, ty_arena *arena, ty_error *error)
 {
     TY_TRY(check_spelling(desc->name, error));
-    if (!desc->service || !is_among(desc->service, services, TY_COUNT(services)))
-        return ty_fail(error, TY_INVALID_ARGUMENT, "say which service runs it: --service world, or --service login");
     if (access(SETTINGS, F_OK) != 0)
         return ty_fail(error, TY_INVALID_ARGUMENT,
                        "there is no " SETTINGS " here. Go to a game's folder, or make one with: tyr new game DIR");
@@ -145,6 +150,10 @@ ty_status ty_new_module(const ty_new_module_desc *desc, ty_arena *arena, ty_erro
     const char *yaml = ty_file_read(SETTINGS, arena, NULL, error);
     if (!yaml)
         return error->status;
+    if (!desc->service || !ty_yaml_has_service(yaml, desc->service))
+        return ty_fail(error, TY_INVALID_ARGUMENT,
+                       "say which service runs it: --service world, --service login, or one that " SETTINGS
+                       " has, as in services: [{name: ranking, modules: []}]");
     const char *folder = ty_arena_format(arena, "modules/%s", desc->name);
     if (access(folder, F_OK) == 0)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s exists already", folder);

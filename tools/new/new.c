@@ -13,7 +13,7 @@ static const char usage[] =
     "       tyr new module NAME --service SERVICE     in a game's folder: make modules/NAME, and list it in tyr.yaml\n"
     "\n"
     "For a module:\n"
-    "  --service SERVICE  the one that runs it: world or login\n"
+    "  --service SERVICE  the one that runs it: world, login, or one of the game's own services\n"
     "  --copy             start from the code of the stock module NAME, and take its place\n";
 
 static const struct option known_options[] = {
