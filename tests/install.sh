@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tyr as a studio gets it. One clone is installed and packaged, and then deleted. The installation is moved, runs the
-# demo, and makes a game; the package runs the demo too, in a container that has none of Tyr's libraries.
+# demo, and follows the tutorial; the package runs the demo too, in a container that has none of Tyr's libraries.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 unset MAKEFLAGS MAKELEVEL BUILD SANITIZE
@@ -87,7 +87,7 @@ check_files() {
 add_scenario() {
     mkdir bots
     cat >bots/counter.c <<'SCENARIO'
-#include "daily_rewards.pb-c.h"
+#include "top_news.pb-c.h"
 
 #include <stdlib.h>
 #include <tyr/bot.h>
@@ -95,32 +95,43 @@ add_scenario() {
 static void act(ty_bot *bot, void *state)
 {
     (void)state;
-    ty_bot_send(bot, &((DailyRewards__Count)DAILY_REWARDS__COUNT__INIT).base, 0);
+    ty_bot_send(bot, &((TopNews__Count)TOP_NEWS__COUNT__INIT).base, 0);
 }
 
 static void on_reply(ty_bot *bot, void *state, const ty_bot_request *request, const ty_client_event *reply)
 {
     (void)request;
     uint64_t *count = state;
-    const DailyRewards__Counted *counted = ty_bot_expect(bot, reply, &daily_rewards__counted__descriptor);
+    const TopNews__Counted *counted = ty_bot_expect(bot, reply, &top_news__counted__descriptor);
     if (counted && counted->count != (*count += (uint64_t)atoi(getenv("STEP"))))
         ty_bot_wrong(bot, "miscounted");
 }
 
 TY_SCENARIO(.name = "counter", .state_bytes = sizeof(uint64_t), .act = act, .on_reply = on_reply);
 SCENARIO
-    cat >tests/bots_test.sh <<'TEST'
-bots=(tyr bot --dir "$TYR_DIR" --count 2 --duration 0.2 --scenario)
-STEP=1 expect daily_rewards.Count "${bots[@]}" build/bots/counter.so
-[[ $(STEP=2 "${bots[@]}" build/bots/counter.so 2>&1 || echo red) == *miscounted*red ]]
-[[ $("${bots[@]}" build/bots/none.so 2>&1) == *'cannot load the scenario'* ]]
-TEST
 }
 
+check_scenario() (
+    bots=(tyr bot --dir data --count 2 --duration 0.2 --scenario)
+    tyr up --dir data --port 0 >up.log 2>&1 &
+    trap 'kill $! && wait' EXIT
+    until [[ -e data/cluster.json ]]; do kill -0 $! && sleep 0.05 || exit 1; done
+    STEP=1 quietly "${bots[@]}" build/bots/counter.so
+    [[ $(STEP=2 "${bots[@]}" build/bots/counter.so 2>&1 || echo red) == *miscounted*red ]] || fail "a wrong reply passed"
+    [[ $("${bots[@]}" build/bots/none.so 2>&1) == *'cannot load the scenario'* ]] || fail "a missing scenario passed"
+)
+
+# The tutorial's game, and then what the tutorial leaves out.
 check_game() (
-    quietly tyr new game "$work/my game"
-    cd "$work/my game"
-    quietly tyr new module daily_rewards --service world
+    export CFLAGS='-O0 -Werror'
+    tutorial=$PWD/tests/tutorial.sh
+    mkdir "$work/my games"
+    cd "$work/my games"
+    quietly "$tutorial"
+    cd quest
+    rm tests/cluster_test.c # it has run
+    echo 'services: [{name: press, modules: []}]' >>tyr.yaml
+    quietly tyr new module top_news --service press
     quietly tyr new module news --service login
     quietly tyr new module shop --service world --copy
     sed -i 's/is not for sale/is sold out/' modules/shop/shop.c
@@ -139,17 +150,18 @@ END_TEST
 TY_TESTS(&the_copy_answers);
 TEST
     add_scenario
-    quietly make test CFLAGS='-O0 -Werror'
+    quietly make test
+    check_scenario
     quietly tyr protocol export client
-    grep -q '"daily_rewards.Count": 4096' client/opcodes.json || fail "the export lacks the game's opcode"
-    quietly protoc-c -Iclient --c_out=client client/news.proto client/daily_rewards.proto client/shop.proto
+    grep -q '"top_news.Count": 4160' client/opcodes.json || fail "the export lacks the game's opcode"
+    quietly protoc-c -Iclient --c_out=client client/news.proto client/top_news.proto client/shop.proto
 
     rm -r modules/shop
-    make test CFLAGS='-O0 -Werror' >again.log 2>&1 && fail "the game's shop still runs after its folder was deleted"
+    make test >again.log 2>&1 && fail "the game's shop still runs after its folder was deleted"
     [[ $(grep ':[EF]:' again.log) == tests/sold_test.c:*:F:the_copy_answers:* ]] || fail "$(cat again.log)"
 
     cp -R "$(tyr --prefix)"/share/tyr/modules/* modules # any stock module can be a game's own
-    quietly make CFLAGS='-O0 -Werror'
+    quietly make
 )
 
 build_from_a_clone
@@ -159,5 +171,5 @@ export PATH=$work/moved/bin:$PATH
 quietly run_demo "$work"
 check_files
 check_game
-echo "The installation runs the demo and a new game after being moved."
+echo "The installation runs the demo and the tutorial after being moved."
 wait $package
