@@ -111,11 +111,12 @@ TY_SCENARIO(.name = "counter", .state_bytes = sizeof(uint64_t), .act = act, .on_
 SCENARIO
 }
 
-check_scenario() (
+check_tools() (
     bots=(tyr bot --dir data --count 2 --duration 0.2 --scenario)
     tyr up --dir data --port 0 >up.log 2>&1 &
     trap 'kill $! && wait' EXIT
     until [[ -e data/cluster.json ]]; do kill -0 $! && sleep 0.05 || exit 1; done
+    [[ $(tyr call --dir data --enter --listen 0.2 2>&1) == *'"push":"bag.State"'* ]] || fail "tyr call hides the role's state"
     STEP=1 quietly "${bots[@]}" build/bots/counter.so
     [[ $(STEP=2 "${bots[@]}" build/bots/counter.so 2>&1 || echo red) == *miscounted*red ]] || fail "a wrong reply passed"
     [[ $("${bots[@]}" build/bots/none.so 2>&1) == *'cannot load the scenario'* ]] || fail "a missing scenario passed"
@@ -151,7 +152,7 @@ TY_TESTS(&the_copy_answers);
 TEST
     add_scenario
     quietly make test
-    check_scenario
+    check_tools
     quietly tyr protocol export client
     grep -q '"top_news.Count": 4160' client/opcodes.json || fail "the export lacks the game's opcode"
     quietly protoc-c -Iclient --c_out=client client/news.proto client/top_news.proto client/shop.proto

@@ -24,7 +24,7 @@ static const char usage[] =
     "  --register            create the account of --name\n"
     "  --enter               enter the account's first role, or a new one; as a guest, unless --name is given\n"
     "  --role NAME           the same with the role of this name\n"
-    "  --listen SECONDS      go on printing pushes after the last reply\n"
+    "  --listen SECONDS      go on printing pushes after the last reply; with no MESSAGE, the role's state first\n"
     "  --timeout SECONDS     how long a reply may take (20)\n"
     "  --build N             the build number to give in Hello (0)\n"
     "  --list                print every message's opcode and name\n"
@@ -234,6 +234,7 @@ static ty_status converse(ty_caller *caller, const call_options *options, ty_err
         TY_TRY(list_messages(caller, error));
     if (options->guest || options->name)
         TY_TRY(log_in(caller, options, error));
+    caller->prints_pushes = options->listen_ms && !*options->words;
     if (options->enters)
         TY_TRY(enter(caller, options->role, error));
     ty_status status = send_messages(caller, options, error);
