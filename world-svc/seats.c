@@ -197,7 +197,8 @@ void seats_control(ty_peer *peer, const Link__Control *control)
     } else if (played && control->kind_case == LINK__CONTROL__KIND_LEAVE && !is_moving_on(from)) {
         from->wants_to_leave = true;
         from->ticket = control->ticket;
-        role_leave(played);
+        if (!played->exclusive)
+            role_leave(played);
     } else if (played && control->kind_case == LINK__CONTROL__KIND_ACK && control->ack->stream == played->stream) {
         ty_replay_acknowledge(&played->replay, control->ack->count);
     }
@@ -254,21 +255,11 @@ static void answer_repeat(role *asker, const ty_message *request, bool durable)
     }
 }
 
-/* What is dropped here is sent again: the client is about to be interrupted, if it has not been. What is kept is
- * bounded by the gateway's window. */
-void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message)
+static void run(role *asker, const ty_message *message)
 {
-    ty_actor *actor = peer->actor;
-    seat *from = find(peer, channel);
-    if (!from || !from->admitted)
+    ty_actor *actor = asker->resident.actor;
+    if (asker->resident.stage != TY_PRESENT)
         return;
-    if (is_moving_on(from)) {
-        ty_packed_write(ty_buf_extend(&from->requests, ty_packed_size(message)), message);
-        return;
-    }
-    if (from->role->resident.stage != TY_PRESENT)
-        return;
-    role *asker = from->role;
     const ty_entry *entry = ty_registry_handler(actor->registry, message->opcode);
     bool durable = entry && entry->handler->durable;
     if (!ty_outcomes_admit(&asker->outcomes, message->number)) {
@@ -282,7 +273,42 @@ void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message)
         ty_request *request = ty_request_create(actor, entry, message);
         request->ctx.blame.session = asker->session;
         ty_request_run_take(request, asker->resident.saved.node, message);
+        if (entry->handler->exclusive && is_still_open(asker, message->number))
+            asker->exclusive = request;
     }
+}
+
+static bool keeps_requests(const seat *admitted)
+{
+    return is_moving_on(admitted) || admitted->role->exclusive;
+}
+
+/* What is dropped here is sent again: the client is about to be interrupted, if it has not been. What is kept is
+ * bounded by the gateway's window. */
+void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message)
+{
+    seat *from = find(peer, channel);
+    if (!from || !from->admitted)
+        return;
+    if (keeps_requests(from))
+        ty_packed_write(ty_buf_extend(&from->requests, ty_packed_size(message)), message);
+    else
+        run(from->role, message);
+}
+
+static void run_kept(seat *from)
+{
+    ty_message kept;
+    while (!keeps_requests(from) &&
+           ty_packed_read(ty_buf_bytes(&from->requests), ty_buf_size(&from->requests), &kept)) {
+        ty_buf_consume(&from->requests, ty_packed_size(&kept));
+        run(from->role, &kept);
+    }
+    if (keeps_requests(from))
+        return;
+    ty_buf_release(&from->requests);
+    if (from->wants_to_leave)
+        role_leave(from->role);
 }
 
 void seats_note_begun(ty_request *request)
@@ -303,9 +329,14 @@ void seats_note_begun(ty_request *request)
 void seats_answer(ty_request *request, const ty_message *reply)
 {
     role *asker = role_of(request->ctx.saved);
-    if (request->ctx.blame.session != asker->session)
+    if (request->ctx.blame.session == asker->session) {
+        if (request->ctx.durable)
+            ty_outcomes_record(&asker->outcomes, reply);
+        stream_reply(asker, reply);
+    }
+    if (asker->exclusive != request)
         return;
-    if (request->ctx.durable)
-        ty_outcomes_record(&asker->outcomes, reply);
-    stream_reply(asker, reply);
+    asker->exclusive = NULL;
+    if (asker->seat)
+        run_kept(asker->seat);
 }

@@ -43,7 +43,7 @@ typedef struct seat {
     uint32_t ticket; /* of the Attach, or of a Leave after it */
     bool admitted, wants_to_leave;
     Link__Attach claim; /* once the role has departed, with where its stream stands */
-    ty_buf requests;    /* packed: those that are for the role's next owner */
+    ty_buf requests;    /* packed: those behind an exclusive one, or for the role's next owner */
     TAILQ_ENTRY(seat) in_queue;
 } seat;
 
@@ -70,6 +70,7 @@ struct role {
 
     uint64_t session, attachment;
     ty_outcomes outcomes;
+    const ty_request *exclusive; /* an open one that later ones wait for, or NULL */
     world *world;
     zone *zone;       /* NULL until it has been taken */
     role_place place; /* where it is, or is going */

@@ -213,7 +213,26 @@ START_TEST(a_kind_of_the_game_gets_each_parcel_once_through_a_kill_and_a_refusal
     ty_game_verify_ledger(cluster);
 }
 
-TY_SUITE("mail", &mail_reaches_another_world_and_twenty_clicks_collect_it_once, &a_full_bag_or_mailbox_loses_nothing,
+START_TEST(requests_behind_a_letter_are_applied_after_it)
+{
+    ty_cluster *cluster = TY_MARKET();
+    ty_player *bob = ty_player_join(cluster, "Bob");
+    ty_raw *ann = ty_raw_join(cluster, "Ann");
+
+    uint32_t first = ty_raw_queue(ann, "mail.Send", "{'to': " TY_ID ", 'item': 1, 'count': 999}", bob->role);
+    ty_raw_queue(ann, "shop.Buy", "{'item': 2, 'count': 2}");
+    ty_raw_queue(ann, "mail.Send", "{'to': " TY_ID ", 'item': 1, 'count': 1}", bob->role);
+    ty_raw_queue(ann, "shop.Buy", "{'item': 2, 'count': 1}");
+    ty_raw_queue(ann, "role.Leave", "{}");
+
+    static const ty_status outcomes[] = {TY_OK, TY_FAILED_PRECONDITION, TY_OK, TY_FAILED_PRECONDITION, TY_OK};
+    for (uint32_t i = 0; i < TY_COUNT(outcomes); i++)
+        TY_EXPECT(ty_raw_reply(ann, first + i), outcomes[i]);
+}
+END_TEST
+
+TY_SUITE("mail", &requests_behind_a_letter_are_applied_after_it,
+         &mail_reaches_another_world_and_twenty_clicks_collect_it_once, &a_full_bag_or_mailbox_loses_nothing,
          &mail_past_a_mailboxs_size_goes_back_and_holds_up_no_other_parcel, &nothing_is_posted_back_to_an_instance,
          &mail_exists_once_wherever_a_commit_on_its_way_is_stopped, &unclaimed_mail_returns_once_while_nobody_plays,
          &a_kind_of_the_game_gets_each_parcel_once_through_a_kill_and_a_refusal);

@@ -25,6 +25,7 @@ typedef struct ty_handler {
     bool before_login; /* login: a client may send it without a session */
     const char *kind;  /* a callee's: see tyr/call.h */
     bool creates;      /* a callee of a game's own kind: a call makes the entity if it does not exist */
+    bool exclusive;    /* world: while it waits, so do the client's later requests. Otherwise they overtake it */
 } ty_handler;
 
 /* Answers the request `request_message` with `ty_status function(ty_ctx *, const Request *, Reply *)`. The reply starts

@@ -184,14 +184,14 @@ static ty_status view(ty_ctx *ctx, Guild__State *state)
 }
 
 TY_MODULE(.name = "guild", .id = GUILD__MODULE__ID, .kinds = TY_LIST(GUILD),
-          .handlers = TY_LIST(TY_HANDLER(GUILD__OP__CREATE, on_create, guild__create, guild__state, .durable = true),
-                              TY_HANDLER(GUILD__OP__JOIN, on_join, guild__join, guild__state, .durable = true),
-                              TY_HANDLER(GUILD__OP__LEAVE, on_leave, guild__leave, guild__done, .durable = true),
-                              TY_HANDLER(GUILD__OP__INFO, on_info, guild__info, guild__hall),
-                              TY_HANDLER(GUILD__OP__DEPOSIT, on_deposit, guild__deposit, guild__done, .durable = true),
-                              TY_HANDLER(GUILD__OP__WITHDRAW, on_withdraw, guild__withdraw, guild__done,
-                                         .durable = true),
-                              TY_HANDLER(GUILD__OP__SAY, on_say, guild__say, guild__done)),
+          .handlers = TY_LIST(
+              TY_HANDLER(GUILD__OP__CREATE, on_create, guild__create, guild__state, .durable = true, .exclusive = true),
+              TY_HANDLER(GUILD__OP__JOIN, on_join, guild__join, guild__state, .durable = true, .exclusive = true),
+              TY_HANDLER(GUILD__OP__LEAVE, on_leave, guild__leave, guild__done, .durable = true),
+              TY_HANDLER(GUILD__OP__INFO, on_info, guild__info, guild__hall),
+              TY_HANDLER(GUILD__OP__DEPOSIT, on_deposit, guild__deposit, guild__done, .durable = true),
+              TY_HANDLER(GUILD__OP__WITHDRAW, on_withdraw, guild__withdraw, guild__done, .durable = true),
+              TY_HANDLER(GUILD__OP__SAY, on_say, guild__say, guild__done)),
           .callees = TY_LIST(TY_CALLEE(GUILD, hall_found, guild__create, guild__state, .durable = true,
                                        .creates = true),
                              TY_CALLEE(GUILD, hall_admit, guild__join, guild__state),

@@ -138,10 +138,10 @@ static bool check_settings(const Mail__Settings *settings, ty_settings_problem *
 }
 
 TY_MODULE(.name = "mail", .id = MAIL__MODULE__ID,
-          .handlers = TY_LIST(TY_HANDLER(MAIL__OP__SEND, on_send, mail__send, mail__sent, .durable = true),
-                              TY_HANDLER(MAIL__OP__COLLECT, on_collect, mail__collect, mail__collected,
-                                         .durable = true),
-                              TY_HANDLER(MAIL__OP__LIST, on_list, mail__list, mail__box)),
+          .handlers =
+              TY_LIST(TY_HANDLER(MAIL__OP__SEND, on_send, mail__send, mail__sent, .durable = true, .exclusive = true),
+                      TY_HANDLER(MAIL__OP__COLLECT, on_collect, mail__collect, mail__collected, .durable = true),
+                      TY_HANDLER(MAIL__OP__LIST, on_list, mail__list, mail__box)),
           .pushes = TY_LIST(TY_PUSH(MAIL__OP__ARRIVED, mail__arrived)),
           .arrivals = TY_LIST(TY_ARRIVAL(on_arrival, mail__note)), .schedules = TY_LIST(&unclaimed),
           .settings = &mail__settings__descriptor, .check_settings = TY_SETTINGS_CHECK(check_settings, mail__settings));
