@@ -92,7 +92,7 @@ TY_API void ty_test_run(uint64_t duration_ms);
 TY_API void ty_test_jump(uint64_t duration_ms);
 
 /* What the store has of an entity now, which an ordinary change reaches within `world.save_ms`: a module's state, or
- * NULL; the count of an item; and the ledger, oldest first. */
+ * NULL; and the count of an item. */
 #define ty_test_saved(entity, message) ((const TY_TYPE(message) *)ty_test_saved_of(entity, &message##__descriptor))
 TY_API const void *ty_test_saved_of(ty_ref entity, const ProtobufCMessageDescriptor *type);
 TY_API uint64_t ty_test_items(ty_ref entity, uint32_t item);
@@ -105,6 +105,7 @@ typedef struct ty_test_entry {
     const char *reason, *counterpart;
 } ty_test_entry;
 
+/* Its stored entries, oldest first. Their number is written to `*count`. */
 TY_API const ty_test_entry *ty_test_ledger(ty_ref entity, size_t *count);
 
 /* The player's role, for those three. */
