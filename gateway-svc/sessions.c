@@ -55,8 +55,12 @@ void session_detach(client *whose, bool session_ended)
  * given up, and a kick would stop the client for good. */
 void session_lose(client *whose, ty_standing standing)
 {
+    const ty_takeover *last = &whose->takeover;
+    bool expelled = last->expelled && last->user == whose->session.user && last->attachment > whose->session.attachment;
     session_detach(whose, standing == TY_SESSION_GONE);
-    if (standing == TY_SESSION_GONE)
+    if (standing == TY_SESSION_GONE && expelled)
+        client_kick(whose, SESSION__KICKED__REASON__OPERATOR, "an operator has ended the session");
+    else if (standing == TY_SESSION_GONE)
         client_kick(whose, SESSION__KICKED__REASON__REPLACED, "the account has logged in elsewhere");
     else
         client_interrupt(whose, true);

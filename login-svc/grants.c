@@ -47,12 +47,9 @@ static void on_opened(ty_standing standing, const ty_session *session, const ty_
     ty_request_resume(request, error || grant->session ? error : &ended);
 }
 
-ty_status ty_session_open(ty_ctx *ctx, const ty_session_desc *desc)
+static ty_status open_session(ty_ctx *ctx, void *data)
 {
-    if (desc->renews)
-        *desc->user = ty_token_user(desc->renews);
-    TY_CHECK(ctx, call_of(ctx));
-    TY_CHECK(ctx, desc->renews || *desc->user);
+    const ty_session_desc *desc = data;
     TY_TRY(ty_request_wait(ctx, finish, NULL));
     const login_call *call = call_of(ctx);
     *desc->token = ty_alloc(ctx, TY_TOKEN_BYTES, 1);
@@ -64,4 +61,15 @@ ty_status ty_session_open(ty_ctx *ctx, const ty_session_desc *desc)
                                           .data = ctx->request},
                      &(ty_session){.user = *desc->user, .may_idle = desc->may_idle}, desc->renews, *desc->token);
     return TY_PENDING;
+}
+
+/* A renewal needs no look at the terms: a ban ends the token, and the door is for those who are not playing yet. */
+ty_status ty_session_open(ty_ctx *ctx, const ty_session_desc *desc)
+{
+    if (desc->renews)
+        *desc->user = ty_token_user(desc->renews);
+    TY_CHECK(ctx, call_of(ctx));
+    TY_CHECK(ctx, desc->renews || *desc->user);
+    ty_session_desc *kept = ty_arena_copy(&ctx->arena, desc, sizeof *desc);
+    return desc->renews ? open_session(ctx, kept) : terms_admit(ctx, kept, open_session);
 }

@@ -28,6 +28,13 @@ static inline login_call *call_of(const ty_ctx *ctx)
     return ctx->request && ctx->request->answer == ctx->actor->backend->desc->answer ? ctx->request->origin : NULL;
 }
 
+/* terms.c */
+ty_record *terms_record(ty_ctx *ctx, uint64_t user);
+
+/* Waits, and refuses if the account is banned or the door is closed. Else adds its permissions to `session`, which
+ * `next` gets. */
+ty_status terms_admit(ty_ctx *ctx, ty_session_desc *session, ty_step next);
+
 /* login.c */
 extern const ty_backend_desc login_service;
 

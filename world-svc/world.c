@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "world-svc/atlas.h"
+#include "world-svc/notices.h"
 #include "world-svc/space.h"
 
 static ty_backend_settings settings(const Settings__Settings *values)
@@ -23,7 +24,7 @@ static bool has_departures(const ty_actor *actor)
 }
 
 static ty_kind kinds[] = {[KIND_ROLE] = {"role", &role_ops}, [KIND_ZONE] = {"zone", &zone_ops}};
-static const void *const built_in[] = {&space_module, NULL};
+static const void *const built_in[] = {&space_module, &notice_module, NULL};
 
 const ty_backend_desc world_service = {
     .name = "world",

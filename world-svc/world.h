@@ -86,6 +86,7 @@ struct zone {
     world *world;
     uint32_t role_count;
     bool is_deserted;
+    bool pinned; /* to this world, by an operator */
     LIST_ENTRY(zone) in_world;
     TAILQ_ENTRY(zone) in_deserted;
 };

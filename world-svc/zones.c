@@ -46,7 +46,7 @@ static zone *emptiest(const world *home)
 {
     zone *each, *found = NULL;
     LIST_FOREACH(each, &home->open_zones, in_world)
-        if (each->resident.stage == TY_PRESENT && (!found || each->role_count < found->role_count))
+        if (each->resident.stage == TY_PRESENT && !each->pinned && (!found || each->role_count < found->role_count))
             found = each;
     return found;
 }

@@ -139,7 +139,8 @@ function errorOf(message) {
 /** A kick before Hello is binary protobuf, whose first field is the reason.
  * @param {Message} message */
 function kickOf(message) {
-  const reasons = ["BAD_FRAME", "TOO_LARGE", "NOT_LOGGED_IN", "REPLACED", "TIMED_OUT", "TOO_MANY_CONNECTIONS"];
+  const reasons = ["BAD_FRAME", "TOO_LARGE", "NOT_LOGGED_IN", "REPLACED", "TIMED_OUT", "TOO_MANY_CONNECTIONS",
+    "OPERATOR"];
   const body = message.flags & FLAG.JSON ? bodyOf(message) : {reason: reasons[message.bytes[1] - 1]};
   const reason = body.reason ?? "UNSPECIFIED";
   return new TyrError("ABORTED", `kicked (${reason})${body.message ? `: ${body.message}` : ""}`, reason);

@@ -266,6 +266,14 @@ const Admin__Command *ty_admin_find(const ty_admin *admin, const char *name)
     return found;
 }
 
+const Link__Member *ty_admin_member(const ty_admin *admin, const char *name)
+{
+    for (size_t i = 0; i < admin->member_count; i++)
+        if (strcmp(admin->members[i]->name, name) == 0)
+            return admin->members[i];
+    return NULL;
+}
+
 /* Of those that could answer for the cluster, this process is the best, and then one that is serving. */
 static int fitness(const ty_admin *admin, const Link__Member *member)
 {

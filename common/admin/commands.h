@@ -85,6 +85,9 @@ bool ty_admin_is_listening(const ty_admin *admin);
 /* As some process announces it, until the members change. NULL if none does. */
 const Admin__Command *ty_admin_find(const ty_admin *admin, const char *name);
 
+/* The process of that name, until the members change. NULL if there is none. */
+const Link__Member *ty_admin_member(const ty_admin *admin, const char *name);
+
 typedef struct ty_admin_question {
     const char *command, *caller;
     const char *process; /* NULL: as the command's scope says */

@@ -56,6 +56,7 @@ void ty_owners_release(ty_redis *redis, const ty_release_desc *desc)
     ty_args_number(&args, desc->member);
     ty_args_number(&args, desc->thread);
     ty_args_text(&args, desc->host ? desc->host : "");
+    ty_args_number(&args, desc->heir);
     ty_redis_run_take(redis, script, &args, NULL, NULL);
 }
 

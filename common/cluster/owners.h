@@ -31,6 +31,7 @@ typedef struct ty_release_desc {
     uint64_t member;
     unsigned thread;
     const char *host; /* of a guest, else NULL */
+    uint64_t heir;    /* a process to deal it to, or 0 */
 } ty_release_desc;
 
 /* Strikes an entity off, unless the directory names another thread or host by now. */

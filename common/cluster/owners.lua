@@ -80,11 +80,14 @@ function ops.locate(key, deals, weighed, guest)
           redis.call('HGET', offers, id) == '-' and 1 or 0}
 end
 
-function ops.release(key, id, thread, host)
+function ops.release(key, id, thread, host, heir)
   local owner = redis.call('HGET', owners, key) or ''
   local weight = string.match(owner, ' w$') or ''
   if owner ~= (host ~= '' and '@' .. host or id .. ' ' .. thread .. weight) then return 0 end
   if weight ~= '' then redis.call('DEL', prefix .. 'shedding:' .. id) end
+  for _, each in ipairs(heir ~= '0' and candidates(key) or {}) do
+    if each.id == heir then return set_owner(key, heir .. ' ' .. lightest({each}).thread .. weight) end
+  end
   return set_owner(key, nil)
 end
 

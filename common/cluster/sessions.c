@@ -113,6 +113,30 @@ void ty_sessions_abandon(const ty_directory_call *call, const ty_session *sessio
     run(call, session->user, &args);
 }
 
+static void run_on_account(const ty_directory_call *call, const char *op, uint64_t user, uint64_t argument)
+{
+    ty_args args = {0};
+    ty_args_text(&args, op);
+    ty_args_number(&args, user);
+    ty_args_number(&args, argument);
+    run(call, user, &args);
+}
+
+void ty_sessions_look(const ty_directory_call *call, uint64_t user)
+{
+    run_on_account(call, "look", user, 0);
+}
+
+void ty_sessions_expel(const ty_directory_call *call, uint64_t user)
+{
+    run_on_account(call, "expel", user, 0);
+}
+
+void ty_sessions_bar(const ty_directory_call *call, uint64_t user, uint64_t bar_ms)
+{
+    run_on_account(call, "bar", user, bar_ms);
+}
+
 typedef struct field {
     const char *name;
     uint64_t value;
@@ -168,6 +192,6 @@ bool ty_takeover_parse(const char *text, ty_takeover *takeover)
             return false;
         text = end;
     }
-    *takeover = (ty_takeover){numbers[0], numbers[1], numbers[2], numbers[3] != 0};
+    *takeover = (ty_takeover){numbers[0], numbers[1], numbers[2], numbers[3] != 0, numbers[3] == 2};
     return true;
 }

@@ -47,6 +47,12 @@ void ty_sessions_resume(const ty_directory_call *call, const char *token, uint64
 /* Ends a session whose token reached nobody. */
 void ty_sessions_abandon(const ty_directory_call *call, const ty_session *session);
 
+/* For operators. The first fills the session, if the account has one. The second ends that, and has its connection
+ * kicked. The third also lets none open for `bar_ms`; with 0, it only lifts that. */
+void ty_sessions_look(const ty_directory_call *call, uint64_t user);
+void ty_sessions_expel(const ty_directory_call *call, uint64_t user);
+void ty_sessions_bar(const ty_directory_call *call, uint64_t user, uint64_t bar_ms);
+
 /* These keep the token alive, and do nothing to a session that is not current. The second stores `role` and `since`. */
 void ty_sessions_touch(const ty_directory_call *call, const ty_session *session);
 void ty_sessions_set_role(const ty_directory_call *call, const ty_session *session);
@@ -59,6 +65,7 @@ typedef struct ty_takeover {
     uint64_t channel, user;
     uint64_t attachment; /* every lower one is over */
     bool ended;          /* by a login, not a resume */
+    bool expelled;       /* or by an operator */
 } ty_takeover;
 
 /* Subscribes `redis`, from its `ready`. `heard` gets texts for ty_takeover_parse, and NULL once subscribed. */

@@ -7,7 +7,9 @@
 --   renewed     the hash of the token that it was renewed from, or empty
 --   since       the number of the latest Enter or Leave
 --   left_role, left_stream, left_count   where the last Leave ended a stream
+-- barred:USER is set for a moment after a ban, against logins that were already under way.
 local prefix, key = KEYS[1], KEYS[1] .. 'session:' .. ARGV[2]
+local barred = prefix .. 'barred:' .. ARGV[2]
 local GONE, MOVED, CURRENT = 0, 1, 2
 
 -- Gives the session to a connection, and tells the one that had it.
@@ -32,6 +34,7 @@ end
 local ops = {}
 
 function ops.open(gateway, channel, ttl_s, token, idle, renewed)
+  if redis.call('EXISTS', barred) == 1 then return {GONE} end
   if renewed ~= '' then
     local old = redis.call('HMGET', key, 'token', 'idle', 'renewed')
     if (old[1] or old[3]) ~= renewed then return {GONE} end
@@ -68,6 +71,28 @@ function ops.abandon(session)
   if standing(session, session) ~= CURRENT then return {GONE} end
   if redis.call('HGET', key, 'renewed') == '' then redis.call('DEL', key) else redis.call('HDEL', key, 'token') end
   return {GONE}
+end
+
+function ops.look()
+  local now = redis.call('HMGET', key, 'session', 'attachment', 'idle', 'role')
+  return now[1] and {CURRENT, now[1], now[2], now[3], now[4] or 0} or {GONE}
+end
+
+function ops.expel()
+  local old = redis.call('HMGET', key, 'attachment', 'gateway', 'channel')
+  if not old[1] then return {GONE} end
+  redis.call('DEL', key)
+  redis.call('PUBLISH', prefix .. 'gateway:' .. old[2], string.format('%s %s %d 2', old[3], ARGV[2], old[1] + 1))
+  return {CURRENT}
+end
+
+function ops.bar(ms)
+  if ms == '0' then
+    redis.call('DEL', barred)
+    return {GONE}
+  end
+  redis.call('SET', barred, '', 'PX', ms)
+  return ops.expel()
 end
 
 return ops[ARGV[1]](unpack(ARGV, 3))

@@ -60,6 +60,7 @@ struct ty_resident {
     ty_saved saved;
     ty_actor *actor;
     uint64_t instance;
+    uint64_t heir; /* the process that is to have it next, or 0 */
     ty_resident *host;
     struct ty_resident_list guests; /* those that are still loading too */
     ty_buf letters;                 /* that wait for it to load */

@@ -97,11 +97,11 @@ static void see_off(ty_resident *saved_whole)
     const ty_saved *saved = &saved_whole->saved;
     if (saved_whole->instance && !saved_whole->hands_over)
         ty_store_commit(actor->store, &(ty_write){.key = saved->key, .expected = saved->version}, 1, on_erased, NULL);
-    ty_owners_release(actor->redis,
-                      &(ty_release_desc){.key = saved->key,
-                                         .member = actor->backend->service.self.id,
-                                         .thread = actor->loop->index,
-                                         .host = saved_whole->host ? saved_whole->host->saved.key : NULL});
+    ty_owners_release(actor->redis, &(ty_release_desc){.key = saved->key,
+                                                       .member = actor->backend->service.self.id,
+                                                       .thread = actor->loop->index,
+                                                       .host = saved_whole->host ? saved_whole->host->saved.key : NULL,
+                                                       .heir = saved_whole->heir});
     saved_whole->has_left = true;
     end_one(saved_whole, NULL);
 }

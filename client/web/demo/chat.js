@@ -30,6 +30,7 @@ export class Chat {
     });
     client.on("chat.Whispered", (said) => this.#hear("whisper", said, " whispers"));
     client.on("guild.Said", (said) => this.#hear("guild", said, " (guild)"));
+    client.on("notice.Announced", ({text}) => this.note(`Announcement: ${text}`));
     onSubmit("say", () => this.#submit().catch(complain));
     byId("channel").onclick = () => this.turnTo({kind: this.#channel.kind === "zone" ? "guild" : "zone"});
     byId("line").onkeydown = ({key}) => void (key === "Escape" && byId("line").blur());

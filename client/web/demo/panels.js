@@ -56,6 +56,7 @@ export class Panels {
     client.on("quests.Progress", (progress) => this.#onProgress(progress));
     client.on("npcs.Slain", ({loot = []}) => this.#onLoot(loot));
     client.on("trade.Received", ({goods}) => this.#onLoot(goods?.items ?? []));
+    client.on("notice.Granted", (stack) => this.#onLoot([stack]));
     const names = Object.keys(this.#views);
     for (const name of names) {
       const [id, title] = [`open-${name.toLowerCase()}`, `${name} (${name[0]})`];

@@ -46,7 +46,9 @@ typedef struct ty_session_desc {
     bool may_idle;      /* silence does not close its connection */
 } ty_session_desc;
 
-/* Logs the client in, ends the account's older session, and answers the request. It is a handler's last step. */
+/* Logs the client in, ends the account's older session, and answers the request. It is a handler's last step.
+ * Unless it renews, it refuses a banned account with PERMISSION_DENIED, and any but staff with FAILED_PRECONDITION
+ * while the door is closed. `user` and `token` must last until the answer. */
 TY_API ty_status ty_session_open(ty_ctx *ctx, const ty_session_desc *desc);
 
 /* Slows down repeated attempts at one thing, across all login processes. */

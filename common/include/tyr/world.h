@@ -17,6 +17,10 @@ TY_API const char *ty_role_name(const ty_ctx *ctx);
  */
 TY_API bool ty_role_is_playing(const ty_ctx *ctx);
 
+/* Refuses with PERMISSION_DENIED, saying why and until when, if ty_self is a role that an operator has muted. Ask
+ * before passing on what a player wrote. */
+TY_API ty_status ty_role_check_voice(ty_ctx *ctx);
+
 /* Sends the role that ty_self is to another zone, when this step ends. Its client keeps connection and stream, and its
  * later requests run there. Only saved state goes along: the role ends here, and its hooks run again there.
  *

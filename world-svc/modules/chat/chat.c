@@ -11,7 +11,7 @@ static ty_status check_line(ty_ctx *ctx, const char *text)
 {
     if (strlen(text) > LINE_BYTES)
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "a line has at most %d bytes", LINE_BYTES);
-    return TY_OK;
+    return ty_role_check_voice(ctx);
 }
 
 static ty_status on_say(ty_ctx *ctx, const Chat__Say *say, Chat__Sent *reply)

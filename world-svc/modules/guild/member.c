@@ -164,6 +164,7 @@ static ty_status on_say(ty_ctx *ctx, const Guild__Say *say, Guild__Done *reply)
     TY_TRY(own_guild(ctx, &guild));
     if (strlen(say->text) > LINE_BYTES)
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "a line has at most %d bytes", LINE_BYTES);
+    TY_TRY(ty_role_check_voice(ctx));
     Guild__Said said = GUILD__SAID__INIT;
     said.role = ty_role(ctx);
     said.name = (char *)ty_role_name(ctx);
