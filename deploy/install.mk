@@ -17,6 +17,7 @@ $(eval $(call mirror,proto,share/tyr/proto,$(filter-out $(PRIVATE_PROTOS),$(wild
 $(foreach folder,$(wildcard *-svc/modules),$(call mirror_folder,$(folder),share/tyr/modules))
 $(call mirror_folder,common/include,include)
 $(foreach folder,client/js client/web,$(call mirror_folder,$(folder),share/tyr/web))
+$(call mirror_folder,client/admin,share/tyr/admin)
 $(call mirror_folder,tools/new/sdk,share/tyr)
 $(call mirror_folder,tools/new/templates,share/tyr/templates)
 $(call mirror_folder,client/csharp,share/tyr/csharp)

@@ -1,6 +1,7 @@
 #include "admin/api.h"
 
 #include "admin/audit.h"
+#include "admin/page.h"
 #include "admin/tokens.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -120,6 +121,8 @@ static ty_status ask(exchange *begun, const ty_operator *who, struct evkeyvalq *
 
 void ty_admin_api_serve(ty_admin_api *api, struct evhttp_request *request)
 {
+    if (ty_admin_page_serve(request))
+        return;
     exchange *begun = ty_heap_copy(&(exchange){api, request}, sizeof(exchange));
     api->open++;
     evhttp_connection_get_peer(evhttp_request_get_connection(request), &begun->address, &(ev_uint16_t){0});

@@ -62,7 +62,7 @@ START_TEST(only_a_known_token_reads_and_only_a_full_one_changes)
     const char *reader = new_token(cluster, "rita", "read"), *before = ty_test_read(tokens_path(cluster));
     const char *full = new_token(cluster, "fred", "full");
 
-    for (const char *const *path = TY_LIST("/api/status", "/api/nothing", "/"); *path; path++) {
+    for (const char *const *path = TY_LIST("/api/status", "/api/nothing", "/nothing"); *path; path++) {
         assert_refused(ty_operator_http(cluster, "gateway-1", *path, NULL, NULL), 401, "send an admin token");
         assert_refused(ty_operator_http(cluster, "gateway-1", *path, "guess", NULL), 401, "not known");
     }

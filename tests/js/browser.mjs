@@ -14,7 +14,7 @@ const MIDDLE = `
 
 const ARGUMENTS = [
   "--headless",
-  "--no-sandbox", // which cannot start as root, or in most containers. Only the demo is ever opened
+  "--no-sandbox", // which cannot start as root, or in most containers. Only Tyr's pages are ever opened
   "--remote-debugging-pipe", // so that it ends with its driver
   "--disable-gpu",
   "--disable-dev-shm-usage",

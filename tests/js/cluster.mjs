@@ -81,5 +81,5 @@ export async function startCluster(options) {
     rmSync(dir, {recursive: true});
   }
 
-  return {url, gateways, find, connect, enter, restart, stop};
+  return {dir, url, gateways, find, connect, enter, restart, stop};
 }

@@ -5,7 +5,7 @@ WITH_NODE := NODE_PATH=/usr/share/nodejs$${NODE_PATH:+:$$NODE_PATH} TYR=$(abspat
 JS_RUNS := $(patsubst tests/js/%_test.mjs,test-js-%,$(wildcard tests/js/*_test.mjs))
 
 .PHONY: test-js $(JS_RUNS) lint-js screenshot
-test-js: $(JS_RUNS) ## run the tests of the JavaScript client, and the demo's in Chromium
+test-js: $(JS_RUNS) ## run the tests of the JavaScript client, and those of the demo and the admin page in Chromium
 $(JS_RUNS): test-js-%: all
 	@mkdir -p $(BUILD)/tests; out=$(BUILD)/tests/js-$*.out; \
 	$(WITH_NODE) node tests/js/$*_test.mjs >$$out 2>&1; status=$$?; cat $$out; exit $$status
