@@ -42,14 +42,14 @@ static void write_file(const char *name, const char *bytes, size_t size_bytes)
 static bool load_both(const ty_module *first, const ty_module *second)
 {
     ty_registry registry = {.modules = {(ty_entry[]){{first}, {second}}, second ? 2 : 1}};
-    ty_tables_destroy(backend.tables);
-    backend.tables = ty_tables_create(
+    ty_tables_destroy(backend.game.tables);
+    backend.game.tables = ty_tables_create(
         &(ty_tables_desc){&registry, &(Settings__Tables){.folder = ".", .encoding = encoding}}, &error);
     while (written_count)
         ck_assert(unlink(written[--written_count]) == 0);
     char folder[64];
     ck_assert(getcwd(folder, sizeof folder) && chdir("/") == 0 && rmdir(folder) == 0);
-    return backend.tables;
+    return backend.game.tables;
 }
 
 static bool load(void)
