@@ -156,6 +156,32 @@ START_TEST(grants_come_once_and_mutes_hold_across_a_crash)
 }
 END_TEST
 
+START_TEST(a_deleted_account_leaves_no_role_and_frees_its_names)
+{
+    start(&(ty_cluster_desc){0});
+    ty_player *ann = register_ann(), *bob = ty_player_join(cluster, "Bob"), *cat = ty_player_join(cluster, "Cat");
+    TY_EXPECT_OK(ty_player_call(ann, "trade.Give", "{'to': %" PRIu64 ", 'item': 1, 'count': 9}", cat->role));
+    TY_EXPECT_OK(ty_player_call(cat, "mail.Send", "{'to': %" PRIu64 ", 'item': 1, 'count': 2}", bob->role));
+    command(409, "delete-account", "{'user': %" PRIu64 "}", ann->user);
+
+    for (ty_player **each = (ty_player *[]){ann, bob, NULL}; *each; each++) {
+        command(200, "ban", "{'user': %" PRIu64 ", 'reason': 'deleted'}", (*each)->user);
+        command(200, "delete-account", "{'user': %" PRIu64 "}", (*each)->user);
+        command(200, "delete-account", "{'user': %" PRIu64 "}", (*each)->user);
+        command(404, "role", "{'role': %" PRIu64 "}", (*each)->role);
+    }
+
+    TY_EXPECT(log_in_ann(), TY_UNAUTHENTICATED);
+    ck_assert_str_eq(ty_json_text(command(200, "player", "{'user': %" PRIu64 "}", ann->user), "name"), "");
+    ck_assert_uint_ne(register_ann()->role, ann->role);
+    ck_assert_uint_eq(ty_game_count(cat, TY_GOLD), TY_START_GOLD + 9 - 2);
+    command(200, "unban", "{'user': %" PRIu64 "}", bob->user);
+    json_t *listed = TY_EXPECT_OK(ty_player_call(ty_game_return(cluster, bob), "role.List", "{}"));
+    ck_assert_uint_eq(json_array_size(ty_json_at(listed, "roles")), 0);
+    ty_game_verify_ledger(cluster);
+}
+END_TEST
+
 static size_t count_zones(const char *world, bool pinned)
 {
     json_t *answers = ty_json_at(command(200, "zones", "{}"), "answers");
@@ -198,5 +224,5 @@ START_TEST(moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement
 END_TEST
 
 TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
-         &grants_come_once_and_mutes_hold_across_a_crash,
+         &grants_come_once_and_mutes_hold_across_a_crash, &a_deleted_account_leaves_no_role_and_frees_its_names,
          &moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement);
