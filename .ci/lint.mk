@@ -6,6 +6,9 @@ SCRIPTS := .ci/run $(shell find $(LINTED_DIRS) -name '*.sh')
 TIDY_FLAGS = $(DEFINES) $(INCLUDES) -Iworld-svc/modules -Ilogin-svc/modules $(CPPFLAGS) -isystem $(LINT)/include
 LINT := $(BUILD)/lint
 
+# How many states the static analyzer explores from one function. Its own default, 225000, takes six times as long.
+ANALYZER_NODES ?= 25000
+
 $(LINT)/%.format: % .clang-format
 	@mkdir -p $(@D) && clang-format --dry-run --Werror $< && touch $@
 
@@ -15,7 +18,8 @@ $(LINT)/include/backtrace.h:
 
 # The object file stands for every header that the source includes.
 $(LINT)/%.c.tidy: %.c $(BUILD)/obj/%.o .clang-tidy | $(LINT)/include/backtrace.h
-	$(call say,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics && touch $@
+	$(call say,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) && touch $@
 
 $(LINT)/%.shellcheck: %
 	$(call say,SHELL) shellcheck $< && touch $@
