@@ -183,11 +183,12 @@ void gateway_leave(ty_test_player *player)
     inside_await(&whose->has_left, "the reply to Leave");
 }
 
-static service *server_of(const char *name, uint16_t *opcode)
+static service *server_of(const char *name, uint16_t *opcode, const char **reply)
 {
     for (service *each = services; each; each = each->next) {
         TY_EACH(entry, each->actor->registry->handlers) {
             *opcode = entry->handler->opcode;
+            *reply = entry->handler->reply->name;
             if (strcmp(entry->handler->request->name, name) == 0)
                 return each;
         }
@@ -202,7 +203,10 @@ void gateway_send(ty_test_player *player, const ProtobufCMessage *request)
     uint8_t *body = ty_arena_alloc(&test_memory, protobuf_c_message_get_packed_size(request));
     *message = (ty_message){.flags = TY_FLAG_NUMBERED, .number = ++whose->number, .body = body};
     message->size_bytes = (uint32_t)protobuf_c_message_pack(request, body);
-    service *server = server_of(request->descriptor->name, &message->opcode);
+    if (message->size_bytes > services->actor->limits->message_bytes)
+        test_abort("a gateway would end the session: %s has %u bytes, which is past limits.message_bytes",
+                   request->descriptor->name, message->size_bytes);
+    service *server = server_of(request->descriptor->name, &message->opcode, &player->reply_type);
     whose->in_world = server == services;
     if (!server) {
         player_take_reply(player, TY_UNIMPLEMENTED, "no module that the settings list answers it", (ty_bytes){0});

@@ -27,6 +27,7 @@ struct ty_test_player {
     ty_status status;
     const char *refusal;
     ty_bytes reply;
+    const char *reply_type; /* NULL in a cluster, whose clients are not told */
     heard *pushes, **last_push;
     struct ty_client *client; /* in a cluster */
     struct session *session;  /* inside */

@@ -15,7 +15,8 @@ $(TEST_LIB): $(BUILD)/lib/$(TEST_SONAME)
 
 all: $(TEST_LIB)
 
-MODULE_TESTS := $(patsubst %.c,$(BUILD)/tests/%,$(wildcard *-svc/modules/*/*_test.c examples/*/modules/*/*_test.c))
+MODULE_TESTS := $(patsubst %.c,$(BUILD)/tests/%,$(wildcard *-svc/modules/*/*_test.c examples/*/modules/*/*_test.c \
+                                                             tests/harness/own/*_test.c))
 MODULE_TEST_RUNS := $(MODULE_TESTS:%=%.run)
 
 $(MODULE_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/%.o $(MESSAGES) $(TEST_LIB)

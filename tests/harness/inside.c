@@ -126,6 +126,17 @@ static service *add_service(const ty_backend_desc *desc, const char *config, cha
     return added;
 }
 
+/* In a cluster, the later of two such services would not start. */
+static void require_own_opcodes(const service *one, const service *other)
+{
+    const ty_registry *ours = one->actor->registry, *theirs = other->actor->registry;
+    for (size_t i = 0; i < ours->opcode_count; i++)
+        for (size_t k = 0; k < theirs->opcode_count; k++)
+            if (ours->opcodes[i]->opcode == theirs->opcodes[k]->opcode)
+                test_abort("opcode %u belongs to both %s in %s and %s in %s", ours->opcodes[i]->opcode,
+                           ours->opcodes[i]->name, ours->service, theirs->opcodes[k]->name, theirs->service);
+}
+
 static void start(const ty_test_desc *desc)
 {
     clock_start(desc->now_ms ? desc->now_ms : default_start_ms);
@@ -139,6 +150,9 @@ static void start(const ty_test_desc *desc)
         last->next = add_service(&login_service, desc->config, test_environment(desc), 3 + i);
     }
     unsetenv("TYR_PROCESS__SERVICE");
+    for (const service *one = services; one; one = one->next)
+        for (const service *other = one->next; other; other = other->next)
+            require_own_opcodes(one, other);
     inside_settle();
 }
 

@@ -157,6 +157,8 @@ const void *ty_test_reply_of(const ty_test_player *player, const ProtobufCMessag
 {
     if (!player->answered || player->status != TY_OK)
         test_abort("there is no %s, as the latest request has not succeeded: %s", type->name, player->refusal);
+    if (player->reply_type && strcmp(player->reply_type, type->name) != 0)
+        test_abort("the latest request was answered with %s, not with %s", player->reply_type, type->name);
     return decode(type, player->reply);
 }
 

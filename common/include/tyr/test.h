@@ -42,7 +42,7 @@ typedef struct ty_test_desc {
 } ty_test_desc;
 
 /* Starts the game, and returns once it serves. A test calls it once, first: TY_TEST_START(.cluster = true). */
-#define TY_TEST_START(...) ty_test_start(&(ty_test_desc){.config = NULL, __VA_ARGS__})
+#define TY_TEST_START(...) ty_test_start(&(ty_test_desc){__VA_ARGS__})
 TY_API void ty_test_start(const ty_test_desc *desc);
 
 typedef struct ty_test_player ty_test_player;
