@@ -157,6 +157,12 @@ TEST
     grep -q '"top_news.Count": 4160' client/opcodes.json || fail "the export lacks the game's opcode"
     quietly protoc-c -Iclient --c_out=client client/news.proto client/top_news.proto client/shop.proto
 
+    echo 'int left_over;' >modules/news/extra.c
+    quietly make
+    rm modules/news/extra.c
+    quietly make
+    [[ $(nm build/modules/news.so) != *left_over* ]] || fail "a deleted source is still in its module"
+
     rm -r modules/shop
     make test >again.log 2>&1 && fail "the game's shop still runs after its folder was deleted"
     [[ $(grep ':[EF]:' again.log) == tests/sold_test.c:*:F:the_copy_answers:* ]] || fail "$(cat again.log)"

@@ -78,6 +78,7 @@ START_TEST(a_refused_module_leaves_nothing_behind)
     ty_test_write("tyr.yaml", "world: {modules: [bag]}\n");
     for (const char *const *name = TY_LIST("Pets", "my-pets", "../up", "9lives", "a__b", "a_", "宠物"); *name; name++)
         expect_refusal(add(*name, "world"), "cannot name a module");
+    expect_refusal(add("ab_test", "world"), "would be built as a test");
     expect_refusal(add("link", "world"), "is reserved");
     expect_refusal(add("session", "world"), "is taken by");
     expect_refusal(add("shop", "world"), "add --copy");

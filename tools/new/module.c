@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define SETTINGS "tyr.yaml"
+#define TEST_ENDING "_test"
 
 enum {
     LONGEST_NAME = 40,
@@ -52,6 +53,9 @@ static ty_status check_spelling(const char *name, ty_error *error)
                        "'%.80s' cannot name a module: start with a letter, and use up to %d of a-z and 0-9, with one _ "
                        "between words, as in daily_rewards",
                        name, LONGEST_NAME);
+    if (length >= strlen(TEST_ENDING) && strcmp(name + length - strlen(TEST_ENDING), TEST_ENDING) == 0)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s.c would be built as a test: choose a name with another ending",
+                       name);
     if (is_among(name, reserved_names, TY_COUNT(reserved_names)))
         return ty_fail(error, TY_INVALID_ARGUMENT, "the name %s is reserved", name);
     return TY_OK;

@@ -50,6 +50,10 @@ build/inputs: always
 	@mkdir -p $(@D); { echo $(COMPILE) $(LDFLAGS); cat $(TYR_PREFIX)/include/tyr/*.h $(TYR_SHARE)/modules/*/*.h; } \
 	    | cksum >$@.new; cmp -s $@.new $@ || cp $@.new $@
 
+# No file gets newer when a source is deleted or a library is added, so a module is linked again when this changes.
+build/obj/modules/%.inputs: always
+	@mkdir -p $(@D); echo $(call module_objects,$*) $(MODULE_LIBS) $($*_LIBS) >$@.new; cmp -s $@.new $@ || cp $@.new $@
+
 $(GEN)/%.pb-c.c $(GEN)/%.pb-c.h: $(GEN)/%.proto | $(PROTOS)
 	@protoc-c -I$(GEN) --c_out=$(GEN) $<
 
@@ -64,9 +68,9 @@ build/messages.a: $(PROTOS:.proto=.pb-c.o)
 
 # Put in place by a rename, so that a running server never sees half of one.
 module_objects = $(patsubst %.c,build/obj/%.o,$(filter-out %_test.c,$(wildcard modules/$(1)/*.c)))
-$(MODULES): build/modules/%.so: $$(call module_objects,$$*) build/messages.a
-	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $^ $(MODULE_LIBS) $($*_LIBS) -o $@.new \
-	    && mv $@.new $@
+$(MODULES): build/modules/%.so: $$(call module_objects,$$*) build/messages.a build/obj/modules/%.inputs
+	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $(filter %.o %.a,$^) $(MODULE_LIBS) \
+	    $($*_LIBS) -o $@.new && mv $@.new $@
 
 # Each bots/NAME.c is a scenario, for `tyr bot --scenario build/bots/NAME.so`.
 SCENARIOS := $(patsubst %.c,build/%.so,$(wildcard bots/*.c))
