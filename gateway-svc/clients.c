@@ -148,6 +148,13 @@ static void push(client *to, uint16_t opcode, const ProtobufCMessage *body)
     client_reply(to, &(ty_message){.opcode = opcode, .flags = to->json ? TY_FLAG_JSON : 0}, body, 0);
 }
 
+void client_tell_position(client *to, uint32_t position)
+{
+    Session__Queued waiting = SESSION__QUEUED__INIT;
+    waiting.position = position;
+    push(to, SESSION__OP__QUEUED, &waiting.base);
+}
+
 /* Ending. */
 
 static void let_go(client *gone)

@@ -2,11 +2,11 @@
  *
  *   call     → a login → its reply, perhaps with a session
  *   Resume   → the directory → (with a role) a world
- *   Enter    → the directory → a world
+ *   Enter    → (with a capacity) the queue → the directory → a world
  *   Leave    → its world → the directory
  *
- * Whatever is away is tried again until limits.request_ms. Each attempt has a ticket, and an answer with an older one
- * is ignored. */
+ * Whatever is away is tried again until limits.request_ms, which does not run in the queue. Each attempt has a ticket,
+ * and an answer with an older one is ignored. */
 #include "gateway-svc/gateway.h"
 
 #include "base/memory.h"
@@ -20,15 +20,18 @@ enum {
 };
 
 TY_METRIC(resumes, "tyr_gateway_resumes_total", "", "Sessions that were resumed.");
+TY_METRIC(queued_players, "tyr_gateway_queued_players", "", "Clients that wait in the login queue.");
 TY_REFUSALS(late_errands, "service_away");
+TY_REFUSALS(full_queues, "queue_length");
 
 struct errand {
     client *client;
     ty_message request; /* only a call's has its body */
     uint32_t ticket;
     backend *callee;
-    uint64_t stream;
+    uint64_t role, stream;
     uint32_t received;
+    uint32_t position; /* in the queue; 0 outside it */
     unsigned retries;
     bool told_directory, taking_back;
     ty_error problem;
@@ -51,11 +54,18 @@ static uint32_t new_ticket(errand *of)
     return of->ticket = ++of->client->last_ticket;
 }
 
+static void set_position(errand *of, uint32_t position)
+{
+    ty_metric_add(&queued_players, (position != 0) - (of->position != 0));
+    of->position = position;
+}
+
 void errand_cancel(client *whose)
 {
     errand *ended = whose->errand;
     if (!ended)
         return;
+    set_position(ended, 0);
     ty_alarm_cancel(&ended->retry);
     ty_alarm_cancel(&ended->deadline);
     whose->errand = NULL;
@@ -88,6 +98,9 @@ static void leave_in_doubt(errand *doubtful)
 
 static void refuse(errand *refused)
 {
+    /* After UNAVAILABLE the client tries again, and should not have to wait twice. */
+    if (refused->told_directory && refused->problem.status != TY_UNAVAILABLE)
+        queue_release(refused->client);
     client_refuse(refused->client, &refused->request, refused->problem.status, "%s", refused->problem.message);
     finish(refused);
 }
@@ -165,7 +178,7 @@ static void on_reply(errand *call, const Link__Reply *reply)
     const Link__Grant *grant = reply->grant;
     if (grant) {
         session_detach(to, true);
-        session_adopt(to, &(ty_session){grant->user, grant->session, grant->session, 0, grant->may_idle});
+        session_adopt(to, &(ty_session){grant->user, grant->session, grant->session, 0, grant->may_idle, grant->staff});
         to->resuming = false;
         client_log(to, &call->request, "logged in from %s", origin_address(to->origin));
     }
@@ -175,11 +188,6 @@ static void on_reply(errand *call, const Link__Reply *reply)
     message.size_bytes = (uint32_t)reply->body.len;
     client_send(to, &message);
     finish(call);
-}
-
-static void on_retry(ty_alarm *alarm)
-{
-    try_call(TY_OWNER(alarm, errand, retry));
 }
 
 /* How the search for a seat ends. */
@@ -250,14 +258,27 @@ typedef struct lookup {
     uint32_t ticket;
 } lookup;
 
+static lookup *lookup_create(errand *asking)
+{
+    lookup asked = {asking->client->shard, asking->client->channel, new_ticket(asking)};
+    return ty_heap_copy(&asked, sizeof asked);
+}
+
+/* NULL if its errand no longer waits for this answer. */
+static errand *lookup_take(lookup *answered)
+{
+    const client *whose = clients_find(answered->shard, answered->channel);
+    errand *waiting = whose && whose->errand && whose->errand->ticket == answered->ticket ? whose->errand : NULL;
+    free(answered);
+    return waiting;
+}
+
 static void on_directory(ty_standing standing, const ty_session *session, const ty_error *error, void *data)
 {
-    lookup asked = *(lookup *)data;
-    free(data);
-    client *whose = clients_find(asked.shard, asked.channel);
-    errand *waiting = whose ? whose->errand : NULL;
-    if (!waiting || waiting->ticket != asked.ticket)
+    errand *waiting = lookup_take(data);
+    if (!waiting)
         return;
+    client *whose = waiting->client;
     uint16_t opcode = waiting->request.opcode;
     if (error) {
         fail(waiting, TY_UNAVAILABLE, error->message);
@@ -272,10 +293,13 @@ static void on_directory(ty_standing standing, const ty_session *session, const 
         refuse(waiting);
     } else if (opcode == ROLE__OP__LEAVE) {
         whose->session.role = 0;
+        queue_release(whose);
         succeed(waiting, &((Role__Left)ROLE__LEFT__INIT).base, TY_FLAG_COUNTED);
     } else {
         if (opcode == SESSION__OP__RESUME)
             session_adopt(whose, session);
+        if (whose->session.role && (opcode == SESSION__OP__RESUME || !queue_applies(whose)))
+            queue_hold(whose);
         if (whose->session.role)
             attachment_seek(whose, waiting->stream, waiting->received);
         else
@@ -285,11 +309,67 @@ static void on_directory(ty_standing standing, const ty_session *session, const 
 
 static ty_directory_call ask_directory(errand *asking)
 {
-    lookup asked = {asking->client->shard, asking->client->channel, new_ticket(asking)};
-    return sessions_call(asking->client, on_directory, ty_heap_copy(&asked, sizeof asked));
+    return sessions_call(asking->client, on_directory, lookup_create(asking));
+}
+
+/* The directory hears first, so that a client that has seen the role's stream open is always resumed into it. */
+static void enter(errand *asking)
+{
+    client *from = asking->client;
+    asking->told_directory = ty_redis_is_ready(from->shard->redis);
+    ty_directory_call call = ask_directory(asking);
+    from->session.role = asking->role;
+    from->session.since = TY_MAX(from->session.since, asking->request.number);
+    ty_sessions_set_role(&call, &from->session);
+}
+
+/* The queue. It comes before the directory, or a Resume would be a way round it. */
+
+/* The position is pushed even if it is the same: the client's pings are held, so nothing else shows it a live gateway.
+ */
+static void wait_at(errand *waiting, uint32_t position)
+{
+    client *whose = waiting->client;
+    set_position(waiting, position);
+    whose->deadline_ms = 0;
+    ty_alarm_cancel(&waiting->deadline);
+    ty_alarm_set(&waiting->retry, queue_pause_ms(whose, position));
+    client_tell_position(whose, position);
+    session_check_takeover(whose);
+}
+
+static void on_queue(const redisReply *reply, const ty_error *error, void *data)
+{
+    errand *waiting = lookup_take(data);
+    if (!waiting)
+        return;
+    if (error && waiting->position) {
+        wait_at(waiting, waiting->position);
+    } else if (error) {
+        fail(waiting, TY_UNAVAILABLE, error->message);
+    } else if (reply->integer < 0) {
+        ty_metric_add(&full_queues, 1);
+        fail(waiting, TY_RESOURCE_EXHAUSTED, "the game is full, and so is its queue; try again later");
+    } else if (reply->integer > 0) {
+        wait_at(waiting, (uint32_t)reply->integer);
+    } else {
+        if (waiting->position)
+            ty_alarm_set(&waiting->deadline, waiting->client->shard->limits->request_ms);
+        set_position(waiting, 0);
+        enter(waiting);
+    }
 }
 
 /* Starting. */
+
+static void on_retry(ty_alarm *alarm)
+{
+    errand *waiting = TY_OWNER(alarm, errand, retry);
+    if (is_call(waiting))
+        try_call(waiting);
+    else
+        queue_ask(waiting->client, on_queue, lookup_create(waiting));
+}
 
 static errand *begin(client *from, const ty_message *request, size_t body_bytes)
 {
@@ -323,15 +403,14 @@ void errand_resume(client *from, const ty_message *request, const Session__Resum
     ty_sessions_resume(&call, resume->token, resume->stream, resume->received);
 }
 
-/* The directory hears first, so that a client that has seen the role's stream open is always resumed into it. */
 void errand_enter(client *from, const ty_message *request, uint64_t role)
 {
     errand *asking = begin(from, request, 0);
-    asking->told_directory = ty_redis_is_ready(from->shard->redis);
-    ty_directory_call call = ask_directory(asking);
-    from->session.role = role;
-    from->session.since = TY_MAX(from->session.since, request->number);
-    ty_sessions_set_role(&call, &from->session);
+    asking->role = role;
+    if (queue_applies(from))
+        queue_ask(from, on_queue, lookup_create(asking));
+    else
+        enter(asking);
 }
 
 void errand_leave(client *from, const ty_message *request)

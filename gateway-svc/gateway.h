@@ -7,6 +7,7 @@
  *   dispatch.c   who may send what, and where it goes
  *   errands.c    requests that hold the frames behind them: calls, Resume, Enter and Leave
  *   attachments.c   finding the thread that has a client's role, and following it
+ *   queue.c      the places of a cluster with a capacity, and the turns of those who wait for one
  *   sessions.c   who a client is, and who takes that away
  *   backends.c   the links to logins and worlds
  *   routes.c     the opcodes that they announce
@@ -86,7 +87,7 @@ typedef struct client {
     uint32_t largest_queued_bytes;
     uint64_t spent, allowed_ms; /* thousandths of a frame that time had not paid for by then */
     uint64_t heard_ms;
-    uint64_t deadline_ms; /* to log in or choose a role; 0 while it plays */
+    uint64_t deadline_ms; /* to log in or choose a role; 0 while it plays, or waits in the queue */
     errand *errand;
     attaching *attaching;
     ty_frame_reader reader;
@@ -124,7 +125,8 @@ struct shard {
     ty_arena members;
     bool has_members, has_linked, draining;
     TAILQ_HEAD(, client) parked; /* those that wait for time to pass, or for a link's queue */
-    ty_alarm unpark, sweep, drain_check;
+    ty_alarm unpark, sweep, drain_check, renew_places;
+    uint64_t renewal_round;
 };
 
 /* arrivals.c */
@@ -176,6 +178,9 @@ void client_send(client *to, const ty_message *message);
 void client_reply(client *to, const ty_message *request, const ProtobufCMessage *body, uint16_t flags);
 void client_refuse(client *to, const ty_message *request, ty_status status, const char *format, ...) TY_PRINTF(4, 5);
 
+/* Pushes session.Queued. */
+void client_tell_position(client *to, uint32_t position);
+
 /* A DEBUG line about the client and, unless that is NULL, its request. */
 void client_log(const client *whose, const ty_message *request, const char *format, ...) TY_PRINTF(3, 4);
 
@@ -225,6 +230,21 @@ void attachment_lose_backend(client *whose, const backend *lost);
 
 /* All that a backend says about one client. What answers an errand is passed on. */
 void attachments_control(backend *from, const Link__Control *control);
+
+/* queue.c. Without cluster.capacity, nothing here reaches Redis. */
+void queue_init(shard *home);
+
+/* Whether it must ask for a place before it enters. */
+bool queue_applies(const client *whose);
+
+/* Takes a place, or takes or keeps a turn. The reply is an integer: 0 for a place, the position from 1, or -1 if the
+ * queue is full. To keep its turn, it asks again after the pause. */
+void queue_ask(const client *whose, ty_redis_fn done, void *data);
+uint64_t queue_pause_ms(const client *whose, uint32_t position);
+
+/* Takes a place even past the capacity, and gives one back. A place is renewed while its client has a role. */
+void queue_hold(const client *whose);
+void queue_release(const client *whose);
 
 /* sessions.c */
 void sessions_listen(gateway *own);

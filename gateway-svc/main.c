@@ -57,6 +57,7 @@ static ty_status start(ty_service *service, ty_error *error)
         TAILQ_INIT(&home->backends);
         routes_init(&home->routes, service->self.name);
         clients_init(home);
+        queue_init(home);
     }
     packets_init(own);
     sessions_listen(own);

@@ -36,6 +36,7 @@ static const struct {
     {&session__opened__descriptor, NULL, SESSION__OP__OPENED, LINK__OPCODE__ACCESS__PUSH},
     {&session__interrupted__descriptor, NULL, SESSION__OP__INTERRUPTED, LINK__OPCODE__ACCESS__PUSH},
     {&session__kicked__descriptor, NULL, SESSION__OP__KICKED, LINK__OPCODE__ACCESS__PUSH},
+    {&session__queued__descriptor, NULL, SESSION__OP__QUEUED, LINK__OPCODE__ACCESS__PUSH},
     {&role__enter__descriptor, &role__entered__descriptor, ROLE__OP__ENTER, LINK__OPCODE__ACCESS__LOGGED_IN},
     {&role__leave__descriptor, &role__left__descriptor, ROLE__OP__LEAVE, LINK__OPCODE__ACCESS__LOGGED_IN},
 };

@@ -41,6 +41,7 @@ static void on_opened(ty_standing standing, const ty_session *session, const ty_
         grant->user = session->user;
         grant->session = session->id;
         grant->may_idle = session->may_idle;
+        grant->staff = session->staff;
     }
     if (request->answered)
         grants_abandon(request->ctx.actor, grant);
@@ -59,7 +60,8 @@ static ty_status open_session(ty_ctx *ctx, void *data)
                                           .channel = call->channel,
                                           .done = on_opened,
                                           .data = ctx->request},
-                     &(ty_session){.user = *desc->user, .may_idle = desc->may_idle}, desc->renews, *desc->token);
+                     &(ty_session){.user = *desc->user, .may_idle = desc->may_idle, .staff = call->grant.staff},
+                     desc->renews, *desc->token);
     return TY_PENDING;
 }
 

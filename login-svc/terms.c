@@ -48,6 +48,7 @@ static ty_status check_terms(ty_ctx *ctx, void *data)
     ty_metric_add(&banned_logins, status != TY_OK);
     TY_TRY(status);
     waiting->session->may_idle |= terms->idle != 0;
+    call_of(ctx)->grant.staff = terms->staff;
     return terms->staff ? waiting->next(ctx, waiting->session) : ty_record_read(ctx, waiting->door, check_door, data);
 }
 

@@ -43,6 +43,7 @@ static void on_answer(const redisReply *reply, const ty_error *error, void *data
         session.may_idle = ty_reply_number(ty_reply_at(reply, 3)) != 0;
         session.role = ty_reply_number(ty_reply_at(reply, 4));
         session.since = (uint32_t)ty_reply_number(ty_reply_at(reply, 5));
+        session.staff = ty_reply_number(ty_reply_at(reply, 6)) != 0;
     }
     if (asked.done)
         asked.done(standing, &session, error, asked.data);
@@ -82,6 +83,7 @@ void ty_sessions_open(const ty_directory_call *call, const ty_session *wanted, c
                       sodium_base64_VARIANT_URLSAFE_NO_PADDING);
     ty_args args = attach_args(call, "open", wanted->user, token);
     ty_args_number(&args, wanted->may_idle);
+    ty_args_number(&args, wanted->staff);
     if (renewed)
         add_hash(&args, renewed);
     else

@@ -14,7 +14,7 @@ typedef struct ty_session {
     uint64_t user, id;
     uint64_t attachment; /* grows with each login and resume of the account */
     uint64_t role;
-    bool may_idle;
+    bool may_idle, staff;
     uint32_t since; /* the number of its latest Enter or Leave: lower ones may have been for another role */
 } ty_session;
 

@@ -3,7 +3,7 @@
 -- so that players can still resume.
 --   token       its hash                     session     the attachment that it began with
 --   attachment  grows with each login and resume; it is a time, so it keeps growing if Redis loses its data
---   gateway, channel   the connection that has it       idle, role
+--   gateway, channel   the connection that has it       idle, staff, role
 --   renewed     the hash of the token that it was renewed from, or empty
 --   since       the number of the latest Enter or Leave
 --   left_role, left_stream, left_count   where the last Leave ended a stream
@@ -33,28 +33,29 @@ end
 
 local ops = {}
 
-function ops.open(gateway, channel, ttl_s, token, idle, renewed)
+function ops.open(gateway, channel, ttl_s, token, idle, staff, renewed)
   if redis.call('EXISTS', barred) == 1 then return {GONE} end
   if renewed ~= '' then
-    local old = redis.call('HMGET', key, 'token', 'idle', 'renewed')
+    local old = redis.call('HMGET', key, 'token', 'idle', 'renewed', 'staff')
     if (old[1] or old[3]) ~= renewed then return {GONE} end
-    idle = old[2]
+    idle, staff = old[2], old[4] or '0'
   end
   local session = attach(gateway, channel, ttl_s, true)
-  redis.call('HSET', key, 'token', token, 'session', session, 'idle', idle, 'renewed', renewed)
-  return {CURRENT, session, session, idle}
+  redis.call('HSET', key, 'token', token, 'session', session, 'idle', idle, 'staff', staff, 'renewed', renewed)
+  return {CURRENT, session, session, idle, 0, 0, staff}
 end
 
 -- A client that has not seen the end of the stream that it left goes back in, to get its outcomes and leave again.
 function ops.resume(gateway, channel, ttl_s, token, stream, received)
-  local now = redis.call('HMGET', key, 'token', 'session', 'idle', 'role', 'left_role', 'left_stream', 'left_count', 'since')
+  local now = redis.call('HMGET', key, 'token', 'session', 'idle', 'role', 'left_role', 'left_stream', 'left_count', 'since',
+    'staff')
   if now[1] ~= token then return {GONE} end
   local role = now[4] or '0'
   if role == '0' and now[6] == stream and now[7] ~= received then
     role = now[5]
     redis.call('HSET', key, 'role', role)
   end
-  return {CURRENT, now[2], attach(gateway, channel, ttl_s, false), now[3], role, now[8] or 0}
+  return {CURRENT, now[2], attach(gateway, channel, ttl_s, false), now[3], role, now[8] or 0, now[9] or 0}
 end
 
 function ops.update(session, attachment, ttl_s, ...)

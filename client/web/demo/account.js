@@ -1,5 +1,5 @@
 // Who plays: a guest that the browser remembers, and its roles.
-import {byId, complain, dialogById, inputById, make, onSubmit} from "./page.js";
+import {byId, complain, dialogById, inputById, make, onSubmit, setText} from "./page.js";
 
 /** @typedef {import("./main.js").Game} Game */
 
@@ -74,7 +74,16 @@ const listRoles = async (game) => (await insist(game, "role.List")).roles ?? [];
 async function enter(game, role) {
   remember({role});
   game.scene.role = role;
-  await insist(game, "role.Enter", {role});
+  const stop = game.client.on("session.Queued", ({position}) => {
+    setText(byId("queue"), `The world is full. You are number ${position} in the queue.`);
+    byId("queue").hidden = false;
+  });
+  try {
+    await insist(game, "role.Enter", {role});
+  } finally {
+    stop();
+    byId("queue").hidden = true;
+  }
 }
 
 /** @param {Game} game */

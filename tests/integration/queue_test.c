@@ -1,0 +1,105 @@
+/* The login queue, on two gateways that share one capacity. */
+#include "tests/integration/operator.h"
+#include "tests/integration/player.h"
+
+#include <inttypes.h>
+
+/* Asks to enter, without waiting for the reply. */
+static ty_player *ask_to_enter(ty_player *player, const char *role_name)
+{
+    TY_EXPECT_OK(ty_player_call(player, "role.Create", "{'name': '%s'}", role_name));
+    ty_player_send(player, "role.Enter", "{'role': '%" PRIu64 "'}", player->role);
+    return player;
+}
+
+static ty_player *arrive(ty_cluster *cluster, const char *gateway, const char *role_name)
+{
+    return ask_to_enter(ty_player_guest(ty_player_connect(cluster, gateway)), role_name);
+}
+
+static ty_answer entry_of(ty_player *player)
+{
+    return ty_player_reply(player, player->request_count - 1);
+}
+
+/* From the next push, so that it is not an old one. */
+static json_int_t position_of(ty_player *player)
+{
+    ty_answer push = ty_player_push(player, "session.Queued", ty_player_seen(player, "session.Queued"));
+    return json_integer_value(json_object_get(TY_EXPECT_OK(push), "position"));
+}
+
+static ty_player *log_in_again(ty_cluster *cluster, const char *gateway, const ty_player *before)
+{
+    ty_player *again = ty_player_connect(cluster, gateway);
+    TY_EXPECT_OK(ty_player_call(again, "account.Guest", "{'key': '%s'}", before->key));
+    return again;
+}
+
+START_TEST(players_past_the_capacity_enter_in_order_and_staff_and_those_playing_pass)
+{
+    ty_cluster *cluster =
+        TY_CLUSTER(.gateways = 2, .settings = TY_LIST("TYR_CLUSTER__CAPACITY=1", "TYR_CLUSTER__QUEUE_LENGTH=2"));
+    ty_player *ann = arrive(cluster, "gateway-1", "Ann");
+    TY_EXPECT_OK(entry_of(ann));
+    ty_player *bob = arrive(cluster, "gateway-2", "Bob");
+    ck_assert_int_eq(position_of(bob), 1);
+    ty_player *cat = arrive(cluster, "gateway-1", "Cat");
+    ck_assert_int_eq(position_of(cat), 2);
+    ty_player *dan = arrive(cluster, "gateway-2", "Dan");
+    TY_EXPECT(entry_of(dan), TY_RESOURCE_EXHAUSTED);
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "gateway-2", "queue_length"), 1);
+    ck_assert_int_eq(ty_cluster_metric(cluster, "gateway-2", "tyr_gateway_queued_players"), 1);
+
+    TY_ADMIN(cluster, "permit", ty_test_format("user=%" PRIu64, dan->user), "staff=true");
+    ty_player *staff = ty_player_connect(cluster, "gateway-1");
+    TY_EXPECT_OK(ty_player_call(staff, "account.Renew", "{'token': '%s'}", log_in_again(cluster, NULL, dan)->token));
+    ty_player_enter(staff, "Dan");
+    ann = ty_player_enter(log_in_again(cluster, "gateway-2", ann), "Ann");
+    ty_player *old_cat = cat;
+    cat = ask_to_enter(log_in_again(cluster, "gateway-2", cat), "Cat");
+    TY_AWAIT(old_cat->ended);
+    TY_EXPECT_OK(ty_player_call(ann, "role.Leave", "{}"));
+    ck_assert_int_eq(position_of(cat), 2);
+    ck_assert_int_eq(position_of(bob), 1);
+
+    TY_EXPECT_OK(ty_player_call(staff, "role.Leave", "{}"));
+    TY_EXPECT_OK(entry_of(bob));
+    TY_AWAIT(position_of(cat) == 1);
+    TY_EXPECT_OK(ty_player_call(bob, "role.Leave", "{}"));
+    TY_EXPECT_OK(entry_of(cat));
+    ck_assert_int_eq(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_queued_players"), 0);
+    ck_assert_int_eq(ty_cluster_metric(cluster, "gateway-2", "tyr_gateway_queued_players"), 0);
+}
+END_TEST
+
+START_TEST(places_and_turns_outlive_a_gateway_and_redis_but_not_their_players)
+{
+    ty_cluster *cluster =
+        TY_CLUSTER(.gateways = 2, .settings = TY_LIST("TYR_CLUSTER__CAPACITY=1", "TYR_LIMITS__RESUME_MS=1500"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    ty_player *bob = arrive(cluster, NULL, "Bob");
+    ck_assert_int_eq(position_of(bob), 1);
+    ty_player *cat = arrive(cluster, "gateway-2", "Cat");
+    ck_assert_int_eq(position_of(cat), 2);
+
+    ty_cluster_signal(cluster, "gateway-1", SIGKILL);
+    TY_AWAIT(ann->back && bob->back);
+    TY_EXPECT_OK(ty_player_call(ann, "echo.Echo", "{}"));
+    ck_assert_int_eq(position_of(bob), 1);
+    ck_assert_int_eq(position_of(cat), 2);
+
+    ty_cluster_replace(cluster, "redis", SIGKILL);
+    TY_AWAIT(ty_cluster_is_ready(cluster, "gateway-2"));
+    ck_assert_int_eq(position_of(bob), 1);
+    ck_assert_int_eq(position_of(cat), 2);
+
+    ty_player_close(ann);
+    TY_EXPECT_OK(entry_of(bob));
+    TY_AWAIT(position_of(cat) == 1);
+    ck_assert_uint_eq(cat->interrupted, 0);
+}
+END_TEST
+
+TY_SUITE("queue", &players_past_the_capacity_enter_in_order_and_staff_and_those_playing_pass,
+         &places_and_turns_outlive_a_gateway_and_redis_but_not_their_players);
