@@ -32,11 +32,12 @@ export function next(client, name, matches = () => true) {
   });
 }
 
-/** Resolves, once it is ready, to the cluster. */
-export async function startCluster(options) {
+/** Resolves, once it is ready, to the cluster. `settings` are variables, as TYR_CLUSTER__CAPACITY. */
+export async function startCluster(options, settings = {}) {
   const dir = mkdtempSync(join(tmpdir(), "tyr-js-"));
   const listing = join(dir, "cluster.json");
-  const up = spawn(process.env.TYR ?? "build/bin/tyr", ["up", "--dir", dir, "--port", "0", "--unlimited", ...options]);
+  const up = spawn(process.env.TYR ?? "build/bin/tyr", ["up", "--dir", dir, "--port", "0", "--unlimited", ...options],
+    {env: {...process.env, ...settings}});
   const ended = once(up, "close");
   const clients = [];
   let output = "";

@@ -122,6 +122,22 @@ function playOn() {
   });
 }
 
+function waitInLine() {
+  it("shows its position at a full cluster, and enters when a player leaves", async () => {
+    const full = await startCluster(["--threads", "1"], {TYR_CLUSTER__CAPACITY: "1"});
+    try {
+      const {client} = await full.enter();
+      await browser.open(full.url);
+      await browser.shows("#queue", "number 1 in the queue");
+      await client.request("role.Leave");
+      await browser.shows("#gold", "1,000");
+      await until("the notice to go", () => browser.run("return queue.hidden"));
+    } finally {
+      await full.stop();
+    }
+  });
+}
+
 describe("the browser demo", {timeout: 180000}, () => {
   before(async () => {
     cluster = await startCluster(["--gateways", "2", "--worlds", "2", "--threads", "1"]);
@@ -132,4 +148,5 @@ describe("the browser demo", {timeout: 180000}, () => {
   after(() => Promise.all([browser?.stop(), cluster?.stop()]));
   play();
   playOn();
+  waitInLine();
 });
