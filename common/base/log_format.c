@@ -31,8 +31,9 @@ TY_PRINTF(2, 3) static void put(ty_log_text *line, const char *format, ...)
 /* Controls, the separators at which some viewers break a line, and the marks that turn text round. */
 static bool is_unsafe(int32_t character)
 {
-    return character < 0x20 || (character >= 0x7F && character <= 0x9F) ||
-           (character >= 0x2028 && character <= 0x202E) || (character >= 0x2066 && character <= 0x2069);
+    return character < 0x20 || (character >= 0x7F && character <= 0x9F) || character == 0x061C || character == 0x200E ||
+           character == 0x200F || (character >= 0x2028 && character <= 0x202E) ||
+           (character >= 0x2066 && character <= 0x2069);
 }
 
 static void put_escaped(ty_log_text *line, const char *text, size_t most_bytes, escaping how)

@@ -69,6 +69,9 @@ START_TEST(what_a_player_typed_stays_inside_its_line)
         "{\"time\":\"1970-01-01T00:00:01.500Z\",\"level\":\"INFO\",\"process\":\"world-1\",\"user\":\"7\","
         "\"role\":\"8\",\"opcode\":256,\"message\":\"echo.Echo\",\"request\":9,"
         "\"text\":\"a\\u000aERROR \\\"b\\\\\\u001b[2J\\u000d\\u2028\\u0085? é\",\"details\":{\"a\":\"\\u2028\"}}\n");
+
+    ty_log_format(&line, &(ty_log_record){.text = "\xe2\x80\x8e\xe2\x80\x8f\xd8\x9c"}, "world-1", 1500, false);
+    ck_assert_str_eq(line.bytes, "1970-01-01T00:00:01.500Z DEBUG world-1: \\u200e\\u200f\\u061c\n");
 }
 
 START_TEST(the_longest_line_is_still_json)
