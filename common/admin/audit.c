@@ -15,6 +15,7 @@ enum {
     RETRY_MS = 250,
     REQUEST_BYTES = 1024,
     NAME_BYTES = 64,
+    START_BYTES = 64,
     USUAL_COUNT = 50,
     MOST_COUNT = 2000,
 };
@@ -70,12 +71,26 @@ static void mask(json_t *value)
     }
 }
 
+/* So that one long text does not push the other fields out of the entry. */
+static void shorten(ty_audit_entry *entry, json_t *request)
+{
+    const char *key;
+    json_t *item;
+    json_object_foreach(request, key, item) {
+        if (json_string_length(item) > START_BYTES)
+            json_string_set(item,
+                            ty_arena_format(&entry->arena, "%s...", keep(entry, json_string_value(item), START_BYTES)));
+    }
+}
+
 static char *masked_request(ty_audit_entry *entry, const ty_admin_question *question)
 {
     if (!question->json_bytes)
         return "{}";
     json_t *request = json_loadb(question->json, question->json_bytes, 0, NULL);
     mask(request);
+    if (json_dumpb(request, NULL, 0, JSON_COMPACT) > REQUEST_BYTES)
+        shorten(entry, request);
     char *text = json_is_object(request) ? json_dumps(request, JSON_COMPACT) : NULL;
     char *kept = keep(entry, text ? text : "(not a JSON object)", REQUEST_BYTES);
     free(text);

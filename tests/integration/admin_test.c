@@ -118,6 +118,10 @@ START_TEST(a_bad_request_is_told_what_is_wrong)
     ck_assert_int_eq(ty_operator_http(cluster, "gateway-1", "/api/status", token, ty_test_repeat(" ", 65537)).code,
                      413);
 
+    ty_operator_http(cluster, "gateway-1", "/api/log-level", token,
+                     ty_test_format("{'level': '%s', 'user': 4711}", ty_test_repeat("\\u0001", 400)));
+    TY_ASSERT_CONTAINS(ty_json_text(TY_ADMIN(cluster, "audit", "count=1"), "entries.0.request"), "\"user\":4711}");
+
     ck_assert_uint_eq(ty_cluster_logged(cluster, "hunter22"), 0);
     ck_assert_str_eq(ty_json_text(TY_ADMIN(cluster, "log-levels"), "answers.0.reply.level"), "INFO");
 }
