@@ -141,10 +141,11 @@ static void retry_later(call *bounced)
     bounced->attempts++;
 }
 
-/* The reply is decoded by the caller's own descriptor, which may be from another build than the callee's. */
+/* The reply is decoded by the caller's own descriptor, which may be from another build than the callee's.
+ * Once a request has been answered, as at its deadline, the place for the reply may be gone. */
 static void take_reply(call *answered, const ProtobufCBinaryData *body)
 {
-    ProtobufCMessage *into = answered->request ? answered->desc.reply : NULL;
+    ProtobufCMessage *into = answered->request && !answered->request->answered ? answered->desc.reply : NULL;
     const void *reply =
         into ? ty_body_unpack(into->descriptor, body->data, body->len, &answered->request->ctx.arena) : NULL;
     if (reply)
@@ -154,11 +155,28 @@ static void take_reply(call *answered, const ProtobufCBinaryData *body)
     finish(answered, into && !reply ? &(ty_error){TY_INTERNAL, "the reply to a call does not decode"} : NULL);
 }
 
+static void on_given_up(const ty_write_result *results, const ty_error *error, void *data)
+{
+    (void)results;
+    (void)error;
+    (void)data;
+}
+
+/* A role never comes back, so its inbox would be due for ever. If this write fails, the next wake repeats it. */
+static void give_up_waking(const call *wake)
+{
+    if (strncmp(wake->to, "role:", strlen("role:")) == 0)
+        ty_store_commit(wake->actor->store, &(ty_write){.key = wake->to, .waking = &(ty_waking){.is_full = true}}, 1,
+                        on_given_up, NULL);
+}
+
 static void take_refusal(call *refused, const ProtobufCBinaryData *body, ty_arena *arena)
 {
     const Session__Error *told = ty_body_unpack(&session__error__descriptor, body->data, body->len, arena);
     ty_error error;
     ty_fail(&error, told ? (ty_status)told->code : TY_INTERNAL, "%s", told ? told->message : "");
+    if (refused->is_wake && error.status == TY_NOT_FOUND)
+        give_up_waking(refused);
     finish(refused, &error);
 }
 

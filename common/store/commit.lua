@@ -47,7 +47,7 @@ end
 local function check(at, after)
   local version = pcall('HGET', records .. argv[at + KEY], 'version') or ''
   if type(version) == 'table' then return DAMAGED end
-  if version ~= argv[at + EXPECTED] then return version == argv[at + NEXT] and REPEATED or STALE end
+  if version ~= argv[at + EXPECTED] then return version ~= '' and version == argv[at + NEXT] and REPEATED or STALE end
   local guard = argv[at + GUARD]
   if guard ~= '' then
     if not epochs[guard] then
@@ -64,6 +64,15 @@ local function check(at, after)
     if string.sub(last, 1, #argv[post + LAST]) ~= argv[post + LAST] then return STALE end
   end
   return DONE
+end
+
+-- An erasure leaves no stamp, so it shows a repeat only if its set has nothing left to do.
+local function is_all_erased(at, after)
+  while at < after do
+    if argv[at + NEXT] ~= '' or call('EXISTS', records .. argv[at + KEY]) == 1 then return false end
+    at = at + argv[at + SIZE]
+  end
+  return true
 end
 
 local function write(at, after)
@@ -98,6 +107,7 @@ while at <= last do
     size = size + 1
     at = after
   until at > last or not string.find(argv[at + MARKS], 'j', 1, true)
+  if result == STALE and is_all_erased(first, at) then result = REPEATED end
   while result == DONE and first < at do
     local after = first + argv[first + SIZE]
     write(first, after)

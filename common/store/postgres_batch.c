@@ -245,7 +245,7 @@ static void add_head(ty_batch *batch, const ty_write *write, size_t set)
     put(batch, W_GUARD_EPOCH, write->guard_epoch);
     put(batch, W_CARRIES, carries(write));
     put(batch, W_TAKEN, write->waking || !stays ? waking->taken : UINT64_MAX);
-    put(batch, W_FULL, stays && waking->is_full);
+    put(batch, W_FULL, (stays || !write->expected.stamp) && waking->is_full);
     put(batch, W_AT_MS, stays ? waking->at_ms : 0);
     put_bytes(batch, W_LAST, waking->last_starts.bytes, waking->taken ? waking->last_starts.size_bytes : 0);
     touched *own = touch(batch, write->key);

@@ -347,7 +347,7 @@ static void add_post(ty_args *args, const ty_write *write)
         ty_args_number(args, waking->taken);
     else
         ty_args_text(args, "");
-    ty_args_number(args, write->next.stamp && waking->is_full);
+    ty_args_number(args, (write->next.stamp || !write->expected.stamp) && waking->is_full);
     ty_args_number(args, write->next.stamp ? waking->at_ms : 0);
     ty_args_bytes(args, waking->last_starts.bytes, waking->taken ? waking->last_starts.size_bytes : 0);
     for (size_t i = 0; i < write->posting_count; i++) {

@@ -102,18 +102,21 @@ BEGIN
         RETURNING key)
       SELECT array_agg(key) INTO made FROM inserted;
 
-      SELECT array_agg(result ORDER BY n), array_agg(key) FILTER (WHERE result = 0 AND next_stamp = 0)
+      -- An erasure leaves no stamp, so it shows a repeat only if its set has nothing left to do.
+      SELECT array_agg(CASE WHEN result = 1 AND all_erased THEN 4 ELSE result END ORDER BY n),
+        array_agg(key) FILTER (WHERE result = 0 AND next_stamp = 0)
       INTO results, erased
       FROM (
         SELECT w.n, w.key, w.next_stamp, max(CASE
             WHEN r.stamp <> 0 AND r.format <> this_format THEN 1
             WHEN (r.epoch, r.stamp) <> (w.epoch, w.stamp) THEN
-              CASE WHEN (r.epoch, r.stamp) = (w.next_epoch, w.next_stamp) THEN 4 ELSE 1 END
+              CASE WHEN r.stamp <> 0 AND (r.epoch, r.stamp) = (w.next_epoch, w.next_stamp) THEN 4 ELSE 1 END
             WHEN w.guard <> '' AND (g.stamp = 0 OR g.epoch <> w.guard_epoch) THEN 2
             WHEN w.last <> '' AND NOT EXISTS (
               SELECT FROM (SELECT parcel FROM tyr.inbox WHERE key = w.key ORDER BY id OFFSET w.taken - 1 LIMIT 1) its
               WHERE substr(its.parcel, 1, length(w.last)) = w.last) THEN 1
-            ELSE 0 END) OVER (PARTITION BY w.in_set) AS result
+            ELSE 0 END) OVER (PARTITION BY w.in_set) AS result,
+          bool_and(r.stamp = 0 AND w.next_stamp = 0) OVER (PARTITION BY w.in_set) AS all_erased
         FROM unnest(w_key, w_set, w_epoch, w_stamp, w_next_epoch, w_next_stamp, w_guard, w_guard_epoch, w_taken, w_last)
           WITH ORDINALITY w (key, in_set, epoch, stamp, next_epoch, next_stamp, guard, guard_epoch, taken, last, n)
         JOIN tyr.records r ON r.key = w.key

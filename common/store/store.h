@@ -53,7 +53,7 @@ typedef struct ty_posting {
 } ty_posting;
 
 /* What a write says about its own key's inbox and its place in the index. The key is due at once if parcels are left in
- * the inbox, unless it `is_full`; otherwise at `at_ms`. */
+ * the inbox, unless it `is_full`; otherwise at `at_ms`. A key that has no record, and gets none, may be full too. */
 typedef struct ty_waking {
     uint32_t taken; /* how many of the oldest parcels to remove */
     bool is_full;   /* its owner has no room for more, so waking it for them is of no use */

@@ -132,7 +132,8 @@ static ty_write_result check(const ty_write *write)
 static void apply(const ty_write *write)
 {
     record *written = record_at(write->key);
-    const ty_waking *waking = write->next.stamp ? write->waking : &(ty_waking){0};
+    const ty_waking *waking =
+        write->next.stamp || (!write->expected.stamp && write->waking) ? write->waking : &(ty_waking){0};
     written->stored.version = write->next;
     for (size_t i = 0; i < write->part_count; i++)
         set_part(written, &write->parts[i]);

@@ -171,6 +171,11 @@ START_TEST(a_deleted_account_leaves_no_role_and_frees_its_names)
         command(404, "role", "{'role': %" PRIu64 "}", (*each)->role);
     }
 
+    ty_cluster_redis(cluster, "RPUSH tyr:inbox:role:1 late");
+    ty_cluster_redis(cluster, "ZADD tyr:wake 0 role:1");
+    TY_AWAIT(!strstr(ty_test_format("%s\n", ty_cluster_redis(cluster, "ZRANGE tyr:wake 0 -1")), "role:1\n"));
+    ck_assert_str_eq(ty_cluster_redis(cluster, "LPOP tyr:inbox:role:1"), "late");
+
     TY_EXPECT(log_in_ann(), TY_UNAUTHENTICATED);
     ck_assert_str_eq(ty_json_text(command(200, "player", "{'user': %" PRIu64 "}", ann->user), "name"), "");
     ck_assert_uint_ne(register_ann()->role, ann->role);

@@ -206,6 +206,19 @@ IN_EACH_STORE(a_set_is_written_whole_or_not_at_all_and_spares_the_others)
     ck_assert_str_eq(show("after"), "1:5");
 }
 
+IN_EACH_STORE(a_record_that_a_rival_erased_does_not_make_its_set_done)
+{
+    COMMIT({"a", {0, 0}, {1, 1}}, {"b", {0, 0}, {1, 2}}, {"c", {0, 0}, {1, 3}});
+    COMMIT({"a", {1, 1}, {0, 0}});
+
+    ck_assert_str_eq(COMMIT({"a", {1, 1}, {0, 0}}, {"b", {1, 2}, {1, 4}, .joins_previous = true}), "SS");
+    ck_assert_str_eq(COMMIT({"a", {1, 1}, {0, 0}}, {"b", {1, 2}, {0, 0}, .joins_previous = true}), "SS");
+    for (int sent = 0; sent < 2; sent++)
+        ck_assert_str_eq(COMMIT({"b", {1, 2}, {0, 0}}, {"c", {1, 3}, {1, 5}, .joins_previous = true}), "DD");
+    for (int sent = 0; sent < 2; sent++)
+        ck_assert_str_eq(COMMIT({"a", {0, 0}, {0, 0}}, {"c", {1, 5}, {0, 0}, .joins_previous = true}), "DD");
+}
+
 IN_EACH_STORE(a_guard_stops_the_old_owner_of_a_zone)
 {
     COMMIT({"zone", {0, 0}, {1, 1}});
@@ -349,6 +362,9 @@ IN_EACH_STORE(an_inbox_outlives_its_record)
 
     ck_assert_str_eq(show("key:b"), "0:0 <x>");
     ck_assert_str_eq(take_due(1, 2, 9), "key:b");
+    ck_assert_str_eq(COMMIT({"key:b", {0, 0}, {0, 0}, WAKING(.is_full = true)}), "D");
+    ck_assert_str_eq(take_due(3, 4, 9), "");
+    ck_assert_str_eq(show("key:b"), "0:0 <x>");
     scan_all();
     ck_assert_uint_ge(scanned, 1);
 }
@@ -609,6 +625,7 @@ START_TEST(many_connections_make_the_schema_once_and_refuse_a_newer_one)
 TY_SUITE("store", BOTH(a_write_changes_only_its_parts_and_only_from_the_version_it_expects),
          BOTH(a_commit_that_is_sent_again_is_applied_once),
          BOTH(a_set_is_written_whole_or_not_at_all_and_spares_the_others), BOTH(a_guard_stops_the_old_owner_of_a_zone),
+         BOTH(a_record_that_a_rival_erased_does_not_make_its_set_done),
          BOTH(a_ledger_keeps_the_stretch_before_its_latest_carry),
          BOTH(parcels_are_posted_and_taken_once_and_only_with_their_write),
          BOTH(a_parcel_is_taken_only_if_it_is_still_there),
