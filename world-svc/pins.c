@@ -6,16 +6,22 @@
 
 #include <tyr/tyr.h>
 
+enum {
+    ASK_AGAIN_MS = 10,
+};
+
 ty_status pins_load(ty_ctx *ctx)
 {
     zone_of(ctx->saved)->pinned = strcmp(ty_read(ctx, admin__pin)->world, ty_process_name(ctx)) == 0;
     return TY_OK;
 }
 
+/* A zone that is leaving still answers while its requests end, and then names no world. */
 ty_status pins_on_where(ty_ctx *ctx, const Admin__Empty *nothing, Admin__Pin *reply)
 {
     (void)nothing;
-    reply->world = (char *)ty_process_name(ctx);
+    if (zone_of(ctx->saved)->resident.stage != TY_LEAVING)
+        reply->world = (char *)ty_process_name(ctx);
     return TY_OK;
 }
 
@@ -26,7 +32,8 @@ static void set_out(ty_actor *actor, const ty_effect *effect, const ty_message *
     zone *moved = zone_of(ty_saved_find(actor, effect->target));
     if (moved)
         moved->pinned = repin->heir == actor->backend->service.self.id;
-    if (moved && !moved->pinned && repin->heir) {
+    /* The balancer may have given it up while the pin was being saved. */
+    if (moved && repin->heir && (!moved->pinned || moved->resident.stage == TY_LEAVING)) {
         moved->resident.heir = repin->heir;
         ty_resident_leave(&moved->resident, true);
     }
@@ -42,10 +49,14 @@ ty_status pins_on_repin(ty_ctx *ctx, const Admin__Repin *repin, Admin__Pin *repl
 
 /* move-zone. The second call waits out the move, and loads a zone that has no players. */
 
+static ty_status follow(ty_ctx *ctx, void *data);
+
 static ty_status check_arrival(ty_ctx *ctx, void *data)
 {
     const ty_admin_call *call = data;
     const char *wanted = ((const Admin__MoveZone *)call->request)->to, *found = ((Admin__Pin *)call->reply)->world;
+    if (!*found)
+        return ty_sleep(ctx, ASK_AGAIN_MS, follow, data);
     if (*wanted && strcmp(wanted, found) != 0)
         return ty_refuse(ctx, TY_ABORTED, "%s could not take the zone, which runs on %s", wanted, found);
     return TY_OK;
