@@ -186,7 +186,7 @@ void dispatch_request(client *from, const ty_message *message)
     } else if (!from->session.user && needs_encryption(from, request.opcode)) {
         ty_metric_add(&plain_clients, 1);
         client_refuse(from, &request, TY_PERMISSION_DENIED, "this gateway takes only encrypted connections");
-    } else if (request.opcode < TY_COUNT(own_types)) {
+    } else if (request.opcode < sizeof own_types / sizeof(void *)) {
         on_own(from, &request, own_types[request.opcode]);
     } else if (!request.number) {
         client_refuse(from, &request, TY_INVALID_ARGUMENT, "%s needs the NUMBERED flag, and a number from 1", to->name);

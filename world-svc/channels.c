@@ -150,9 +150,9 @@ static void take_effect(ty_actor *actor, const ty_effect *effect, const ty_messa
 
 static ty_status address(ty_ctx *ctx, const char *name, Link__Letter *letter)
 {
+    link__letter__init(letter);
     if (strlen(name) > NAME_BYTES)
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "a channel's name has at most %d bytes", NAME_BYTES);
-    link__letter__init(letter);
     letter->kind = LINK__LETTER__KIND__PUBLICATION;
     letter->member = ctx->actor->backend->service.self.id;
     letter->thread = ctx->actor->loop->index;

@@ -127,6 +127,7 @@ void ty_handover_defer(ty_peer *peer, const Link__Control *control)
 {
     ty_buf packed = {0};
     ty_body_pack(&packed, &control->base);
+    TY_ASSERT(packed.block);
     ty_envelope_write(&peer->actor->deferred, &peer->handle, 1,
                       &(ty_message){.body = ty_buf_bytes(&packed), .size_bytes = (uint32_t)ty_buf_size(&packed)});
     ty_buf_release(&packed);

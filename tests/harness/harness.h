@@ -13,6 +13,7 @@
 
 #include "runtime/backend.h"
 
+#define TY_TEST_LIBRARY
 #include <tyr/test.h>
 
 typedef struct heard {
@@ -82,7 +83,7 @@ void gateway_leave(ty_test_player *player);
 void gateway_send(ty_test_player *player, const ProtobufCMessage *request);
 
 /* clock.c */
-void clock_start(uint64_t wall_ms);
+void clock_start(uint64_t start_ms);
 void clock_advance(uint64_t duration_ms);
 
 /* Until the next alarm, or UINT64_MAX. */

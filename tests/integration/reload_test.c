@@ -200,7 +200,8 @@ START_TEST(many_reloads_keep_no_descriptor)
     build("3.so", 3, NULL);
     pid_t world = ty_cluster_pid(cluster, "world-1");
     size_t before = descriptors_of(world);
-    long reloads = getenv("RELOADS") ? strtol(getenv("RELOADS"), NULL, 10) : 20;
+    const char *asked = getenv("RELOADS");
+    long reloads = asked ? strtol(asked, NULL, 10) : 20;
 
     for (long i = 0; i < reloads; i++) {
         unlink(ty_test_path("own/molt.so"));

@@ -1,6 +1,10 @@
 /* Services of a game's own, by the example `arena`. These tests run in the top folder of the source. */
 #include "tests/integration/realm.h"
 
+enum {
+    PLAYERS = 4,
+};
+
 static const char *arena_yaml(void)
 {
     const char *yaml = ty_test_read("examples/arena/tyr.yaml");
@@ -48,18 +52,18 @@ static uint64_t seek(ty_player *player, const char *body)
 START_TEST(a_matchmaker_fills_an_instance_for_each_match_across_a_drain)
 {
     ty_cluster *cluster = TY_CLUSTER(.yaml = arena_yaml(), .worlds = 2);
-    ty_player *players[4];
-    for (size_t i = 0; i < TY_COUNT(players); i++)
+    ty_player *players[PLAYERS];
+    for (size_t i = 0; i < PLAYERS; i++)
         players[i] = ty_player_join(cluster, ty_test_format("Player%zu", i));
     ck_assert_uint_eq(seek(players[3], "{}") + seek(players[3], "{\"stop\": true}"), 1);
     ck_assert_uint_eq(seek(players[0], "{}") + seek(players[0], "{}"), 2);
 
     ty_cluster_replace(cluster, "matching-1", SIGTERM);
-    for (size_t i = 1; i < TY_COUNT(players); i++)
+    for (size_t i = 1; i < PLAYERS; i++)
         ck_assert_uint_eq(seek(players[i], "{}"), (i + 1) % 2);
 
-    uint64_t instances[TY_COUNT(players)];
-    for (size_t i = 0; i < TY_COUNT(players); i++) {
+    uint64_t instances[PLAYERS];
+    for (size_t i = 0; i < PLAYERS; i++) {
         instances[i] = ty_json_number(ty_player_push(players[i], "matches.Found", 0).body, "instance");
         ck_assert_uint_eq(ty_realm_zone(players[i]), TY_DUNGEON);
     }

@@ -67,6 +67,7 @@ static ty_status exchange(ty_caller *caller, const char *name, const char *body,
                           ty_error *error)
 {
     ty_client_request request = {.name = name, .json = true, .body = body, .size_bytes = strlen(body)};
+    *reply = (ty_client_event){.name = name, .text = ""};
     /* A client that has ended gives its reason as an event. */
     if (ty_client_send(caller->client, &request) == TY_INVALID_ARGUMENT)
         return ty_fail(error, TY_INVALID_ARGUMENT, "the body of %s is too large", name);

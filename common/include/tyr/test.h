@@ -6,7 +6,9 @@
 #ifndef TYR_TEST_H
 #define TYR_TEST_H
 
+#ifndef TY_TEST_LIBRARY /* which itself builds without Check */
 #include <check.h>
+#endif
 #include <tyr/tyr.h>
 
 /* The `main` of a test program: TY_TESTS(&one_test, &another). */

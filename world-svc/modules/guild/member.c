@@ -124,7 +124,7 @@ static ty_status check_fits(ty_ctx *ctx, ty_stack stack)
 static ty_status on_deposit(ty_ctx *ctx, const Guild__Deposit *deposit, Guild__Done *reply)
 {
     (void)reply;
-    ty_ref guild;
+    ty_ref guild = {0};
     TY_TRY(check_amount(ctx, deposit->count, &guild));
     ty_goods goods = {.stacks = &(ty_stack){deposit->item, (uint64_t)deposit->count}, .stack_count = 1};
     return ty_parcel_send(ctx, guild, &goods, &ty_new(ctx, guild__goods)->base);
