@@ -22,7 +22,7 @@ $(LINT)/%.c.tidy: %.c $(BUILD)/obj/%.o .clang-tidy | $(LINT)/include/backtrace.h
 	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) && touch $@
 
 $(LINT)/%.shellcheck: %
-	$(call say,SHELL) shellcheck $< && touch $@
+	$(call say,SHELL) shellcheck --external-sources $< && touch $@
 
 .PHONY: lint lint-files format
 lint: ## check the formatting, and run clang-tidy, shellcheck, eslint and tsc

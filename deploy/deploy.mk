@@ -11,7 +11,7 @@ $(BUILD)/%.checked: deploy/packages.txt
 	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' deploy/packages.sh check $*
 	@mkdir -p $(@D) && touch $@
 
-.PHONY: run test image test-compose test-kubernetes
+.PHONY: run test image test-compose test-hosts test-kubernetes
 run: ## install what is missing, build, and run the demo with a few bots; UP='…' adds options of tyr up
 	$(call need,build run)
 	@$(MAKE) all
@@ -24,6 +24,9 @@ test: ## install what is missing, build, and run the unit and integration tests
 
 image: ## build the images that compose runs; BASE=… names the base image
 	@deploy/image.sh $(BASE)
+
+test-hosts: image ## kill, cut off, scale and roll out containers under bots that keep books; needs root
+	@tests/hosts.sh
 
 test-kubernetes: all ## have a real API server check deploy/kubernetes; needs micromamba
 	@tests/kubernetes.sh $(BUILD)

@@ -26,7 +26,7 @@ x-environment: &environment
 
 x-tyr: &tyr
   <<: *container
-  image: tyr
+  image: ${IMAGE:-tyr}
   init: true # as process 1, a service could not end itself by a signal after a fault
   environment: *environment
   volumes: ["secret:/var/lib/tyr"] # the first service to start makes the cluster's secret there

@@ -2,75 +2,8 @@
 # Plays against the compose stack through its public ports while it is scaled up and down. `make test-compose` builds
 # the images first. COMPOSE names the Compose command to use. STORE=postgres adds PostgreSQL, as the store.
 set -euo pipefail
-cd "$(dirname "$0")/../deploy"
-
-export COMPOSE_PROJECT_NAME=tyr-test-$$
-export PUBLISH=127.0.0.1: PUBLISH_TLS=127.0.0.1: PUBLISH_WEB=127.0.0.1: # free ports, which only this machine can reach
-if [[ ${STORE:-} == postgres ]]; then
-    export COMPOSE_PROFILES=postgres STORE=postgres://tyr@postgres/tyr
-else
-    unset STORE
-fi
-export PUBLISH_PROMETHEUS=127.0.0.1:
-BOTS=30
-crowds=()
-passed=0
-
-if [[ -z ${COMPOSE:-} ]] && docker compose version >/dev/null 2>&1; then
-    COMPOSE="docker compose"
-elif [[ -z ${COMPOSE:-} ]]; then
-    ./packages.sh install compose
-    COMPOSE=docker-compose
-fi
-
-compose() {
-    $COMPOSE "$@"
-}
-
-clean_up() {
-    local status=$? crowd
-    set +e
-    ((status == 0)) || compose logs --no-color --tail 40
-    for crowd in "${crowds[@]}"; do
-        ((status == 0)) || docker logs --tail 20 "$crowd"
-        docker rm --force "$crowd" >/dev/null
-    done
-    compose --profile monitoring down --volumes --timeout 1 2>/dev/null
-    echo "compose: $passed passed, $((status != 0)) failed"
-    exit $status
-}
-
-# check [--eventually] WHAT COMMAND...
-check() {
-    local deadline=0
-    if [[ $1 == --eventually ]]; then
-        deadline=$((SECONDS + 60))
-        shift
-    fi
-    until "${@:2}"; do
-        if ((SECONDS >= deadline)); then
-            echo "FAILED: $1" >&2
-            exit 1
-        fi
-        sleep 0.2
-    done
-    echo "ok: $1"
-    passed=$((passed + 1))
-}
-
-# The running containers of one service, or of all.
-containers() {
-    docker ps --quiet --filter "label=com.docker.compose.project=$COMPOSE_PROJECT_NAME" \
-        ${1:+--filter "label=com.docker.compose.service=$1"}
-}
-
-inspect_all() {
-    docker inspect --format "$1" "${@:2}" | sort -u
-}
-
-metrics() {
-    docker exec "$1" admin-get 7004 /metrics
-}
+# shellcheck source=tests/stack.sh
+. "$(dirname "$0")/stack.sh"
 
 # Prints a gauge of each gateway, one number a line.
 gauge() {
@@ -84,18 +17,6 @@ scale_gateways() {
     compose up --detach --no-build --scale "gateway=$1"
     mapfile -t stack < <(containers)
     check --eventually "the stack is healthy with $1 gateways" is_healthy "$1"
-}
-
-is_healthy() {
-    [[ $(inspect_all '{{.State.Health.Status}}' "${stack[@]}") == healthy ]] &&
-        metrics "$(containers proxy)" | grep -x "haproxy_backend_active_servers{proxy=\"gateways\"} $1" >/dev/null
-}
-
-# add_bots SCHEME PORT
-add_bots() {
-    crowds+=("$(docker run --detach --network host --volume "${COMPOSE_PROJECT_NAME}_secret:/var/lib/tyr:ro" tyr \
-        tyr bot --gateway "$1://$(compose port proxy "$2")" --ca-file /var/lib/tyr/development.crt \
-        --count $BOTS --duration 300 --scenario play --quiet)")
 }
 
 # Whether each of $1 gateways has circuits, and together they have one crowd.
@@ -159,17 +80,6 @@ status_shows() {
     token=$(docker exec "$world" tyr admin new-token /var/lib/tyr/admin.tokens tester read) &&
         [[ $(docker exec --env "TYR_ADMIN_TOKEN=$token" "$world" tyr status --at 127.0.0.1:7021 | grep -c ' ready ') == "$1" ]]
 }
-
-ran_undisturbed() {
-    [[ $(inspect_all '{{.State.Running}} {{.RestartCount}}' "$@") == "true 0" ]]
-}
-
-exited_cleanly() {
-    [[ $(inspect_all '{{.State.Status}} {{.State.ExitCode}}' "$@") == "exited 0" ]]
-}
-
-trap clean_up EXIT
-trap 'exit 130' INT TERM
 
 scale_gateways 3
 check "only the proxy's ports are published" publishes_only_the_proxy

@@ -104,6 +104,26 @@ START_TEST(a_world_that_is_added_brings_its_messages_and_takes_over_when_the_fir
 }
 END_TEST
 
+START_TEST(a_cluster_and_its_players_can_use_ipv6)
+{
+    if (!strstr(ty_test_read("/proc/net/if_inet6"), " lo\n"))
+        return; /* this machine has none */
+    ty_cluster *cluster = TY_CLUSTER(.by_hand = true);
+    const char *const *settings = TY_LIST("TYR_PROCESS__HOST=::", "TYR_PROCESS__ADVERTISE=::1", "TYR_GATEWAY__HOST=::");
+    ty_cluster_add(cluster, "redis", NULL);
+    add_ready(cluster, "login-1", settings);
+    add_ready(cluster, "world-1", settings);
+    add_ready(cluster, "gateway-1", settings);
+
+    const char *gateway = ty_test_format("[::1]:%u", ty_cluster_port(cluster, "gateway-1", "tcp"));
+    ty_player *ann = ty_player_enter(ty_player_guest(ty_player_create(&(ty_client_desc){.gateways = gateway})), "Ann");
+
+    TY_EXPECT_OK(ty_player_call(ann, "shop.Buy", "{'item': 2, 'count': 1}"));
+    TY_ASSERT_CONTAINS(ty_test_read("/proc/net/tcp6"),
+                       ty_test_format("01000000:%04X 01 ", ty_cluster_port(cluster, "world-1", "link")));
+}
+END_TEST
+
 static const char *another_secret(void)
 {
     return ty_test_format("TYR_CLUSTER__SECRET_FILE=%s", ty_test_write("other.secret", "that of another cluster"));
@@ -295,7 +315,7 @@ START_TEST(a_gateway_does_not_trust_a_backend_that_cannot_prove_the_secret)
 }
 END_TEST
 
-TY_SUITE("links", &processes_find_each_other_in_any_order_of_starting, &a_gateway_that_is_added_serves_the_same_world,
+TY_SUITE("links", &a_cluster_and_its_players_can_use_ipv6, &processes_find_each_other_in_any_order_of_starting, &a_gateway_that_is_added_serves_the_same_world,
          &a_login_that_is_added_gets_its_share,
          &a_world_that_is_added_brings_its_messages_and_takes_over_when_the_first_goes,
          &a_gateway_with_another_secret_is_refused_and_is_not_ready,
