@@ -152,7 +152,7 @@ static void ping_at_once(ty_raw *raw, uint32_t count)
 START_TEST(frames_past_one_turn_wait_for_the_next)
 {
     ty_cluster *cluster = TY_CLUSTER();
-    ty_raw *raw = ty_raw_connect(cluster, NULL);
+    ty_raw *raw = ty_raw_hello(ty_raw_open_over(cluster, NULL, "tcp")); /* where one write is one read */
 
     ping_at_once(raw, 100);
     ck_assert_int_eq(refusals(cluster, "frames_per_turn"), 0);

@@ -315,8 +315,8 @@ START_TEST(a_gateway_does_not_trust_a_backend_that_cannot_prove_the_secret)
 }
 END_TEST
 
-TY_SUITE("links", &a_cluster_and_its_players_can_use_ipv6, &processes_find_each_other_in_any_order_of_starting, &a_gateway_that_is_added_serves_the_same_world,
-         &a_login_that_is_added_gets_its_share,
+TY_SUITE("links", &a_cluster_and_its_players_can_use_ipv6, &processes_find_each_other_in_any_order_of_starting,
+         &a_gateway_that_is_added_serves_the_same_world, &a_login_that_is_added_gets_its_share,
          &a_world_that_is_added_brings_its_messages_and_takes_over_when_the_first_goes,
          &a_gateway_with_another_secret_is_refused_and_is_not_ready,
          &a_login_with_another_secret_gets_no_work_and_holds_up_no_gateway,
