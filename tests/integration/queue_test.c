@@ -75,6 +75,7 @@ END_TEST
 
 START_TEST(places_and_turns_outlive_a_gateway_and_redis_but_not_their_players)
 {
+    setenv("TYR_TRANSPORT", "tcp", true); /* over UDP, a dead gateway takes longer to notice than these places last */
     ty_cluster *cluster =
         TY_CLUSTER(.gateways = 2, .settings = TY_LIST("TYR_CLUSTER__CAPACITY=1", "TYR_LIMITS__RESUME_MS=1500"));
     ty_player *ann = ty_player_join(cluster, "Ann");
