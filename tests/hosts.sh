@@ -118,4 +118,4 @@ for crowd in "${crowds[@]}"; do
     docker logs --tail 12 "$crowd"
     check "nobody logged in again" grep -q ', 0 logouts$' <(docker logs "$crowd")
 done
-check "the ledger is in order" compose exec -T world tyr ledger verify
+check "the ledger is in order" docker exec "$(busiest_world)" tyr ledger verify
