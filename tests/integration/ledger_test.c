@@ -99,6 +99,17 @@ START_TEST(a_store_that_does_not_answer_is_no_clean_ledger)
     TY_ASSERT_CONTAINS(verified.err, "does not answer");
 }
 
-TY_SUITE("ledger", &every_change_is_found_by_role_item_and_time,
+START_TEST(it_reads_the_settings_that_a_world_beside_it_would)
+{
+    const char *store =
+        ty_test_format("TYR_CLUSTER__STORE=redis://127.0.0.1:%u", ty_cluster_port(TY_CLUSTER(), "redis", "redis"));
+
+    ty_outcome run = ty_process_run(TY_LIST("tyr", "ledger", "verify"), TY_LIST(store, "TYR_MODULES__BAG__CAPACITY=5"));
+
+    ck_assert_msg(run.status == 0, "%s", run.err);
+}
+END_TEST
+
+TY_SUITE("ledger", &it_reads_the_settings_that_a_world_beside_it_would, &every_change_is_found_by_role_item_and_time,
          &verify_names_each_role_whose_items_or_entries_were_tampered_with, &a_ledger_stops_growing_and_still_verifies,
          &a_store_that_does_not_answer_is_no_clean_ledger);

@@ -1,3 +1,4 @@
+#include "base/install.h"
 #include "base/memory.h"
 #include "runtime/settings.h"
 #include "tools/arguments.h"
@@ -22,7 +23,7 @@ static const char usage[] =
     "       tyr ledger total [OPTION]...    count each item over all holders and parcels, in a cluster at rest\n"
     "\n"
     "  --dir DIR      the cluster that tyr up runs in DIR\n"
-    "  --config FILE  or the store that these settings and TYR_CLUSTER__… name (default: ./tyr.yaml, if any)\n"
+    "  --config FILE  or the store that these settings and TYR_CLUSTER__… name (default: ./tyr.yaml, else the demo's)\n"
     "  --role ROLE    only this role\n"
     "  --entity KEY   only this entity, such as zone:1\n"
     "\n"
@@ -163,9 +164,12 @@ static ty_status read_options(query *asked, int argc, char **argv, ty_error *err
 
 static ty_settings *find_settings(const query *asked, ty_error *error)
 {
-    if (!asked->dir)
-        return ty_settings_create(asked->config || access("tyr.yaml", F_OK) != 0 ? asked->config : "tyr.yaml", environ,
-                                  error);
+    if (!asked->dir) {
+        char *default_config = ty_install_default_config();
+        ty_settings *settings = ty_settings_create(asked->config ? asked->config : default_config, environ, error);
+        free(default_config);
+        return settings;
+    }
     ty_listing listing;
     if (ty_listing_read(&listing, asked->dir, error) != TY_OK)
         return NULL;
