@@ -87,7 +87,9 @@ static void stop_process(const ty_cluster *cluster, ty_process *process, const c
 {
     if (!process || process->ended) /* the test has seen how it ended */
         return;
-    kill(process->pid, SIGCONT);
+    /* Only a frozen one is woken: LeakSanitizer stops the threads of one that is ending, and SIGCONT hangs it. */
+    if (strstr(ty_test_read(ty_test_format("/proc/%d/status", process->pid)), "T (stopped)"))
+        kill(process->pid, SIGCONT);
     kill(process->pid, SIGTERM);
     int status = ty_process_wait(process);
     ck_assert_msg(status == 0 || status == 128 + SIGKILL || cluster->crashes, "%s ended with status %d", name, status);
