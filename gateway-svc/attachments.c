@@ -178,6 +178,7 @@ static void on_answer(attaching *asked, const Link__Control *control)
         break;
     case LINK__CONTROL__KIND_BEGUN:
         whose->streaming = true;
+        whose->own_role = asked->attach.role;
         whose->deadline_ms = 0;
         break;
     case LINK__CONTROL__KIND_ENTERED:

@@ -162,7 +162,7 @@ static void try_call(errand *call)
     }
     Link__Call sent = LINK__CALL__INIT;
     sent.user = from->session.user;
-    sent.role = from->session.role;
+    sent.role = from->session.role == from->own_role ? from->own_role : 0;
     sent.address = (char *)origin_address(from->origin);
     sent.opcode = call->request.opcode;
     sent.flags = call->request.flags;

@@ -92,6 +92,7 @@ typedef struct client {
     attaching *attaching;
     ty_frame_reader reader;
     ty_session session;
+    uint64_t own_role; /* the latest that a world has admitted it to; the session's may only have been asked for */
     uint32_t entity, last_ticket;
     uint64_t touch_ms;
     ty_takeover takeover;

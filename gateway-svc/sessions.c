@@ -32,6 +32,8 @@ void session_adopt(client *whose, const ty_session *session)
     ty_metric_add(&sessions, (session->user != 0) - (whose->session.user != 0));
     if (session->user && !whose->session.user)
         start_choosing(whose);
+    if (session->user != whose->session.user)
+        whose->own_role = 0;
     whose->session = *session;
     touch_later(whose);
 }
@@ -114,6 +116,7 @@ static void take_notice(ty_mail *mail)
     notice *heard = TY_OWNER(mail, notice, mail);
     client *whose = clients_find(heard->shard, heard->takeover.channel);
     if (whose) {
+        whose->doubted |= whose->errand && whose->takeover.user; /* the one before may not have been acted on */
         whose->takeover = heard->takeover;
         if (!whose->errand)
             session_check_takeover(whose);

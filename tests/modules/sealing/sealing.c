@@ -6,6 +6,7 @@ static ty_status on_ask(ty_ctx *ctx, const Sealing__Ask *ask, Sealing__Ask *repl
 {
     (void)ask;
     reply->encryption = ty_request_encryption(ctx);
+    reply->role = ty_role(ctx);
     return TY_OK;
 }
 
