@@ -9,6 +9,20 @@ $(BENCH_PROGRAM): $(call objects,tests/bench/*.c tools/arguments.c tools/listing
 $(BUILD)/bench/tyr.yaml: tests/bench/tyr.yaml
 	$(call say,COPY) cp $< $@
 
-.PHONY: bench
-bench: all $(BENCH_PROGRAM) $(BUILD)/tests/modules/stage.so $(BUILD)/bench/tyr.yaml ## measure the workloads beside their baselines; BENCH=--help
+COUNTS_PROGRAM := $(BUILD)/bench/tyr-counts
+BENCH_CLUSTER := all $(BUILD)/tests/modules/stage.so $(BUILD)/bench/tyr.yaml
+
+$(COUNTS_PROGRAM): $(call objects,tests/bench/counts/counts.c $(addprefix tests/bench/,crowd.c floor.c process.c server.c) \
+                   tools/listing.c) $(COMMON) $(MESSAGES)
+	$(call say,LINK) $(LINK) $^ $(LIBS) -lenet -o $@
+
+$(BUILD)/bench/marks.so: $(call objects,tests/bench/counts/marks.c)
+	$(call say,LINK) $(LINK) -shared $^ -ldl -o $@
+
+.PHONY: bench test-counts
+test-counts: $(BENCH_CLUSTER) $(COUNTS_PROGRAM) $(BUILD)/bench/marks.so ## check the allocations and system calls for a batch of messages
+	$(if $(SANITIZE),$(error test-counts needs the plain build: a sanitizer has an allocator of its own))
+	@$(COUNTS_PROGRAM)
+
+bench: $(BENCH_CLUSTER) $(BENCH_PROGRAM) ## measure the workloads beside their baselines; BENCH=--help
 	@$(BENCH_PROGRAM) --json $(BUILD)/bench/results.json $(BENCH)

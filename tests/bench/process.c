@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -23,6 +24,7 @@ enum {
 };
 
 static size_t server_core;
+static bool pinned;
 
 void ty_bench_fail(const char *format, ...)
 {
@@ -55,6 +57,7 @@ void ty_bench_pin(void)
     while (!CPU_ISSET(own_core, &allowed))
         own_core++;
     move_to(own_core);
+    pinned = true;
 }
 
 pid_t ty_bench_fork(void)
@@ -65,12 +68,13 @@ pid_t ty_bench_fork(void)
         ty_bench_fail("fork: %s", strerror(errno));
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-        move_to(server_core);
+        if (pinned)
+            move_to(server_core);
     }
     return child;
 }
 
-pid_t ty_bench_spawn(const char *dir, const char *const *argv)
+pid_t ty_bench_spawn(const char *dir, const char *const *argv, const char *const *settings)
 {
     pid_t child = ty_bench_fork();
     if (child)
@@ -78,6 +82,8 @@ pid_t ty_bench_spawn(const char *dir, const char *const *argv)
     int log = chdir(dir) == 0 ? open("log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
     if (log < 0 || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
         ty_bench_fail("cannot write %s/log: %s", dir, strerror(errno));
+    for (; settings && *settings; settings++)
+        putenv((char *)*settings);
     execvp(argv[0], (char *const *)argv);
     /* Debian keeps haproxy outside an ordinary user's PATH. */
     execv(ty_heap_format("/usr/sbin/%s", argv[0]), (char *const *)argv);

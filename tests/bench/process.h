@@ -6,17 +6,20 @@
 #include <sys/types.h>
 #include <tyr/status.h>
 
+/* A list of strings that ends with NULL. */
+#define TY_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* A run with one wrong reply is worth nothing, so every failure ends the program. Its children then get SIGTERM. */
 _Noreturn void ty_bench_fail(const char *format, ...) TY_PRINTF(1, 2);
 
 /* Pins the caller to one core, and keeps another for its children. */
 void ty_bench_pin(void);
 
-/* As fork, with the child on the servers' core. */
+/* As fork, with the child on the servers' core if the caller is pinned. */
 pid_t ty_bench_fork(void);
 
-/* Runs a program in `dir`, with its output appended to `dir`/log. */
-pid_t ty_bench_spawn(const char *dir, const char *const *argv);
+/* Runs a program in `dir`, with its output appended to `dir`/log. `settings` are NAME=VALUE, and may be NULL. */
+pid_t ty_bench_spawn(const char *dir, const char *const *argv, const char *const *settings);
 void ty_bench_stop(pid_t child);
 
 /* User plus system time of all its threads, and of the children that it has waited for. */

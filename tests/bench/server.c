@@ -25,6 +25,7 @@ enum {
     BACKLOG = 65535,
     OPEN_FOLDERS = 16,
     ENET_PEERS = 64,
+    WORDS = 32,
 };
 
 const char *ty_server_name(ty_server_kind kind)
@@ -104,12 +105,19 @@ static bool cluster_is_listed(ty_server *server)
     return true;
 }
 
-static void start_tyr(ty_server *server)
+static void start_tyr(ty_server *server, const ty_tyr_desc *desc)
 {
     char *program = ty_install_path("bin/tyr"), *settings = ty_install_path("bench/tyr.yaml");
-    const char *const argv[] = {program,    "up", "--dir",     server->dir, "--config", settings, "--gateways",  "1",
-                                "--worlds", "1",  "--threads", "1",         "--port",   "0",      "--unlimited", NULL};
-    add_child(server, ty_bench_spawn(server->dir, argv));
+    const char *argv[WORDS] = {program,    "up", "--dir",     server->dir, "--config", settings, "--gateways", "1",
+                               "--worlds", "1",  "--threads", "1",         "--port",   "0",      "--unlimited"};
+    size_t count = 0;
+    while (argv[count])
+        count++;
+    for (const char *const *option = desc->options; option && *option; option++) {
+        TY_ASSERT(count + 1 < WORDS);
+        argv[count++] = *option;
+    }
+    add_child(server, ty_bench_spawn(server->dir, argv, desc->settings));
     wait_until_ready(server, cluster_is_listed);
     free(program);
     free(settings);
@@ -173,7 +181,7 @@ static void start_proxy(ty_server *server)
             "  timeout connect 10s\n  timeout client 1h\n  timeout server 1h\n",
             server->port, floor_port);
     fclose(file);
-    add_child(server, ty_bench_spawn(server->dir, (const char *const[]){"haproxy", "-db", "-f", path, NULL}));
+    add_child(server, ty_bench_spawn(server->dir, TY_WORDS("haproxy", "-db", "-f", path), NULL));
     wait_until_ready(server, answers_ping);
     free(path);
 }
@@ -185,19 +193,32 @@ static void start_redis(ty_server *server)
     snprintf(port, sizeof port, "%u", server->port);
     const char *const argv[] = {"redis-server", "--bind", "127.0.0.1",     "--port", port, "--save", "",
                                 "--appendonly", "yes",    "--appendfsync", "always", NULL};
-    add_child(server, ty_bench_spawn(server->dir, argv));
+    add_child(server, ty_bench_spawn(server->dir, argv, NULL));
     wait_until_ready(server, answers_ping);
 }
 
-ty_server ty_server_start(ty_server_kind kind, const ty_buf *batch)
+static ty_server make_folder(ty_server_kind kind)
 {
     /* Beside the build, as /tmp may be in memory, where a sync costs nothing. */
     ty_server server = {.kind = kind, .dir = ty_install_path("bench/run-XXXXXX")};
     if (!mkdtemp(server.dir))
         ty_bench_fail("cannot make %s: %s", server.dir, strerror(errno));
+    return server;
+}
+
+ty_server ty_server_start_tyr(const ty_tyr_desc *desc)
+{
+    ty_server server = make_folder(TY_SERVER_TYR);
+    start_tyr(&server, desc);
+    return server;
+}
+
+ty_server ty_server_start(ty_server_kind kind, const ty_buf *batch)
+{
     if (kind == TY_SERVER_TYR)
-        start_tyr(&server);
-    else if (kind == TY_SERVER_PROXY)
+        return ty_server_start_tyr(&(ty_tyr_desc){0});
+    ty_server server = make_folder(kind);
+    if (kind == TY_SERVER_PROXY)
         start_proxy(&server);
     else if (kind == TY_SERVER_SCRIPT)
         start_redis(&server);

@@ -29,10 +29,17 @@ typedef struct ty_server {
     pid_t gateway, world;
 } ty_server;
 
+/* Zeroed, it is the cluster of TY_SERVER_TYR: one gateway and one world, with one thread each. */
+typedef struct ty_tyr_desc {
+    const char *const *options;  /* more for `tyr up`, which win */
+    const char *const *settings; /* as "TYR_WORLD__START_ZONE=1" */
+} ty_tyr_desc;
+
 const char *ty_server_name(ty_server_kind kind);
 
 /* Returns when it is ready. `batch` is for TY_SERVER_WRITES. */
 ty_server ty_server_start(ty_server_kind kind, const ty_buf *batch);
+ty_server ty_server_start_tyr(const ty_tyr_desc *desc);
 void ty_server_stop(ty_server *server);
 
 /* Of all its processes. */

@@ -89,11 +89,9 @@ static ty_server start_tyr(uint32_t npcs)
 {
     char *folder = ty_install_path("bench/tables");
     write_tables(folder, npcs);
-    setenv("TYR_TABLES__FOLDER", folder, true);
-    setenv("TYR_WORLD__START_ZONE", "1", true);
-    ty_server server = ty_server_start(TY_SERVER_TYR, NULL);
-    unsetenv("TYR_TABLES__FOLDER");
-    unsetenv("TYR_WORLD__START_ZONE");
+    char *tables = ty_heap_format("TYR_TABLES__FOLDER=%s", folder);
+    ty_server server = ty_server_start_tyr(&(ty_tyr_desc){.settings = TY_WORDS(tables, "TYR_WORLD__START_ZONE=1")});
+    free(tables);
     free(folder);
     return server;
 }
