@@ -60,7 +60,9 @@ START_TEST(a_call_that_gets_no_answer_ends_and_says_whether_it_may_have_run)
     const char *world;
     uint64_t vault = distant_vault(ann, &world);
 
-    TY_EXPECT(call(ann, "nobody", 1, ", 'timeoutMs': 300"), TY_UNAVAILABLE);
+    ty_answer unheard; /* one whose time ends while Redis still looks for the callee cannot know */
+    TY_AWAIT((unheard = call(ann, "nobody", 1, ", 'timeoutMs': 200")).status != TY_OUTCOME_UNKNOWN);
+    TY_EXPECT(unheard, TY_UNAVAILABLE);
     ty_cluster_signal(cluster, world, SIGSTOP);
     TY_EXPECT(call(ann, "vault", vault, ", 'timeoutMs': 50"), TY_OUTCOME_UNKNOWN);
 

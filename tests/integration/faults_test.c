@@ -7,6 +7,7 @@
 
 enum {
     CRASH_ITEM = 9,
+    QUARANTINE_MS = 200000,
 };
 
 static size_t faults(const ty_cluster *cluster)
@@ -159,13 +160,30 @@ START_TEST(a_spawned_entity_that_faults_is_quarantined_by_its_component)
 }
 END_TEST
 
+/* The one fault is on record for limits.quarantine_ms, which this cuts short. */
+static void let_the_quarantine_run_out(ty_cluster *cluster, uint64_t began_ms)
+{
+    ck_assert_str_eq(ty_cluster_redis(cluster, "ZCOUNT tyr:faults %" PRIu64 " %" PRIu64, began_ms + QUARANTINE_MS,
+                                      ty_clock_wall_ms() + QUARANTINE_MS),
+                     "1");
+    ty_cluster_redis(cluster, "ZUNIONSTORE tyr:faults 1 tyr:faults WEIGHTS 0");
+}
+
+static ty_cluster *start_with_a_quarantine(void)
+{
+    const char *quarantine = ty_test_format("TYR_LIMITS__QUARANTINE_MS=%d", QUARANTINE_MS);
+    return TY_GAME(.crashes = true, .worlds = 2, .settings = TY_LIST(ONE_FAULT, quarantine));
+}
+
 START_TEST(the_quarantine_of_an_opcode_ends)
 {
-    ty_cluster *cluster =
-        TY_GAME(.crashes = true, .worlds = 2, .settings = TY_LIST(ONE_FAULT, "TYR_LIMITS__QUARANTINE_MS=1500"));
+    ty_cluster *cluster = start_with_a_quarantine();
+    uint64_t began_ms = ty_clock_wall_ms();
     ty_player *ann = ty_player_join(cluster, "Ann");
-
     TY_EXPECT(crash(ann, "ABORT"), TY_INTERNAL);
+    TY_EXPECT(crash(ann, "HARMLESS"), TY_INTERNAL);
+
+    let_the_quarantine_run_out(cluster, began_ms);
 
     TY_AWAIT(crash(ann, "HARMLESS").status == TY_OK);
 }
@@ -173,12 +191,14 @@ END_TEST
 
 START_TEST(the_quarantine_of_a_role_ends)
 {
-    ty_cluster *cluster =
-        TY_GAME(.crashes = true, .worlds = 2, .settings = TY_LIST(ONE_FAULT, "TYR_LIMITS__QUARANTINE_MS=1500"));
+    ty_cluster *cluster = start_with_a_quarantine();
+    uint64_t began_ms = ty_clock_wall_ms();
     ty_player *ann = ty_player_join(cluster, "Ann");
     curse(ann, "ABORT", "LOAD");
     TY_EXPECT(ty_player_reply(ann, ann->request_count - 1), TY_INTERNAL);
     size_t before = faults(cluster);
+
+    let_the_quarantine_run_out(cluster, began_ms);
 
     TY_AWAIT(ty_game_enter(ann).status == TY_INTERNAL && faults(cluster) > before);
 }

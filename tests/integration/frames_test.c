@@ -38,10 +38,18 @@ static void assert_echo(ty_raw *raw, uint32_t number, const char *text)
     ck_assert(strcmp(ty_json_text(TY_EXPECT_OK(ty_raw_reply(raw, number)), "text"), text) == 0);
 }
 
+/* The demo's NPCs are in sight, so a view.Update may come at any time. */
+static void read_next_reply(ty_raw *raw)
+{
+    do
+        ck_assert(ty_raw_read(raw));
+    while (!(raw->message.flags & TY_FLAG_NUMBERED));
+}
+
 static void assert_fifty_echoes(ty_raw *raw, uint32_t first)
 {
     for (uint32_t number = first; number < first + 50; number++) {
-        ck_assert(ty_raw_read(raw));
+        read_next_reply(raw);
         ck_assert_uint_eq(raw->message.number, number);
         ck_assert_uint_eq(ty_json_number(ty_raw_answer(raw).body, "text"), number);
     }
@@ -186,8 +194,7 @@ START_TEST(a_request_that_cannot_be_served_gets_an_error_and_the_connection_stay
     TY_EXPECT(ty_raw_reply(raw, queue_as(raw, binary, "\x0a\x7f", 0)), TY_INVALID_ARGUMENT);
     TY_EXPECT(ty_raw_reply(raw, queue_as(raw, binary, "\x0a\x01\xff", 0)), TY_INVALID_ARGUMENT);
     queue_as(raw, header_of(raw, "echo.Echo", TY_FLAG_JSON), "{}", 0);
-    ck_assert(ty_raw_read(raw));
-    TY_ASSERT_CONTAINS(ty_raw_answer(raw).text, "NUMBERED");
+    TY_ASSERT_CONTAINS(ty_raw_push(raw, "echo.Echo").text, "NUMBERED");
 
     assert_echo(raw, ty_raw_queue(raw, "echo.Echo", "{'text': 'still here'}"), "still here");
 }
@@ -196,9 +203,7 @@ END_TEST
 static void assert_replies_in_order(ty_raw *raw, uint32_t first, const ty_status *statuses, size_t count)
 {
     for (uint32_t i = 0; i < count; i++) {
-        do
-            ck_assert(ty_raw_read(raw));
-        while (!(raw->message.flags & TY_FLAG_NUMBERED));
+        read_next_reply(raw);
         ck_assert_uint_eq(raw->message.number, first + i);
         TY_EXPECT(ty_raw_answer(raw), statuses[i]);
     }

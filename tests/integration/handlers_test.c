@@ -68,7 +68,7 @@ END_TEST
 START_TEST(a_wait_past_request_ms_is_answered_once_and_goes_no_further)
 {
     ty_cluster *cluster = TY_GAME(.worlds = TY_NONE);
-    ty_game_add(cluster, "world-1", TY_LIST("TYR_LIMITS__REQUEST_MS=50"));
+    ty_game_add(cluster, "world-1", TY_LIST("TYR_LIMITS__REQUEST_MS=3000")); /* a job must start in half of it */
     ty_player *ann = ty_player_join(cluster, "Ann");
 
     size_t sleeper = ty_player_send(ann, "notes.Write", "{'text': 'late', %s}", ty_game_gate(false));
@@ -78,7 +78,7 @@ START_TEST(a_wait_past_request_ms_is_answered_once_and_goes_no_further)
 
     ty_game_open_gate();
     /* The one worker takes this job after the late one. */
-    TY_AWAIT(ty_player_call(ann, "notes.Write", "{'text': 'next', %s}", ty_game_gate(true)).status == TY_OK);
+    TY_EXPECT_OK(ty_player_call(ann, "notes.Write", "{'text': 'next', %s}", ty_game_gate(true)));
     ck_assert_str_eq(ty_game_lines(ann), "next");
 }
 END_TEST

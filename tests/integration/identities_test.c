@@ -1,7 +1,7 @@
 /* Logging in through a platform, and giving such an account, or a guest, a name. */
 #include "tests/integration/talk.h"
 
-#include <unistd.h>
+#include <sys/socket.h>
 
 #define PASSWORD "correct horse"
 
@@ -97,7 +97,7 @@ START_TEST(a_bad_token_is_told_from_a_platform_in_trouble)
     for (const char *const *token = TY_LIST("", "..", "a\\r\\nB: c", "é"); *token; token++)
         TY_EXPECT(ty_player_reply(player, present(player, "open", *token)), TY_UNAUTHENTICATED);
     ck_assert(!ty_talk_has_heard(mock.listener));
-    close(mock.listener);
+    shutdown(mock.listener, SHUT_RD); /* unlike a close, this keeps the port from other programs */
     TY_EXPECT(ty_player_reply(player, present(player, "store", "t0ken")), TY_UNAVAILABLE);
     ck_assert_uint_eq(ty_cluster_logged(cluster, "t0ken"), 0);
 }

@@ -41,7 +41,8 @@ START_TEST(a_resume_through_another_gateway_gets_exactly_the_counted_messages_it
     ty_cluster *cluster = TY_GAME(.gateways = 2);
     ty_raw *ann = ty_raw_join(cluster, "Ann");
     ty_player *bob = ty_player_enter(ty_player_guest(ty_player_connect(cluster, "gateway-2")), "Bob");
-    ty_player_push(bob, "view.Update", 0); /* the same tick shows him to Ann, who must not miss that too */
+    /* Some later tick shows him to Ann, who must not miss that too. */
+    ck_assert_uint_eq(ty_json_number(ty_raw_push(ann, "view.Update").body, "entered.0.role"), bob->role);
     say(bob, "read");
     ty_raw_push(ann, "chat.Said");
     ty_raw_queue(ann, "chat.Say", "{'text': 'own'}");
