@@ -13,4 +13,7 @@ extern const TTest *const *const ty_suite_tests[];
     const char ty_suite_name[] = name; \
     const TTest *const *const ty_suite_tests[] = {__VA_ARGS__, NULL}
 
+/* A harness may define this, to give each case its fixtures. */
+void ty_suite_equip(SRunner *runner, TCase *own_case);
+
 #endif

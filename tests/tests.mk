@@ -18,7 +18,8 @@ test-unit: $(UNIT_TESTS) ## run the unit tests
 
 INTEGRATION_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/integration/*_test.c))
 INTEGRATION_RUNS := $(INTEGRATION_TESTS:$(BUILD)/tests/integration/%_test=test-integration-%)
-HARNESS := $(call objects,$(filter-out %_test.c,$(wildcard tests/integration/*.c)) tools/listing.c tools/certificate.c)
+HARNESS := $(TEST_MAIN) \
+           $(call objects,$(filter-out %_test.c,$(wildcard tests/integration/*.c)) tools/listing.c tools/certificate.c)
 
 $(INTEGRATION_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(HARNESS) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
 	$(call say,LINK) $(LINK) $^ $(LIBS) $(CHECK_LIBS) -o $@
@@ -26,11 +27,15 @@ $(INTEGRATION_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(HARNESS) $(CLIENT_LIB) $(CO
 # ThreadSanitizer would otherwise have every server sleep for a second as it ends.
 $(INTEGRATION_RUNS): export TSAN_OPTIONS += atexit_sleep_ms=0
 
+# Clusters keep their data in memory if there is room, and programs may run there: a busy disk stalls a sync for seconds.
+ROOMY_MEMORY = $(shell findmnt -bnro avail,options /dev/shm | awk '$$1 > 2^31 && !/noexec/ { print "/dev/shm"; exit }')
+IN_MEMORY = TMPDIR=$(or $(TMPDIR),$(ROOMY_MEMORY),/tmp)
+
 # Programs run side by side, so each prints all it has to say at its end.
 .PHONY: test-integration $(INTEGRATION_RUNS)
 test-integration: $(INTEGRATION_RUNS) ## run the integration tests; test-integration-NAME runs one program
 $(INTEGRATION_RUNS): test-integration-%: $(BUILD)/tests/integration/%_test all $(TEST_MODULES)
-	@$< >$<.out 2>&1; status=$$?; cat $<.out; exit $$status
+	@$(IN_MEMORY) $< >$<.out 2>&1; status=$$?; cat $<.out; exit $$status
 
 # Apart from the others, because Mono cannot load a library that was built with a sanitizer.
 CSHARP_TEST := $(BUILD)/tests/csharp/csharp_test
@@ -45,4 +50,4 @@ everything: $(CSHARP_TEST)
 test-csharp: ## play through the C# binding, under Mono
 	$(call need,build run test csharp)
 	@$(MAKE) all $(CSHARP_TEST) $(BUILD)/tests/csharp/Play.exe
-	@$(CSHARP_TEST)
+	@$(IN_MEMORY) $(CSHARP_TEST)

@@ -1,6 +1,7 @@
 #include "tests/integration/cluster.h"
 
 #include "base/buf.h"
+#include "tests/integration/player.h"
 #include "tests/integration/raw.h"
 #include "tools/certificate.h"
 #include "tools/listing.h"
@@ -67,6 +68,9 @@ static void configure(ty_cluster *cluster, const ty_cluster_desc *desc)
               TY_LIST(ty_test_format("TYR_PROCESS__MODULE_PATH=[\"%s\"]", ty_test_built("tests/modules")),
                       "TYR_MODULES__ACCOUNT__HASH_KIB=8", "TYR_MODULES__ACCOUNT__HASH_PASSES=1",
                       "TYR_LOG__QUEUE_BYTES=0", "TYR_LOG__LINES_PER_SECOND=0"));
+    add_words(&cluster->settings,
+              TY_LIST("TYR_CLUSTER__LEASE_MS=100000", "TYR_CLUSTER__TIMEOUT_MS=100000", "TYR_LIMITS__REQUEST_MS=100000",
+                      "TYR_LIMITS__HANG_MS=100000", "TYR_LIMITS__HANDSHAKE_MS=100000", "TYR_ADMIN__REQUEST_MS=10000"));
     add_words(&cluster->settings, desc->settings);
 }
 
@@ -269,8 +273,13 @@ static bool has_halted(pid_t pid)
 pid_t ty_cluster_signal(ty_cluster *cluster, const char *name, int signal_number)
 {
     pid_t pid = ty_cluster_pid(cluster, name);
+    ty_listed_process listed = find(cluster, name);
+    uint16_t udp_port = ty_listing_port(&listed, "udp");
     ck_assert_msg(kill(pid, signal_number) == 0, "%s is not running", name);
     TY_AWAIT((signal_number != SIGSTOP && signal_number != SIGKILL) || has_halted(pid));
+    /* A successor would drop their datagrams unanswered, and they are too patient to notice. */
+    if (signal_number == SIGKILL && udp_port)
+        ty_players_refuse_udp(udp_port);
     return pid;
 }
 

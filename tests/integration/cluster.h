@@ -4,7 +4,8 @@
  *     ty_cluster *cluster = TY_CLUSTER(.worlds = 2, .settings = TY_LIST("TYR_CLUSTER__LEASE_MS=1000"));
  *
  * The test modules are on its module path, and passwords are hashed cheaply. The log has no queue and leaves nothing
- * out, so a line is in it before any reply that follows. */
+ * out, so a line is in it before any reply that follows. Leases and timeouts last longer than a test waits, so that a
+ * busy machine sets off none of them; `settings` can shorten them, and `yaml` cannot. */
 #ifndef TY_TESTS_CLUSTER_H
 #define TY_TESTS_CLUSTER_H
 

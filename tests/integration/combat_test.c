@@ -9,8 +9,7 @@ enum {
 };
 
 static const char yaml[] =
-    "cluster: {lease_ms: 100000, timeout_ms: 100000}\n"
-    "limits: {messages_per_second: 0, request_ms: 100000, hang_ms: 100000}\n"
+    "limits: {messages_per_second: 0}\n"
     "gateway: {threads: 1}\n"
     "login: {modules: [account, role]}\n"
     "world: {modules: [echo, bag, shop, zone, move, combat, npcs, quests, stage], tick_ms: 10}\n"

@@ -1,7 +1,6 @@
 #include "tests/integration/game.h"
 
-const char ty_game_yaml[] = "cluster: {lease_ms: 100000, timeout_ms: 100000}\n"
-                            "limits: {messages_per_second: 0, request_ms: 100000, hang_ms: 100000}\n"
+const char ty_game_yaml[] = "limits: {messages_per_second: 0}\n"
                             "gateway: {threads: 1}\n"
                             "login: {modules: [account, role]}\n"
                             "world:\n"

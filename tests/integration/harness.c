@@ -117,7 +117,7 @@ void ty_test_assert_contains(const char *text, const char *part, const char *fil
         ck_abort_msg("%s:%d: \"%s\" is not in: %.*s", file, line, part, SHOWN_BYTES, text);
 }
 
-void ty_test_prepare(void)
+static void prepare(void)
 {
     const char *parent = getenv("TMPDIR");
     folder = ty_heap_format("%s/tyr-test-XXXXXX", parent ? parent : "/tmp");
@@ -135,7 +135,7 @@ static void release_all(deferred **list)
     }
 }
 
-void ty_test_finish(void)
+static void finish(void)
 {
     release_all(&latest);
     release_all(&kept);
@@ -164,7 +164,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-void ty_test_sweep(void)
+static void sweep(void)
 {
     while (wait(NULL) > 0) /* each process dies with the one that started it */
         continue;
@@ -180,4 +180,12 @@ void ty_test_sweep(void)
     free(pattern);
     free(mark);
     free(folder);
+}
+
+/* `prepare` and `sweep` run in the runner, and `finish` in the test's process, if it passes. */
+void ty_suite_equip(SRunner *runner, TCase *own_case)
+{
+    tcase_add_unchecked_fixture(own_case, prepare, sweep);
+    tcase_add_checked_fixture(own_case, NULL, finish);
+    srunner_set_fork_status(runner, CK_FORK); /* the servers of a failed test die with its process */
 }

@@ -48,9 +48,4 @@ size_t ty_test_count(const char *text, const char *part);
 void ty_test_pause(uint64_t began_ms);
 void ty_test_assert_contains(const char *text, const char *part, const char *file, int line);
 
-/* For main.c. The first and the last run in the runner, and the other in the test's process, if it passes. */
-void ty_test_prepare(void);
-void ty_test_finish(void);
-void ty_test_sweep(void);
-
 #endif

@@ -1,4 +1,4 @@
-/* The demo's trade and mail with the test module till, under the same long timeouts as game.h. A bag holds 1,500 of an
+/* The demo's trade and mail with the test module till, saved as seldom as in game.h. A bag holds 1,500 of an
  * item and 3 unique items. */
 #ifndef TY_TESTS_MARKET_H
 #define TY_TESTS_MARKET_H

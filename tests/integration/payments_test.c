@@ -7,9 +7,7 @@
 #include <unistd.h>
 
 #define SECRET "a secret of the test's"
-#define GAME                                                                                       \
-    "login: {modules: [account, role]}\nworld: {modules: [echo, bag, payment], http_port: 8080}\n" \
-    "limits: {request_ms: 60000}\ncluster: {timeout_ms: 60000, lease_ms: 60000}\n"
+#define GAME "login: {modules: [account, role]}\nworld: {modules: [echo, bag, payment], http_port: 8080}\n"
 #define BY_VARIABLE GAME "modules: {payment: {secret_variable: PAYMENT_SECRET}}\n"
 
 enum {

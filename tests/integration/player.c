@@ -1,6 +1,9 @@
 #include "tests/integration/player.h"
 
+#include "tests/integration/router.h"
+
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <poll.h>
 
 enum {
@@ -23,6 +26,7 @@ ty_player *ty_player_create(const ty_client_desc *desc)
 {
     ty_client_desc in_json = *desc;
     in_json.json = true;
+    in_json.timeout_ms = desc->timeout_ms ? desc->timeout_ms : TY_PATIENCE_MS;
     in_json.ca_file = desc->ca_file ? desc->ca_file : ty_cluster_ca_file();
     players = ty_heap_copy(&(ty_player){.client = ty_client_create(&in_json), .next = players}, sizeof(ty_player));
     ty_test_defer(release, players);
@@ -56,6 +60,21 @@ void ty_player_close(ty_player *player)
 {
     ty_client_destroy(player->client);
     player->client = NULL;
+}
+
+/* They are turned to a socket that is connected elsewhere, and so refuses them. */
+void ty_players_refuse_udp(uint16_t port)
+{
+    struct sockaddr_in deaf;
+    ck_assert_int_eq(getsockname(ty_udp_socket("127.0.0.1", port), (struct sockaddr *)&deaf, &(socklen_t){sizeof deaf}),
+                     0);
+    for (const ty_player *player = players; player; player = player->next) {
+        int fd = player->client ? (int)ty_client_get_interest(player->client).socket : -1, type = 0;
+        struct sockaddr_in peer = {0};
+        if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 && type == SOCK_DGRAM &&
+            getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0 && ntohs(peer.sin_port) == port)
+            ck_assert_int_eq(connect(fd, (struct sockaddr *)&deaf, sizeof deaf), 0);
+    }
 }
 
 /* Events */

@@ -31,7 +31,8 @@ typedef struct ty_player {
     struct ty_player *next;
 } ty_player;
 
-/* Pushes come as JSON, whatever `desc` says. By default it trusts the certificate of the test's clusters. */
+/* Pushes come as JSON, whatever `desc` says. By default it trusts the certificate of the test's clusters, and waits
+ * for a gateway as long as a test does. */
 ty_player *ty_player_create(const ty_client_desc *desc);
 
 /* Not logged in, at one gateway or, for NULL, at the first that answers. */
@@ -60,6 +61,9 @@ size_t ty_player_seen(const ty_player *player, const char *name);
 
 /* Waits for the push at `index` among those of that name, from 0. */
 ty_answer ty_player_push(ty_player *player, const char *name, size_t index);
+
+/* For cluster.c. The next datagram of each player to that port fails, as it does while nothing listens there. */
+void ty_players_refuse_udp(uint16_t port);
 
 /* Polls every player that is awake. If none has anything new, waits up to `timeout_ms` for that. */
 void ty_players_poll(int timeout_ms);

@@ -1,7 +1,6 @@
 #include "tests/integration/realm.h"
 
-const char ty_realm_yaml[] = "cluster: {lease_ms: 100000, timeout_ms: 100000}\n"
-                             "limits: {messages_per_second: 0, request_ms: 100000, hang_ms: 100000}\n"
+const char ty_realm_yaml[] = "limits: {messages_per_second: 0}\n"
                              "gateway: {threads: 1}\n"
                              "login: {modules: [account, role]}\n"
                              "world:\n"

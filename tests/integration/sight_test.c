@@ -11,8 +11,7 @@ enum {
     SPEED = 60,
 };
 
-static const char yaml[] = "cluster: {lease_ms: 100000, timeout_ms: 100000}\n"
-                           "limits: {messages_per_second: 0, request_ms: 100000, hang_ms: 100000}\n"
+static const char yaml[] = "limits: {messages_per_second: 0}\n"
                            "gateway: {threads: 1}\n"
                            "login: {modules: [account, role]}\n"
                            "world: {modules: [echo, zone, move, stage], tick_ms: 10}\n"

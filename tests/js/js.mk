@@ -8,7 +8,7 @@ JS_RUNS := $(patsubst tests/js/%_test.mjs,test-js-%,$(wildcard tests/js/*_test.m
 test-js: $(JS_RUNS) ## run the tests of the JavaScript client, and those of the demo and the admin page in Chromium
 $(JS_RUNS): test-js-%: all
 	@mkdir -p $(BUILD)/tests; out=$(BUILD)/tests/js-$*.out; \
-	$(WITH_NODE) node tests/js/$*_test.mjs >$$out 2>&1; status=$$?; cat $$out; exit $$status
+	$(IN_MEMORY) $(WITH_NODE) node tests/js/$*_test.mjs >$$out 2>&1; status=$$?; cat $$out; exit $$status
 
 lint-files: lint-js
 lint-js:
