@@ -14,6 +14,7 @@ typedef struct login_call {
     Link__Grant grant;     /* its `session` is 0 until one is open */
     ty_throttle *attempts; /* those that it has been counted on */
     size_t attempt_count;
+    bool has_passed_door;
 } login_call;
 
 /* Takes back the attempts of a request that failed through no fault of the client's. */

@@ -25,38 +25,50 @@ static ty_record *door_record(ty_ctx *ctx)
 /* A login. */
 
 typedef struct applicant {
-    ty_record *terms, *door;
-    ty_session_desc *session;
+    ty_record *record; /* the door, or its terms */
     ty_step next;
+    void *data;
 } applicant;
+
+static ty_status await_verdict(ty_ctx *ctx, ty_step check, const applicant *waiting)
+{
+    return ty_record_read(ctx, waiting->record, check, ty_arena_copy(&ctx->arena, waiting, sizeof *waiting));
+}
 
 static ty_status check_door(ty_ctx *ctx, void *data)
 {
     const applicant *waiting = data;
-    const Admin__Door *closed = waiting->door->value;
-    if (!closed || !*closed->text)
-        return waiting->next(ctx, waiting->session);
-    ty_metric_add(&shut_out_logins, 1);
-    return ty_refuse(ctx, TY_FAILED_PRECONDITION, "%s", closed->text);
+    const Admin__Door *closed = waiting->record->value;
+    if (closed && *closed->text) {
+        ty_metric_add(&shut_out_logins, 1);
+        return ty_refuse(ctx, TY_FAILED_PRECONDITION, "%s", closed->text);
+    }
+    call_of(ctx)->has_passed_door = true;
+    return waiting->next(ctx, waiting->data);
+}
+
+ty_status ty_door_pass(ty_ctx *ctx, ty_step next, void *data)
+{
+    TY_CHECK(ctx, call_of(ctx));
+    return call_of(ctx)->has_passed_door ? next(ctx, data)
+                                         : await_verdict(ctx, check_door, &(applicant){door_record(ctx), next, data});
 }
 
 static ty_status check_terms(ty_ctx *ctx, void *data)
 {
     const applicant *waiting = data;
-    const Admin__Terms *terms = waiting->terms->value ? waiting->terms->value : ty_new(ctx, admin__terms);
+    const Admin__Terms *terms = waiting->record->value ? waiting->record->value : ty_new(ctx, admin__terms);
     ty_status status = ty_sanction_enforce(ctx, terms->ban, "this account is banned");
     ty_metric_add(&banned_logins, status != TY_OK);
     TY_TRY(status);
-    waiting->session->may_idle |= terms->idle != 0;
+    ((ty_session_desc *)waiting->data)->may_idle |= terms->idle != 0;
     call_of(ctx)->grant.staff = terms->staff;
-    return terms->staff ? waiting->next(ctx, waiting->session) : ty_record_read(ctx, waiting->door, check_door, data);
+    return terms->staff ? waiting->next(ctx, waiting->data) : ty_door_pass(ctx, waiting->next, waiting->data);
 }
 
 ty_status terms_admit(ty_ctx *ctx, ty_session_desc *session, ty_step next)
 {
-    applicant *waiting = ty_alloc(ctx, 1, sizeof *waiting);
-    *waiting = (applicant){terms_record(ctx, *session->user), door_record(ctx), session, next};
-    return ty_record_read(ctx, waiting->terms, check_terms, waiting);
+    return await_verdict(ctx, check_terms, &(applicant){terms_record(ctx, *session->user), next, session});
 }
 
 /* Kicks. */

@@ -117,6 +117,20 @@ START_TEST(a_closed_door_stops_only_new_logins_and_outlives_a_restart)
 }
 END_TEST
 
+START_TEST(no_account_is_made_behind_a_closed_door)
+{
+    start(&(ty_cluster_desc){0});
+    ty_player *ann = ty_player_connect(cluster, NULL);
+    command(200, "close-door", "{'text': 'Back at noon'}");
+
+    assert_refused(ty_player_call(ann, "account.Register", ANN), TY_FAILED_PRECONDITION, "Back at noon");
+
+    ck_assert_str_eq(ty_cluster_redis(cluster, "KEYS tyr:record:login:*"), "tyr:record:login:admin/door\n");
+    command(200, "open-door", "{}");
+    TY_EXPECT_OK(ty_player_call(ann, "account.Register", ANN));
+}
+END_TEST
+
 static json_t *grant(int code, const ty_player *to, const char *id, int count)
 {
     return command(code, "grant", "{'role': %" PRIu64 ", 'item': 1, 'count': %d, 'id': '%s'}", to->role, count, id);
@@ -229,5 +243,5 @@ START_TEST(moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement
 END_TEST
 
 TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
-         &grants_come_once_and_mutes_hold_across_a_crash, &a_deleted_account_leaves_no_role_and_frees_its_names,
+         &no_account_is_made_behind_a_closed_door, &grants_come_once_and_mutes_hold_across_a_crash, &a_deleted_account_leaves_no_role_and_frees_its_names,
          &moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement);

@@ -39,6 +39,10 @@ TY_API uint64_t ty_random_id(void);
 /* The record of a new role of ty_user, to be written. A world fills it when the role first enters. */
 TY_API ty_record *ty_role_record(ty_ctx *ctx, uint64_t role, const char *name);
 
+/* Call it before making an account: it refuses with FAILED_PRECONDITION while the door is closed. A client's request
+ * that has passed is not stopped by a door that closes behind it. */
+TY_API ty_status ty_door_pass(ty_ctx *ctx, ty_step next, void *data);
+
 typedef struct ty_session_desc {
     uint64_t *user;     /* the account; with `renews`, set to the token's */
     char **token;       /* set to the new token */

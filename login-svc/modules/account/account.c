@@ -41,7 +41,7 @@ static ty_status on_conflict(ty_ctx *ctx, void *data)
     return login->is_guest ? account_create(ctx, data) : ty_refuse(ctx, TY_ALREADY_EXISTS, "that name is taken");
 }
 
-ty_status account_create(ty_ctx *ctx, void *data)
+static ty_status write_account(ty_ctx *ctx, void *data)
 {
     const attempt *login = data;
     Accounts__Credential *credential = login->credential->value;
@@ -59,6 +59,11 @@ ty_status account_create(ty_ctx *ctx, void *data)
                                                   .conflict = on_conflict,
                                                   .data = data,
                                                   .only_with_session = login->is_guest});
+}
+
+ty_status account_create(ty_ctx *ctx, void *data)
+{
+    return ty_door_pass(ctx, write_account, data);
 }
 
 static char *as_text(ty_ctx *ctx, const uint8_t bytes[32])
