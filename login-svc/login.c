@@ -82,4 +82,9 @@ static ty_backend_settings settings(const Settings__Settings *values)
     return own;
 }
 
-const ty_backend_desc login_service = {.name = "login", .settings = settings, .control = on_control, .answer = answer};
+const ty_backend_desc login_service = {.name = "login",
+                                       .settings = settings,
+                                       .start = bans_start,
+                                       .connected = bans_enforce,
+                                       .control = on_control,
+                                       .answer = answer};

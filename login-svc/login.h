@@ -2,6 +2,7 @@
 #ifndef TY_LOGIN_H
 #define TY_LOGIN_H
 
+#include "admin_game.pb-c.h"
 #include "runtime/request.h"
 
 #include <tyr/login.h>
@@ -35,6 +36,17 @@ ty_record *terms_record(ty_ctx *ctx, uint64_t user);
 /* Waits, and refuses if the account is banned or the door is closed. Else adds its permissions to `session`, which
  * `next` gets. */
 ty_status terms_admit(ty_ctx *ctx, ty_session_desc *session, ty_step next);
+
+/* bans.c */
+ty_record *bans_record(ty_ctx *ctx);
+
+/* Changes that record, once it is read. `ban` is NULL for one that is lifted. */
+void bans_note(ty_ctx *ctx, ty_record *record, uint64_t user, const Admin__Sanction *ban);
+
+void bans_start(ty_actor *actor);
+
+/* Ends the sessions of the latest bans, as soon as the store answers. */
+void bans_enforce(ty_actor *actor);
 
 /* login.c */
 extern const ty_backend_desc login_service;

@@ -122,8 +122,8 @@ TY_ADMIN_COMMAND(kick, .name = "kick", .summary = "end a player's session", .cha
 typedef struct change {
     uint64_t user;
     Admin__Terms *terms;
-    bool is_of_ban;
     ty_record *record;
+    ty_record *bans; /* NULL for a change of permissions */
 } change;
 
 /* A login that read the terms before the ban may still be on its way, for as long as a request lasts. */
@@ -140,27 +140,43 @@ static ty_status bar(ty_ctx *ctx, void *data)
     return TY_PENDING;
 }
 
+static ty_status read_terms(ty_ctx *ctx, void *data);
+
 static ty_status write_terms(ty_ctx *ctx, void *data)
 {
     change *made = data;
     const Admin__Terms *before = made->record->value ? made->record->value : ty_new(ctx, admin__terms);
-    if (made->is_of_ban) {
+    if (made->bans) {
         made->terms->idle = before->idle;
         made->terms->staff = before->staff;
+        bans_note(ctx, made->bans, made->user, made->terms->ban);
     } else {
         made->terms->ban = before->ban;
     }
     made->record->value = made->terms;
-    return ty_records_write(
-        ctx,
-        &(ty_write_desc){.records = &made->record, .count = 1, .next = made->is_of_ban ? bar : ty_done, .data = made});
+    return ty_records_write(ctx, &(ty_write_desc){.records = (ty_record *[]){made->record, made->bans},
+                                                  .count = made->bans ? 2 : 1,
+                                                  .next = made->bans ? bar : ty_done,
+                                                  .conflict = read_terms,
+                                                  .data = made});
+}
+
+static ty_status read_bans(ty_ctx *ctx, void *data)
+{
+    return ty_record_read(ctx, ((change *)data)->bans, write_terms, data);
+}
+
+static ty_status read_terms(ty_ctx *ctx, void *data)
+{
+    const change *made = data;
+    return ty_record_read(ctx, made->record, made->bans ? read_bans : write_terms, data);
 }
 
 static ty_status change_terms(ty_ctx *ctx, const ty_admin_call *call, uint64_t user, bool is_of_ban)
 {
     change *made = ty_alloc(ctx, 1, sizeof *made);
-    *made = (change){user, call->reply, is_of_ban, terms_record(ctx, user)};
-    return ty_record_read(ctx, made->record, write_terms, made);
+    *made = (change){user, call->reply, terms_record(ctx, user), is_of_ban ? bans_record(ctx) : NULL};
+    return read_terms(ctx, made);
 }
 
 static ty_status impose_ban(ty_ctx *ctx, void *data)

@@ -119,6 +119,13 @@ static void subscribe(void *data)
         actor->backend->desc->subscribe(actor);
 }
 
+static void on_connected(void *data)
+{
+    ty_actor *actor = data;
+    if (actor->backend->desc->connected)
+        actor->backend->desc->connected(actor);
+}
+
 static void offer_fault_descriptor(void *backend)
 {
     ty_fault_set_descriptor(ty_redis_lend(((ty_backend *)backend)->fault_redis));
@@ -151,7 +158,7 @@ ty_actor *ty_actor_create(ty_backend *backend, ty_loop *loop)
     actor->registry = &backend->game.registry;
     actor->limits = values->limits;
     actor->loop = loop;
-    actor->redis = ty_service_redis(&backend->service, loop, NULL, NULL);
+    actor->redis = ty_service_redis(&backend->service, loop, on_connected, actor);
     actor->subscriber = ty_service_redis(&backend->service, loop, subscribe, actor);
     actor->store = ty_store_create(loop, &(ty_store_desc){.url = ty_settings_store(values),
                                                           .timeout_ms = values->cluster->timeout_ms,

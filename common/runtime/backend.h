@@ -35,6 +35,7 @@ typedef struct ty_backend_desc {
     ty_backend_settings (*settings)(const Settings__Settings *values);
     ty_status (*complete_tables)(struct ty_tables *tables, const Settings__Settings *values, ty_error *error);
     void (*start)(ty_actor *actor);
+    void (*connected)(ty_actor *actor); /* `redis` has, perhaps to another server than before */
     void (*control)(ty_peer *peer, const Link__Control *control);
     void (*message)(ty_peer *peer, uint64_t channel, const ty_message *message);
     void (*peer_closed)(ty_peer *peer);

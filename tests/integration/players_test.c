@@ -92,6 +92,46 @@ START_TEST(a_player_is_found_kicked_and_banned)
 }
 END_TEST
 
+START_TEST(a_session_that_redis_brings_back_after_a_ban_is_ended_again)
+{
+    start(&(ty_cluster_desc){0});
+    ty_player *cheat = ty_player_join(cluster, "Cheat"), *ann = register_ann(), *bob = ty_player_join(cluster, "Bob");
+    const char *session = ty_test_format("tyr:session:%" PRIu64, cheat->user);
+    ty_cluster_redis(cluster, "COPY %s replicated", session);
+    command(200, "ban", "{'user': %" PRIu64 ", 'reason': 'speed hack'}", cheat->user);
+    command(200, "ban", "{'user': %" PRIu64 ", 'reason': 'by mistake'}", ann->user);
+    command(200, "unban", "{'user': %" PRIu64 "}", ann->user);
+    command(200, "ban", "{'user': %" PRIu64 ", 'reason': 'cool off', 'seconds': 1}", bob->user);
+    TY_EXPECT_OK(log_in_ann());
+    ty_player *again = ty_player_connect(cluster, NULL);
+    TY_AWAIT(ty_player_call(again, "account.Guest", "{'key': '%s'}", bob->key).status == TY_OK);
+
+    ty_cluster_redis(cluster, "RENAME replicated %s", session);
+    ty_cluster_replace(cluster, "redis", SIGKILL);
+
+    TY_AWAIT(!*ty_cluster_redis(cluster, "KEYS %s", session));
+    ck_assert_uint_eq(ty_test_count(ty_cluster_redis(cluster, "KEYS tyr:session:*"), "session:"), 2);
+}
+END_TEST
+
+START_TEST(bans_that_come_at_once_all_hold)
+{
+    start(&(ty_cluster_desc){.settings = TY_LIST("TYR_ADMIN__REQUEST_MS=10000")});
+    ty_process *bans[8];
+    const char *log = ty_test_path("bans.log");
+
+    for (size_t i = 0; i < TY_COUNT(bans); i++)
+        bans[i] = ty_process_start(&(ty_process_desc){TY_LIST("tyr", "admin", "--dir", ty_cluster_dir(cluster), "ban",
+                                                              ty_test_format("user=%zu", i + 1), "reason=bot"),
+                                                      NULL, log, log});
+
+    for (size_t i = 0; i < TY_COUNT(bans); i++)
+        ck_assert_msg(ty_process_wait(bans[i]) == 0, "%s", ty_test_read(log));
+    ck_assert_uint_eq(ty_test_count(ty_cluster_redis(cluster, "KEYS tyr:record:login:admin/?"), "admin/"),
+                      TY_COUNT(bans));
+}
+END_TEST
+
 START_TEST(a_closed_door_stops_only_new_logins_and_outlives_a_restart)
 {
     start(&(ty_cluster_desc){0});
@@ -243,5 +283,7 @@ START_TEST(moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement
 END_TEST
 
 TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
-         &no_account_is_made_behind_a_closed_door, &grants_come_once_and_mutes_hold_across_a_crash, &a_deleted_account_leaves_no_role_and_frees_its_names,
+         &a_session_that_redis_brings_back_after_a_ban_is_ended_again, &bans_that_come_at_once_all_hold,
+         &no_account_is_made_behind_a_closed_door, &grants_come_once_and_mutes_hold_across_a_crash,
+         &a_deleted_account_leaves_no_role_and_frees_its_names,
          &moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement);
