@@ -1,5 +1,6 @@
 #include "world-svc/notices.h"
 
+#include "base/metrics.h"
 #include "notice.pb-c.h"
 #include "wire/body.h"
 
@@ -7,7 +8,11 @@
 
 enum {
     GRANT_ID_BYTES = 64,
+    RECEIPT_DAYS = 90,
+    DAY_MS = 86400000,
 };
+
+TY_REFUSALS(refused_grants, "grants_per_role");
 
 static ty_status call_role(ty_ctx *ctx, uint64_t id, const void *request, void *reply)
 {
@@ -65,12 +70,36 @@ TY_ADMIN_COMMAND(unmute, .name = "unmute", .summary = "lift a mute", .changes = 
 
 /* Grants. The id is saved in the same commit as the items, which is what makes a repeat harmless. */
 
+/* Only age makes room, so no number of other grants can push out an id that may still be sent again. */
+static ty_status keep_receipt(ty_ctx *ctx, const Admin__Grant *grant)
+{
+    Admin__Dossier *dossier = ty_edit(ctx, admin__dossier);
+    uint64_t now_ms = ty_clock_wall_ms();
+    size_t kept = 0;
+    for (size_t i = 0; i < dossier->n_grants; i++)
+        if (dossier->grants[i]->at_ms + RECEIPT_DAYS * (uint64_t)DAY_MS > now_ms)
+            dossier->grants[kept++] = dossier->grants[i];
+    dossier->n_grants = kept;
+    if (kept >= ctx->actor->backend->service.values->admin->grants_per_role) {
+        ty_metric_add(&refused_grants, 1);
+        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "the role has had admin.grants_per_role grants within %d days",
+                         RECEIPT_DAYS);
+    }
+    Admin__Dossier__Receipt *receipt = ty_new_of(ctx, &admin__dossier__receipt__descriptor);
+    receipt->at_ms = now_ms;
+    receipt->item = grant->item;
+    receipt->count = grant->count;
+    receipt->id = grant->id;
+    TY_APPEND(ctx, dossier, grants) = receipt;
+    return TY_OK;
+}
+
 static ty_status on_grant(ty_ctx *ctx, const Admin__Grant *grant, Admin__Granted *reply)
 {
     const Admin__Dossier *dossier = ty_read(ctx, admin__dossier);
     reply->balance = ty_items_count(ctx, grant->item);
     for (size_t i = 0; i < dossier->n_grants; i++) {
-        const Admin__Grant *before = dossier->grants[i];
+        const Admin__Dossier__Receipt *before = dossier->grants[i];
         if (strcmp(before->id, grant->id) != 0)
             continue;
         reply->repeat = true;
@@ -78,13 +107,9 @@ static ty_status on_grant(ty_ctx *ctx, const Admin__Grant *grant, Admin__Granted
             return TY_OK;
         return ty_refuse(ctx, TY_ALREADY_EXISTS, "the role was granted other items under that id");
     }
+    TY_TRY(keep_receipt(ctx, grant));
     TY_TRY(ty_items_give(ctx, grant->item, grant->count));
     reply->balance += grant->count;
-    Admin__Grant *kept = ty_new(ctx, admin__grant);
-    *kept = *grant;
-    kept->role = 0;
-    Admin__Dossier *edited = ty_edit(ctx, admin__dossier);
-    TY_APPEND(ctx, edited, grants) = kept;
     Notice__Granted granted = NOTICE__GRANTED__INIT;
     granted.item = grant->item;
     granted.count = grant->count;

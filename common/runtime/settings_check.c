@@ -39,6 +39,7 @@ static const range ranges[] = {
     {"log", "queue_bytes", 0, MOST_BYTES},
     {"admin", "request_ms", 1, 10000},
     {"admin", "audit_entries", 1, UINT32_MAX},
+    {"admin", "grants_per_role", 1, 5000},
     {"cluster", "queue_length", 0, 1000000},
     {"limits", "message_before_login_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},
     {"limits", "message_bytes", LEAST_MESSAGE_BYTES, MOST_BYTES},

@@ -5,8 +5,13 @@
 #include "session.pb-c.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #define ANN "{'name': 'Annabel', 'password': 'correct horse'}"
+
+enum {
+    BANS_AT_ONCE = 8,
+};
 
 static ty_cluster *cluster;
 
@@ -117,18 +122,19 @@ END_TEST
 START_TEST(bans_that_come_at_once_all_hold)
 {
     start(&(ty_cluster_desc){.settings = TY_LIST("TYR_ADMIN__REQUEST_MS=10000")});
-    ty_process *bans[8];
+    ty_process *bans[BANS_AT_ONCE];
     const char *log = ty_test_path("bans.log");
 
-    for (size_t i = 0; i < TY_COUNT(bans); i++)
-        bans[i] = ty_process_start(&(ty_process_desc){TY_LIST("tyr", "admin", "--dir", ty_cluster_dir(cluster), "ban",
-                                                              ty_test_format("user=%zu", i + 1), "reason=bot"),
-                                                      NULL, log, log});
+    for (size_t i = 0; i < BANS_AT_ONCE; i++)
+        bans[i] = ty_process_start(
+            &(ty_process_desc){TY_LIST(ty_test_built("bin/tyr"), "admin", "--dir", ty_cluster_dir(cluster), "ban",
+                                       ty_test_format("user=%zu", i + 1), "reason=bot"),
+                               NULL, log, log});
 
-    for (size_t i = 0; i < TY_COUNT(bans); i++)
+    for (size_t i = 0; i < BANS_AT_ONCE; i++)
         ck_assert_msg(ty_process_wait(bans[i]) == 0, "%s", ty_test_read(log));
     ck_assert_uint_eq(ty_test_count(ty_cluster_redis(cluster, "KEYS tyr:record:login:admin/?"), "admin/"),
-                      TY_COUNT(bans));
+                      BANS_AT_ONCE);
 }
 END_TEST
 
@@ -210,6 +216,32 @@ START_TEST(grants_come_once_and_mutes_hold_across_a_crash)
 }
 END_TEST
 
+START_TEST(a_role_keeps_a_bounded_number_of_grant_ids_and_forgets_only_old_ones)
+{
+    cluster = TY_GAME(.worlds = TY_NONE);
+    const char *clock = ty_test_write("clock", "");
+    ty_game_add(cluster, "world-1",
+                TY_LIST(ty_test_format("LD_PRELOAD=%s", ty_test_built("tests/modules/clock.so")),
+                        ty_test_format("SHIFTED_CLOCK=%s", clock), "ASAN_OPTIONS=verify_asan_link_order=0",
+                        "TYR_ADMIN__GRANTS_PER_ROLE=2"));
+    ty_operator_await_members(cluster, "gateway-1", 3);
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    grant(200, ann, "old", 1);
+    ck_assert_int_eq(truncate(clock, 89 * (off_t)86400), 0);
+    grant(200, ann, "young", 10);
+
+    TY_ASSERT_CONTAINS(ty_json_text(grant(429, ann, "third", 100), "message"), "admin.grants_per_role");
+    ck_assert(is_set(grant(200, ann, "old", 1), "repeat"));
+    ck_assert_int_eq(truncate(clock, 91 * (off_t)86400), 0);
+    grant(200, ann, "third", 100);
+
+    ck_assert(is_set(grant(200, ann, "young", 10), "repeat"));
+    ck_assert_uint_eq(ty_game_count(ann, TY_GOLD), TY_START_GOLD + 111);
+    json_t *shown = command(200, "role", "{'role': %" PRIu64 "}", ann->role);
+    ck_assert_uint_eq(json_array_size(ty_json_at(shown, "modules.notice.grants")), 2);
+}
+END_TEST
+
 START_TEST(a_deleted_account_leaves_no_role_and_frees_its_names)
 {
     start(&(ty_cluster_desc){0});
@@ -285,5 +317,6 @@ END_TEST
 TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
          &a_session_that_redis_brings_back_after_a_ban_is_ended_again, &bans_that_come_at_once_all_hold,
          &no_account_is_made_behind_a_closed_door, &grants_come_once_and_mutes_hold_across_a_crash,
+         &a_role_keeps_a_bounded_number_of_grant_ids_and_forgets_only_old_ones,
          &a_deleted_account_leaves_no_role_and_frees_its_names,
          &moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement);
