@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define UP "up", "--dir", "data", "--port", "0"
@@ -97,6 +98,27 @@ START_TEST(a_frozen_process_holds_up_neither_a_restart_nor_the_stop)
     ck_assert_int_eq(stop(up), 0);
 }
 
+/* Its Redis runs under a shell, which notes the signal. */
+START_TEST(only_a_frozen_process_is_woken_at_the_stop)
+{
+    const char *wrapper =
+        ty_test_write("redis-server", "#!/bin/bash\n"
+                                      "trap 'touch woken' CONT\n"
+                                      "trap 'kill $!' TERM\n"
+                                      "PATH=${PATH#*:} setpriv --pdeathsig KILL redis-server \"$@\" &\n"
+                                      "while kill -0 $! 2>/dev/null; do wait; done\n"
+                                      "touch stopped\n");
+    ck_assert_int_eq(chmod(wrapper, 0700), 0);
+    const char *path = ty_test_format("PATH=%s:%s", ty_test_path(""), getenv("PATH"));
+    ty_process *up = start_with(TY_LIST(ty_test_built("bin/tyr"), UP), TY_LIST(path));
+    freeze(listed("world").pid);
+
+    ck_assert_int_eq(stop(up), 0);
+
+    ck_assert_int_eq(access(ty_test_path("stopped"), F_OK), 0);
+    ck_assert_int_ne(access(ty_test_path("woken"), F_OK), 0);
+}
+
 START_TEST(a_service_that_fails_while_stopping_fails_the_command)
 {
     ty_process *up = start();
@@ -177,7 +199,7 @@ START_TEST(a_port_in_use_is_named)
 }
 
 TY_SUITE("tyr up", &a_killed_process_comes_back_under_its_name_and_on_its_ports,
-         &a_frozen_process_holds_up_neither_a_restart_nor_the_stop,
+         &a_frozen_process_holds_up_neither_a_restart_nor_the_stop, &only_a_frozen_process_is_woken_at_the_stop,
          &a_service_that_fails_while_stopping_fails_the_command, &its_processes_die_with_it,
          &a_second_command_leaves_a_running_cluster_alone, &options_win_over_the_environment_and_the_rest_of_it_passes,
          &bad_settings_are_named_before_anything_runs, &a_service_that_cannot_start_fails_the_command_in_its_own_words,

@@ -62,11 +62,6 @@ static void stop(supervisor *self)
     if (self->stopping)
         return;
     self->stopping = true;
-    /* A frozen process could neither save nor let the others save. */
-    for (ty_child *child = self->children; child < self->end; child++) {
-        if (child->pid)
-            kill(child->pid, SIGCONT);
-    }
     stop_stage(self, self->stage);
 }
 
@@ -111,9 +106,21 @@ static bool stage_has_ended(supervisor *self)
     return ended;
 }
 
+/* A frozen process could neither save nor let the others save. No other gets the signal: it would cancel the SIGSTOP
+ * for which a tracer that is attaching waits, as LeakSanitizer does when a process ends. */
+static void thaw(const supervisor *self)
+{
+    for (const ty_child *child = self->children; child < self->end; child++) {
+        siginfo_t frozen = {0};
+        if (child->pid && waitid(P_PID, (id_t)child->pid, &frozen, WSTOPPED | WNOHANG) == 0 && frozen.si_pid)
+            kill(child->pid, SIGCONT);
+    }
+}
+
 /* Whether everything has ended. */
 static bool go_on_stopping(supervisor *self)
 {
+    thaw(self);
     while (stage_has_ended(self)) {
         if (self->stage == TY_STAGE_REDIS)
             return true;
