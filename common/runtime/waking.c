@@ -154,14 +154,16 @@ static void on_due(const char *const *keys, size_t count, const ty_error *error,
     ty_alarm_set(&actor->wake_poll.ask, count == DUE_IN_ONE_POLL ? TY_MIN(BACKLOG_POLL_MS, every_ms) : every_ms);
 }
 
+/* A process that runs no entities asks for none. That is how it notices a silent store before a player does. */
 static void ask_for_due(ty_alarm *alarm)
 {
     ty_actor *actor = TY_OWNER(alarm, ty_actor, wake_poll.ask);
     uint64_t now_ms = ty_clock_wall_ms(), every_ms = actor->wake_poll.every_ms;
-    if (actor->draining || !actor->registry->kind_count || ty_commits_are_stalled(actor))
+    uint32_t most = actor->registry->kind_count ? DUE_IN_ONE_POLL : 0;
+    if (actor->draining || ty_commits_are_stalled(actor))
         ty_alarm_set(alarm, every_ms);
     else
-        ty_store_take_due(actor->store, now_ms, now_ms + POLLS_BEFORE_RETRY * every_ms, DUE_IN_ONE_POLL, on_due, actor);
+        ty_store_take_due(actor->store, now_ms, now_ms + POLLS_BEFORE_RETRY * every_ms, most, on_due, actor);
 }
 
 void ty_waking_poll(ty_actor *actor, uint32_t every_ms)

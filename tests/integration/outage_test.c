@@ -1,5 +1,6 @@
 /* Redis is away, full, or set to lose data. */
 #include "tests/integration/game.h"
+#include "tests/integration/stores.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -94,6 +95,21 @@ START_TEST(while_redis_is_frozen_only_a_role_with_a_commit_in_doubt_waits)
 }
 END_TEST
 
+START_TEST(an_idle_process_notices_a_store_that_has_fallen_silent)
+{
+    ty_cluster *store = ty_stores_redis();
+    ty_cluster *cluster = TY_GAME(.options = TY_LIST("--store", ty_stores_redis_url(store)),
+                                  .settings = TY_LIST("TYR_CLUSTER__TIMEOUT_MS=1000"));
+
+    ty_cluster_signal(store, "redis", SIGSTOP);
+
+    TY_AWAIT(!ty_cluster_is_ready(cluster, "world-1"));
+    TY_AWAIT(!ty_cluster_is_ready(cluster, "login-1"));
+    ty_cluster_signal(store, "redis", SIGCONT);
+    TY_AWAIT(ty_cluster_is_ready(cluster, "world-1") && ty_cluster_is_ready(cluster, "login-1"));
+}
+END_TEST
+
 START_TEST(a_redis_that_is_set_to_lose_data_is_named_at_start_up)
 {
     ty_cluster *cluster = TY_GAME();
@@ -156,5 +172,6 @@ END_TEST
 
 TY_SUITE("outage", &services_that_start_before_redis_find_it_and_ride_out_its_restart,
          &while_redis_is_frozen_only_a_role_with_a_commit_in_doubt_waits,
+         &an_idle_process_notices_a_store_that_has_fallen_silent,
          &a_redis_that_is_set_to_lose_data_is_named_at_start_up, &a_full_redis_refuses_cleanly_and_recovers,
          &a_disk_that_fills_up_in_the_middle_of_a_write_confirms_nothing_that_is_lost);
