@@ -146,6 +146,7 @@ static ty_status configure(ty_service *service, ty_error *error)
     service->admin_port = backend->game.settings.admin_port;
     service->self.threads = backend->game.settings.threads;
     service->self.service = (char *)backend->game.registry.service;
+    service->self.store = (char *)ty_store_kind(ty_settings_store(service->values));
     ty_game_announce(&backend->game, &service->self);
     return TY_OK;
 }

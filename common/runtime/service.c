@@ -61,6 +61,8 @@ const char *ty_service_unready(ty_service *service)
         return "draining";
     if (service->self.state == LINK__MEMBER__STATE__CUT_OFF)
         return "no gateway reaches it";
+    if (service->has_other_store)
+        return "the cluster has another kind of store";
     const char *problem = unready_thread(service);
     return problem || ty_members_is_serving(service->members) ? problem : "not listed in Redis";
 }
@@ -97,7 +99,7 @@ static void watch(ty_alarm *alarm)
 static void serve_if_ready(ty_loop *loop)
 {
     if (running->self.state != LINK__MEMBER__STATE__STARTING || !running->has_list || unready_thread(running) ||
-        loop->stopped)
+        running->has_other_store || loop->stopped)
         return;
     running->self.state = LINK__MEMBER__STATE__SERVING;
     ty_members_publish(running->members);
@@ -217,6 +219,20 @@ ty_status ty_service_check_opcodes(const ty_service *service, Link__Opcode *cons
     return TY_OK;
 }
 
+/* Only kinds are compared, as one store may have another URL on each machine. It waits instead of ending, since the
+ * others may be dead and about to be delisted. */
+static void compare_stores(ty_service *service, Link__Member *const *members, size_t count)
+{
+    const Link__Member *self = &service->self, *other = NULL;
+    for (size_t i = 0; *self->store && self->state == LINK__MEMBER__STATE__STARTING && i < count; i++)
+        if (members[i]->state != self->state && *members[i]->store && strcmp(members[i]->store, self->store) != 0)
+            other = members[i];
+    if (other && !service->has_other_store)
+        TY_ERROR("cluster.store is a %s here, and a %s in %s, so it takes no work", self->store, other->store,
+                 other->name);
+    service->has_other_store = other != NULL;
+}
+
 static void on_members(Link__Member *const *members, size_t count, void *data)
 {
     ty_service *service = data;
@@ -233,6 +249,7 @@ static void on_members(Link__Member *const *members, size_t count, void *data)
         if (members[i]->id == service->self.id)
             snprintf(service->listed_address.text, sizeof service->listed_address.text, "%s", members[i]->address);
     service->has_list = true;
+    compare_stores(service, members, count);
     ty_admin_learn_members(service->api.admin, members, count);
     if (service->desc->members_changed)
         service->desc->members_changed(service, members, count);

@@ -60,6 +60,7 @@ struct ty_service {
     ty_admin_api api;
     ty_members *members;
     bool has_list;
+    bool has_other_store;                      /* than the processes that are serving */
     struct ty_foreign_opcode *foreign_opcodes; /* those that other services have */
     ty_arena foreign_arena;
     ty_service_thread threads[TY_MAX_THREADS];

@@ -19,6 +19,11 @@ ty_status ty_store_check_url(const char *url, ty_error *error)
     return driver->check_url(url, error);
 }
 
+const char *ty_store_kind(const char *url)
+{
+    return driver_for(url) == &ty_postgres_driver ? "PostgreSQL" : "Redis";
+}
+
 ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc)
 {
     const ty_store_driver *driver = driver_for(desc->url);

@@ -106,7 +106,8 @@ typedef struct ty_store_desc {
 /* The error reads on from the name of a setting, and never quotes the URL, which may hold a password. */
 ty_status ty_store_check_url(const char *url, ty_error *error);
 
-/* The URL has been checked. Its scheme chooses between Redis and PostgreSQL. */
+/* For these two, the URL has been checked. Its scheme chooses between "Redis" and "PostgreSQL". */
+const char *ty_store_kind(const char *url);
 ty_store *ty_store_create(ty_loop *loop, const ty_store_desc *desc);
 
 /* Every call that is under way ends first, with an error. */

@@ -1,5 +1,6 @@
 /* A game in PostgreSQL. store_test.c has what it shares with Redis. */
 #include "tests/integration/game.h"
+#include "tests/integration/operator.h"
 #include "tests/integration/stores.h"
 
 #include <stdio.h>
@@ -70,6 +71,27 @@ START_TEST(a_password_and_a_list_of_hosts_work_and_the_password_is_not_shown)
     ck_assert_uint_eq(ty_cluster_logged(game, "hunter2"), 0);
 }
 
+START_TEST(a_process_takes_no_work_while_others_have_another_kind_of_store)
+{
+    ty_database *database = ty_stores_postgres(NULL);
+    ty_cluster *game = TY_GAME(.logins = TY_NONE, .worlds = TY_NONE);
+    ty_process *first = ty_cluster_add(game, "login-1", NULL);
+    TY_AWAIT(ty_cluster_is_ready(game, "login-1"));
+
+    ty_cluster_add(game, "world-1", TY_LIST(ty_test_format("TYR_CLUSTER__STORE=%s", database->url)));
+
+    ty_game_await_log(game, "cluster.store is a PostgreSQL here, and a Redis in login-1");
+    TY_ASSERT_CONTAINS(ty_operator_http(game, "world-1", "/readyz", NULL, NULL).text, "another kind of store");
+    ty_process *second = ty_cluster_add(game, "login-2", NULL);
+    TY_AWAIT(ty_cluster_is_ready(game, "login-2"));
+    ck_assert_uint_eq(ty_cluster_logged(game, "world-1: ready"), 0);
+
+    ty_cluster_signal(game, "login-1", SIGTERM);
+    ty_cluster_signal(game, "login-2", SIGTERM);
+    ck_assert(ty_process_wait(first) == 0 && ty_process_wait(second) == 0);
+    TY_AWAIT(ty_cluster_is_ready(game, "world-1"));
+}
+
 /* The first is still up, and has turned read-only under its connections. */
 START_TEST(a_primary_that_takes_no_more_writes_is_left_for_the_next_host)
 {
@@ -94,4 +116,5 @@ START_TEST(a_primary_that_takes_no_more_writes_is_left_for_the_next_host)
 
 TY_SUITE("postgres", &a_game_outlives_a_crash_and_its_ledger_answers_the_documented_queries,
          &a_password_and_a_list_of_hosts_work_and_the_password_is_not_shown,
+         &a_process_takes_no_work_while_others_have_another_kind_of_store,
          &a_primary_that_takes_no_more_writes_is_left_for_the_next_host);
