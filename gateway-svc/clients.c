@@ -373,7 +373,7 @@ static void sweep(ty_alarm *alarm)
         client *each = home->clients.slots[i].object;
         if (!each || each->socket.state != TY_SOCKET_OPEN)
             continue;
-        if (touches && each->session.user && (each->doubted || each->touch_ms <= now_ms) && !each->errand) {
+        if (touches && each->session.user && (each->doubted || each->touch_ms <= now_ms) && session_is_settled(each)) {
             session_touch(each);
             touches--;
         }

@@ -49,6 +49,11 @@ bool errand_is_calling(const client *whose)
     return whose->errand && whose->errand->callee;
 }
 
+bool errand_is_queued(const client *whose)
+{
+    return whose->errand && whose->errand->position;
+}
+
 static uint32_t new_ticket(errand *of)
 {
     return of->ticket = ++of->client->last_ticket;

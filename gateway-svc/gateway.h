@@ -219,6 +219,9 @@ uint64_t errand_backoff_ms(unsigned retries);
 /* Whether a backend is working on a call of this client's. */
 bool errand_is_calling(const client *whose);
 
+/* Whether its Enter waits in the login queue, which may take longer than a token lives untouched. */
+bool errand_is_queued(const client *whose);
+
 /* Ends it unanswered. */
 void errand_cancel(client *whose);
 
@@ -259,6 +262,9 @@ void session_detach(client *whose, bool session_ended);
 
 /* Acts on a takeover that came while an errand might have given the client a later attachment. */
 void session_check_takeover(client *whose);
+
+/* Whether no errand may change who it is, or what the directory says of it. */
+bool session_is_settled(const client *whose);
 
 /* Keeps its token alive, and learns whether it is still the client's. */
 void session_touch(client *whose);

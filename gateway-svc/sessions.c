@@ -75,6 +75,11 @@ void session_check_takeover(client *whose)
         session_lose(whose, takeover->ended ? TY_SESSION_GONE : TY_SESSION_MOVED);
 }
 
+bool session_is_settled(const client *whose)
+{
+    return !whose->errand || errand_is_queued(whose);
+}
+
 typedef struct touch {
     shard *shard;
     uint64_t channel, attachment;
@@ -86,7 +91,7 @@ static void on_touched(ty_standing standing, const ty_session *session, const ty
     touch *asked = data;
     client *whose = clients_find(asked->shard, asked->channel);
     if (whose && whose->session.attachment == asked->attachment && (error || standing != TY_SESSION_CURRENT)) {
-        if (error || whose->errand)
+        if (error || !session_is_settled(whose))
             whose->touch_ms = ty_loop_now_ms(asked->shard->loop) + TOUCH_RETRY_MS;
         else
             session_lose(whose, standing);
@@ -118,7 +123,7 @@ static void take_notice(ty_mail *mail)
     if (whose) {
         whose->doubted |= whose->errand && whose->takeover.user; /* the one before may not have been acted on */
         whose->takeover = heard->takeover;
-        if (!whose->errand)
+        if (session_is_settled(whose))
             session_check_takeover(whose);
     }
     free(heard);

@@ -45,7 +45,8 @@ function card({process, reply, error}, zones) {
   const values = histories.get(process)?.values ?? [];
   const load = service === "gateway" ? {sessions, connections} : {"requests/s": Math.round(values.at(-1) ?? 0)};
   made.append(make("p", {className: "faint"}, `${version} · threads: ${threads} · up ${age(Number(uptimeS))}`),
-    table([{...load, ...(service === "world" && {roles}), refusals}]), chart(values),
+    table([{...load, ...(reply.queued && {queued: reply.queued}), ...(service === "world" && {roles}), refusals}]),
+    chart(values),
     table(zones.map(({zone, name, roles = 0, instances, pinned}) => ({
       zone: `${zone} ${name ?? ""}${instances ? ` × ${instances}` : ""}${pinned ? " (pinned)" : ""}`, roles}))));
   return made;

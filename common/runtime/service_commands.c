@@ -38,6 +38,7 @@ static ty_status report_status(ty_admin_call *call, const void *request, void *r
     status->uptime_s = (ty_clock_ms() - started_ms) / 1000;
     status->connections = (uint64_t)ty_metrics_sum("tyr_gateway_connections");
     status->sessions = (uint64_t)ty_metrics_sum("tyr_gateway_sessions");
+    status->queued = (uint64_t)ty_metrics_sum("tyr_gateway_queued_players");
     status->roles = (uint64_t)ty_metrics_sum("tyr_world_roles");
     status->zones = (uint64_t)ty_metrics_sum("tyr_world_zones");
     status->requests = (uint64_t)ty_metrics_sum("tyr_requests_total");

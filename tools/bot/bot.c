@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "role.pb-c.h"
+#include "session.pb-c.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -294,6 +295,15 @@ static void on_logged_out(ty_bot *bot, const ty_client_event *event)
     start_life(bot);
 }
 
+/* Waiting is no fault of the cluster's, and at the end of the run there is nothing left to wait for. */
+static void on_queued(ty_bot *bot)
+{
+    bot->progress_ms = ty_clock_ms();
+    ty_fail(&bot->tally->trouble, TY_RESOURCE_EXHAUSTED, "the game is full, so bots wait in the login queue");
+    if (bot->finishing)
+        set_stage(bot, DONE);
+}
+
 static void on_event(ty_bot *bot, const ty_client_event *event)
 {
     ty_tally *tally = bot->tally;
@@ -303,7 +313,9 @@ static void on_event(ty_bot *bot, const ty_client_event *event)
         break;
     case TY_CLIENT_PUSH:
         tally->pushes++;
-        if (bot->plan->scenario->on_push)
+        if (event->opcode == SESSION__OP__QUEUED)
+            on_queued(bot);
+        else if (bot->plan->scenario->on_push)
             bot->plan->scenario->on_push(bot, bot->state, event);
         break;
     case TY_CLIENT_OPENED:

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "session.pb-c.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -35,6 +36,15 @@ static void print_event(const ty_client_event *event)
     fflush(stdout);
 }
 
+static void show_position(ty_caller *caller, const ty_client_event *push)
+{
+    const Session__Queued *queued = ty_client_decode(caller->client, push, &session__queued__descriptor);
+    if (!queued || queued->position == caller->position)
+        return;
+    caller->position = queued->position;
+    fprintf(stderr, "tyr call: the game is full; this is number %u in the login queue\n", queued->position);
+}
+
 /* TY_OK with a reply in `event`, TY_DEADLINE_EXCEEDED if none came in time, or why none can come. */
 static ty_status await_reply(ty_caller *caller, uint32_t timeout_ms, ty_client_event *event, ty_error *error)
 {
@@ -48,6 +58,8 @@ static ty_status await_reply(ty_caller *caller, uint32_t timeout_ms, ty_client_e
             return TY_OK;
         } else if (event->kind == TY_CLIENT_PUSH && caller->prints_pushes) {
             print_event(event);
+        } else if (event->kind == TY_CLIENT_PUSH && event->opcode == SESSION__OP__QUEUED) {
+            show_position(caller, event);
         } else if (event->kind == TY_CLIENT_ENDED || event->kind == TY_CLIENT_LOGGED_OUT) {
             caller->stuck = true;
             return ty_fail(error, event->status, "%s", event->text);

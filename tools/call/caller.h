@@ -10,6 +10,7 @@
 typedef struct ty_caller {
     ty_client *client;
     uint32_t timeout_ms;
+    uint32_t position; /* in the login queue, as last shown */
     bool prints_pushes;
     bool has_heard; /* a gateway has answered, so an interruption is worth waiting out */
     bool stuck;     /* the client has ended, or a request is still unanswered */
