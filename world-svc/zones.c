@@ -39,8 +39,8 @@ uint64_t ty_instance_id(const ty_ctx *ctx)
     return around ? around->resident.instance : 0;
 }
 
-/* Spreading. A world that has more than its share gives up its emptiest zone, and whoever asks for that next has it
- * dealt to the world with the fewest. */
+/* Spreading. A world that has more than its share gives its emptiest zone to the world with the fewest. It counts there
+ * at once, or the giver would find that world as light as before, and give too many. */
 
 static zone *emptiest(const world *home)
 {
@@ -51,16 +51,17 @@ static zone *emptiest(const world *home)
     return found;
 }
 
-static void on_verdict(const redisReply *is_crowded, const ty_error *error, void *data)
+static void on_verdict(const redisReply *heir, const ty_error *error, void *data)
 {
     world *home = data;
-    zone *given = !error && ty_reply_number(is_crowded) ? emptiest(home) : NULL;
+    zone *given = !error && ty_reply_number(heir) ? emptiest(home) : NULL;
     uint32_t balance_ms = home->actor->backend->service.values->world->balance_ms;
     ty_alarm_set(&home->balance, given ? balance_ms / 10 : balance_ms);
     if (!given)
         return;
     TY_INFO("hands over %s, as another world has fewer zones", given->resident.saved.key);
     ty_metric_add(&zones_shed, 1);
+    given->resident.heir = ty_reply_number(heir);
     ty_resident_leave(&given->resident, true);
 }
 

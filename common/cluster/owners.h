@@ -37,7 +37,7 @@ typedef struct ty_release_desc {
 /* Strikes an entity off, unless the directory names another thread or host by now. */
 void ty_owners_release(ty_redis *redis, const ty_release_desc *desc);
 
-/* Answers 1 if `member` has more than its share of the weighed entities, and may give up `key` now. */
+/* Answers the heir if `member` has more than its share of the weighed entities, and may give up `key` now. Else 0. */
 void ty_owners_ask_to_shed(ty_redis *redis, const char *key, uint64_t member, ty_redis_fn done, void *data);
 
 /* Answers 1 if `key` would be dealt to a process with newer states than `member`. */

@@ -96,7 +96,7 @@ function ops.shed(key, id)
   local best = lightest(found)
   for _, each in ipairs(found) do
     if each.id == id and best.with_one_more < each.load / each.threads then
-      return redis.call('SET', prefix .. 'shedding:' .. id, '', 'NX', 'PX', SHEDDING_MS) and 1 or 0
+      return redis.call('SET', prefix .. 'shedding:' .. id, '', 'NX', 'PX', SHEDDING_MS) and best.id or 0
     end
   end
   return 0

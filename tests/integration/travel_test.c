@@ -202,7 +202,12 @@ START_TEST(a_new_world_takes_its_share_of_the_zones_and_nobody_notices)
         TY_EXPECT_OK(ty_player_call(players[i], "notes.Write", "{'text': 'unsaved'}"));
     }
 
-    ty_game_add(cluster, "world-9", NULL);
+    /* The zones count as the new world's before anybody has asked it for them. */
+    ty_cluster_signal(cluster, "gateway-1", SIGSTOP);
+    ty_cluster_add(cluster, "world-9", NULL);
+    TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_world_zones") == 2 &&
+             ty_test_count(ty_cluster_redis(cluster, "HKEYS tyr:owners"), "zone:") == TY_LOBBY);
+    ty_cluster_signal(cluster, "gateway-1", SIGCONT);
 
     TY_AWAIT(ty_cluster_metric(cluster, "world-9", "tyr_world_roles") == 2);
     for (uint32_t i = 0; i < TY_LOBBY; i++) {
