@@ -53,13 +53,16 @@ export async function startBrowser() {
   const devtools = (cmd, params) => command("/goog/cdp/execute", {cmd, params});
   const text = (selector) => run("return document.querySelector(arguments[0])?.textContent ?? ''", selector);
 
-  async function clickAt(x, y) {
-    for (const type of ["mousePressed", "mouseReleased"])
-      await devtools("Input.dispatchMouseEvent", {type, x, y, button: "left", clickCount: 1});
+  async function clickAt(x, y, whilePressed) {
+    const mouse = (type) => devtools("Input.dispatchMouseEvent", {type, x, y, button: "left", clickCount: 1});
+    await mouse("mousePressed");
+    await whilePressed?.();
+    await mouse("mouseReleased");
   }
 
   /** Waits until the element is there, enabled, and covered by nothing. */
-  const click = async (selector) => clickAt(...(await until(selector, () => run(MIDDLE, selector))));
+  const click = async (selector, whilePressed) =>
+    clickAt(...(await until(selector, () => run(MIDDLE, selector))), whilePressed);
 
   /** Replaces a field's text, and presses Enter. */
   async function enter(selector, text) {

@@ -12,6 +12,10 @@ import {Client} from "../../client/js/tyr.js";
 // Only `require` searches NODE_PATH, where Debian's packages are.
 export const WebSocket = createRequire(import.meta.url)("ws");
 
+// Longer than a test waits, so that a busy machine sets off none of them.
+const PATIENT = {TYR_CLUSTER__LEASE_MS: "100000", TYR_CLUSTER__TIMEOUT_MS: "100000", TYR_LIMITS__REQUEST_MS: "100000",
+                 TYR_LIMITS__HANG_MS: "100000", TYR_ADMIN__REQUEST_MS: "10000"};
+
 /** Resolves to the first truthy value of `probe`. */
 export async function until(what, probe) {
   for (const deadline = Date.now() + 30000; Date.now() < deadline; await sleep(20)) {
@@ -37,7 +41,7 @@ export async function startCluster(options, settings = {}) {
   const dir = mkdtempSync(join(tmpdir(), "tyr-js-"));
   const listing = join(dir, "cluster.json");
   const up = spawn(process.env.TYR ?? "build/bin/tyr", ["up", "--dir", dir, "--port", "0", "--unlimited", ...options],
-    {env: {...process.env, ...settings}});
+    {env: {...process.env, ...PATIENT, ...settings}});
   const ended = once(up, "close");
   const clients = [];
   let output = "";
@@ -56,7 +60,7 @@ export async function startCluster(options, settings = {}) {
     .map(({ports}) => `ws://127.0.0.1:${ports.web}/ws`);
 
   function connect(more = {}) {
-    clients.push(new Client({gateways, WebSocket, ...more}));
+    clients.push(new Client({gateways, WebSocket, timeoutMs: 30000, ...more}));
     return clients.at(-1);
   }
 

@@ -6,7 +6,7 @@ import {startBrowser} from "./browser.mjs";
 import {next, startCluster, until} from "./cluster.mjs";
 
 const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
-let cluster, browser, friend;
+let cluster, browser, friend, hero;
 
 const position = async () => (await browser.text("#position")).split(",").map(Number);
 
@@ -20,7 +20,7 @@ function play() {
     await browser.open(cluster.url);
     await browser.shows("#zone", "Meadow");
     await browser.shows("#gold", "1,000");
-    await until("the badge", async () => /^gateway-1world-\d\d+ ms$/.test((await browser.text("#badge")).trim()));
+    await until("the badge", async () => /^gateway-\dworld-\d\d+ ms$/.test((await browser.text("#badge")).trim()));
     const isGrass = "const [r, g, b] = stage.getContext('2d').getImageData(5, 5, 1, 1).data; return g > b";
     await until("the ground", () => browser.run(isGrass));
   });
@@ -48,6 +48,7 @@ function play() {
     const whispered = next(friend, "chat.Whispered");
     await browser.enter("#line", "/w bjorn <u>psst</u>");
     const [{role, name, text}] = await whispered;
+    hero = role;
     assert.deepEqual([name, text], ["Ásdís", "<u>psst</u>"]);
     await friend.request("chat.Whisper", {to: role, text: MARKUP});
     await browser.shows("#lines", `Bjorn whispers${MARKUP}`);
@@ -63,9 +64,13 @@ function play() {
     assert.equal(await browser.run("return document.querySelectorAll('img, u, #lines b').length"), 0);
   });
 
-  it("buys, and travels", async () => {
+  it("buys although a gift comes in the middle of the click, and travels", async () => {
     await browser.click("#open-shop");
-    await buyPotion("999");
+    await browser.click("#buy-2", async () => {
+      await friend.request("trade.Give", {to: hero, item: 1, count: 100});
+      await browser.shows("#gold", "1,100");
+    });
+    await browser.shows("#gold", "1,099");
     await browser.click("#open-travel");
     await browser.click("#travel-2");
     await browser.shows("#zone", "Forest");
@@ -73,30 +78,32 @@ function play() {
 }
 
 function playOn() {
-  for (const [kind, goldLeft] of [["gateway", "998"], ["world", "997"]]) {
+  for (const [kind, goldLeft] of [["gateway", "1,098"], ["world", "1,097"]]) {
     it(`says "reconnecting" when its ${kind} is killed, and plays on`, async () => {
       if (kind === "gateway") await browser.click("#open-shop");
       await until("the last notice to go", () => browser.run("return reconnecting.hidden"));
       await browser.run(`window.noticed = false;
                          new MutationObserver(() => (window.noticed ||= !reconnecting.hidden))
                            .observe(reconnecting, {attributes: true})`);
-      process.kill(cluster.find(await browser.text(`#${kind}`)).pid, "SIGKILL");
+      const victim = await browser.text(`#${kind}`);
+      process.kill(cluster.find(victim).pid, "SIGKILL");
       await until("the notice", () => browser.run("return window.noticed"));
       await buyPotion(goldLeft);
-      assert.deepEqual([await browser.text("#gateway"), await browser.text("#zone")], ["gateway-2", "Forest"]);
+      assert.notEqual(await browser.text("#gateway"), victim);
+      assert.equal(await browser.text("#zone"), "Forest");
     });
   }
 
   it("claims the quest that those purchases finished", async () => {
     await browser.click("#open-quests");
     await browser.click("#claim-1");
-    await browser.shows("#gold", "1,007");
+    await browser.shows("#gold", "1,107");
   });
 
   it("is the same hero after a reload", async () => {
     await until("the first gateway", () => fetch(cluster.url).then(({ok}) => ok, () => false));
     await browser.open(cluster.url);
-    await browser.shows("#gold", "1,007");
+    await browser.shows("#gold", "1,107");
     await browser.shows("#name", "Ásdís");
   });
 

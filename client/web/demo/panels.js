@@ -44,6 +44,9 @@ export class Panels {
     Guild: () => this.#guildView(),
   };
   #open = "";
+  /** While a pointer is down on the panel it is not drawn anew, which would lose the click.
+   * @type {{outdated: boolean} | undefined} */
+  #press;
   #game;
 
   /** @param {Omit<Game, "panels" | "stage">} game */
@@ -57,6 +60,8 @@ export class Panels {
     client.on("npcs.Slain", ({loot = []}) => this.#onLoot(loot));
     client.on("trade.Received", ({goods}) => this.#onLoot(goods?.items ?? []));
     client.on("notice.Granted", (stack) => this.#onLoot([stack]));
+    byId("panel").onpointerdown = () => (this.#press ??= {outdated: false});
+    for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => this.#release());
     const names = Object.keys(this.#views);
     for (const name of names) {
       const [id, title] = [`open-${name.toLowerCase()}`, `${name} (${name[0]})`];
@@ -85,6 +90,11 @@ export class Panels {
     if (this.#open === "Guild" && this.#guild.name) this.#refreshGuild().catch(complain);
   }
 
+  #release() {
+    if (this.#press?.outdated) setTimeout(() => this.#change()); // after the click
+    this.#press = undefined;
+  }
+
   /** Makes a change, and shows all anew.
    * @param {() => unknown} [change] */
   #change(change) {
@@ -95,7 +105,8 @@ export class Panels {
     const isDue = this.#quests.some(({quest, done = 0, claimed}) => done >= quest.count && !claimed);
     byId("open-quests").classList.toggle("due", isDue);
     byId("panel").hidden = !open;
-    if (!open) return;
+    if (this.#press) this.#press.outdated = true;
+    if (!open || this.#press) return;
     const focused = byId("panel").querySelector(":focus")?.id;
     const close = make("button", {className: "close", ariaLabel: "Close", onclick: () => this.#toggle(open)}, "×");
     byId("panel").replaceChildren(make("h2", {}, open), ...this.#views[open](), close);
