@@ -361,7 +361,7 @@ ty_client_interest ty_bot_step(ty_bot *bot)
     const ty_error *trouble = &bot->tally->trouble;
     if (bot->stage != DONE && now_ms >= give_up_ms)
         fail(bot, "nothing succeeded within --patience", trouble->status ? trouble->message : "no reply came");
-    else if (bot->stage != DONE && bot->finishing && !bot->has_heard && bot->interrupted_ns)
+    else if (bot->stage != DONE && bot->finishing && !bot->has_heard && bot->interrupted_ns && !bot->tally->played)
         fail(bot, "never reached a gateway", trouble->message);
     if (bot->stage == DONE) {
         end_interruption(bot);
