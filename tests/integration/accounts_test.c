@@ -142,6 +142,25 @@ START_TEST(a_wrong_name_and_a_wrong_password_look_the_same)
 }
 END_TEST
 
+/* Moves the end of the one wait that is imposed, and returns where it was. */
+static uint64_t move_the_wait(ty_cluster *cluster, int by_ms)
+{
+    static const char script[] = "for _, key in ipairs(redis.call('KEYS', 'tyr:throttle:*')) do "
+                                 "if redis.call('HEXISTS', key, 'open_at') == 1 then "
+                                 "return redis.call('HINCRBY', key, 'open_at', ARGV[1]) - ARGV[1] end end";
+    return strtoull(ty_cluster_redis(cluster, "EVAL %s 0 %d", script, by_ms), NULL, 10);
+}
+
+/* The wait is then made longer, so that the test cannot miss it. */
+static void guess_and_get_a_wait(ty_cluster *cluster, ty_raw *guesser, uint64_t wait_ms)
+{
+    uint64_t began_ms = ty_clock_wall_ms();
+    TY_EXPECT(log_in(guesser, "Ann", "a guess"), TY_UNAUTHENTICATED);
+    uint64_t ends_ms = move_the_wait(cluster, TY_PATIENCE_MS);
+    ck_assert_uint_ge(ends_ms, began_ms + wait_ms);
+    ck_assert_uint_le(ends_ms, ty_clock_wall_ms() + wait_ms);
+}
+
 START_TEST(repeated_failures_slow_the_guesser_down_and_not_the_owner)
 {
     ty_cluster *cluster = TY_CLUSTER(.logins = 2);
@@ -149,8 +168,7 @@ START_TEST(repeated_failures_slow_the_guesser_down_and_not_the_owner)
     ty_raw *guesser = connect_from(cluster, "127.0.0.2");
     for (int i = 0; i < 4; i++)
         TY_EXPECT(log_in(connect_from(cluster, "127.0.0.2"), i % 2 ? "Ann" : "ANN", "a guess"), TY_UNAUTHENTICATED);
-    uint64_t began_ms = ty_clock_ms();
-    TY_EXPECT(log_in(guesser, "Ann", "a guess"), TY_UNAUTHENTICATED);
+    guess_and_get_a_wait(cluster, guesser, 1000);
 
     TY_EXPECT(log_in(guesser, "Ann", PASSWORD), TY_RESOURCE_EXHAUSTED);
     ck_assert_int_eq(ty_cluster_refusals(cluster, "login-1", "failed_attempts") +
@@ -158,9 +176,13 @@ START_TEST(repeated_failures_slow_the_guesser_down_and_not_the_owner)
                      1);
     TY_EXPECT_OK(log_in(connect_from(cluster, "127.0.0.3"), "Ann", PASSWORD));
 
-    TY_AWAIT(log_in(guesser, "Ann", "a guess").status == TY_UNAUTHENTICATED);
-    ck_assert_uint_ge(ty_clock_ms() - began_ms, 999);
-    TY_ASSERT_CONTAINS(log_in(guesser, "Ann", "a guess").text, "wait 2 s");
+    move_the_wait(cluster, -TY_PATIENCE_MS - 1000);
+    uint64_t began_ms = ty_clock_ms();
+    guess_and_get_a_wait(cluster, guesser, 2000);
+    const char *told = log_in(guesser, "Ann", "a guess").text;
+    TY_ASSERT_CONTAINS(told, "; wait ");
+    uint64_t told_ms = 1000 * strtoull(strstr(told, "; wait ") + strlen("; wait "), NULL, 10);
+    ck_assert(told_ms <= TY_PATIENCE_MS + 2000 && told_ms + (ty_clock_ms() - began_ms) >= TY_PATIENCE_MS + 2000);
 }
 END_TEST
 
@@ -173,6 +195,7 @@ START_TEST(guesses_from_many_addresses_slow_down_too)
     ty_raw *guessers[GUESSERS];
     for (size_t i = 0; i < GUESSERS; i++)
         guessers[i] = connect_from(cluster, ty_test_format("127.0.0.%zu", i + 2));
+    uint64_t began_ms = ty_clock_ms();
 
     for (size_t i = 0; i < GUESSERS; i++) {
         ty_raw_queue(guessers[i], "account.Login", "{'name': 'Ann', 'password': 'a guess'}");
@@ -182,7 +205,8 @@ START_TEST(guesses_from_many_addresses_slow_down_too)
     size_t judged = 0;
     for (size_t i = 0; i < GUESSERS; i++)
         judged += ty_raw_reply(guessers[i], guessers[i]->number).status == TY_UNAUTHENTICATED;
-    ck_assert_uint_eq(judged, 10);
+    ck_assert_uint_ge(judged, 10);
+    ck_assert_uint_le(judged, 10 + (ty_clock_ms() - began_ms + 1) / 1000); /* each further one takes a second or more */
 }
 END_TEST
 

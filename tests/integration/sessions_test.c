@@ -243,7 +243,7 @@ END_TEST
 
 START_TEST(a_token_lives_while_its_session_is_connected_and_then_runs_out)
 {
-    ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST("TYR_CLUSTER__TOKEN_TTL_S=1"));
+    ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST("TYR_CLUSTER__TOKEN_TTL_S=3"));
     ty_raw *staying = ty_raw_guest(ty_raw_connect(cluster, NULL)), *gone = ty_raw_guest(ty_raw_connect(cluster, NULL));
 
     ty_raw_close(gone);

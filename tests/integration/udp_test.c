@@ -338,10 +338,27 @@ static ty_cluster *behind(ty_router *router)
     return cluster;
 }
 
+static unsigned slowdown = 1;
+
+static uint64_t slowed_clock_ms(void)
+{
+    static uint64_t real_ns, slowed_ns;
+    uint64_t passed_ns = ty_clock_ns() - real_ns;
+    real_ns += passed_ns;
+    slowed_ns += passed_ns / slowdown;
+    return slowed_ns / 1000000;
+}
+
+/* A client tries UDP for a second at most, so its clock is slow until it is in. */
 static ty_player *join(ty_cluster *cluster, const char *name, uint32_t timeout_ms)
 {
-    ty_client_desc desc = {.gateways = ty_cluster_address_over(cluster, GATEWAY, "udp"), .timeout_ms = timeout_ms};
-    return ty_player_enter(ty_player_guest(ty_player_create(&desc)), name);
+    ty_client_desc desc = {.gateways = ty_cluster_address_over(cluster, GATEWAY, "udp"),
+                           .timeout_ms = timeout_ms,
+                           .clock_ms = slowed_clock_ms};
+    slowdown = 20;
+    ty_player *player = ty_player_enter(ty_player_guest(ty_player_create(&desc)), name);
+    slowdown = 1;
+    return player;
 }
 
 static ty_player *join_over_tcp(ty_cluster *cluster, const char *name)
@@ -420,8 +437,8 @@ START_TEST(a_client_falls_back_to_tls_where_udp_is_blocked)
     router->loss_percent = 100;
     size_t bought = ty_player_send(ann, "shop.Buy", "{'item': 2, 'count': 1}");
 
-    ty_player *bob = join(cluster, "Bob", TY_PATIENCE_MS);
-    echo(bob, 10);
+    ty_player *bob = ty_player_create(&(ty_client_desc){ty_cluster_address_over(cluster, GATEWAY, "udp")});
+    echo(ty_player_enter(ty_player_guest(bob), "Bob"), 10);
     ck_assert_uint_eq(bob->interrupted, 0);
 
     TY_EXPECT_OK(ty_player_reply(ann, bought));
