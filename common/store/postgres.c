@@ -6,6 +6,7 @@
 #include "store/postgres_url.h"
 
 #include <endian.h>
+#include <openssl/ssl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -257,10 +258,21 @@ static void take(ty_postgres *postgres, PGresult *result)
     PQclear(result);
 }
 
+/* libpq may leave the end of a TLS record of over 8 KiB with OpenSSL, and the socket would not become readable for it.
+ */
+static bool consume_input(PGconn *connection)
+{
+    const SSL *tls = PQsslStruct(connection, "OpenSSL");
+    while (PQconsumeInput(connection))
+        if (!tls || !SSL_pending(tls))
+            return true;
+    return false;
+}
+
 static void exchange(ty_postgres *postgres)
 {
     PGconn *connection = postgres->connection;
-    int unflushed = PQconsumeInput(connection) ? PQflush(connection) : -1;
+    int unflushed = consume_input(connection) ? PQflush(connection) : -1;
     if (unflushed < 0) {
         drop(postgres, PQerrorMessage(connection));
         return;

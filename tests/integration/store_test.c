@@ -2,6 +2,7 @@
 #include "storage.pb-c.h"
 #include "store/store.h"
 #include "tests/integration/stores.h"
+#include "tools/certificate.h"
 #include "wire/body.h"
 
 #include <postgresql/libpq-fe.h>
@@ -622,6 +623,25 @@ START_TEST(many_connections_make_the_schema_once_and_refuse_a_newer_one)
     TY_ASSERT_CONTAINS(ty_store_problem(late), "has version 1000");
 }
 
+START_TEST(postgres_is_heard_to_the_end_of_a_large_tls_record)
+{
+    start_server(true);
+    ck_assert_int_eq(ty_certificate_ensure(ty_test_path("."), (char *[]){NULL}, &(ty_error){0}), TY_OK);
+    const char *script = ty_test_keep(realpath("tests/integration/tls_pooler.py", NULL));
+    const char *port = ty_test_format("%u", ty_process_reserve_port()), *log = ty_test_path("pooler.log");
+    ty_process_start(&(ty_process_desc){TY_LIST("/usr/bin/python3", script, port, ty_test_format("%u", postgres->port),
+                                                TY_DEVELOPMENT_CERTIFICATE, TY_DEVELOPMENT_KEY),
+                                        NULL, log, log});
+    url = ty_test_format("postgres://tyr@127.0.0.1:%s/postgres?sslmode=require", port);
+    store = await_ready(dial((ty_store_desc){0}));
+    const char *text = ty_test_repeat("x", 6000);
+    ty_bytes value = {(const uint8_t *)text, strlen(text)};
+
+    COMMIT({"a", {0, 0}, {1, 1}, .parts = (ty_part[]){{1, value}, {2, value}, {3, value}}, .part_count = 3});
+
+    ck_assert(strcmp(show("a"), ty_test_format("1:1 1=%s 2=%s 3=%s", text, text, text)) == 0);
+}
+
 TY_SUITE("store", BOTH(a_write_changes_only_its_parts_and_only_from_the_version_it_expects),
          BOTH(a_commit_that_is_sent_again_is_applied_once),
          BOTH(a_set_is_written_whole_or_not_at_all_and_spares_the_others), BOTH(a_guard_stops_the_old_owner_of_a_zone),
@@ -638,5 +658,5 @@ TY_SUITE("store", BOTH(a_write_changes_only_its_parts_and_only_from_the_version_
          BOTH(a_store_that_is_away_fails_every_call_and_keeps_what_it_confirmed),
          BOTH(a_commit_to_a_frozen_store_ends_in_doubt_and_is_applied_once),
          &a_guard_holds_against_a_takeover_at_the_same_moment,
-         &what_postgres_refuses_is_not_written_and_spares_the_rest,
+         &what_postgres_refuses_is_not_written_and_spares_the_rest, &postgres_is_heard_to_the_end_of_a_large_tls_record,
          &many_connections_make_the_schema_once_and_refuse_a_newer_one);
