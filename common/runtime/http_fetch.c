@@ -7,6 +7,10 @@
 #include "net/transfers.h"
 #include "runtime/request.h"
 
+enum {
+    MOST_HEAD_LINES = 1000, /* libcurl's time to list headers grows with the square of their number */
+};
+
 TY_METRIC(fetches_made, "tyr_fetches_total", "", "HTTP requests that modules made.");
 TY_METRIC(failed_fetches, "tyr_failed_fetches_total", "", "Those that got no whole response.");
 TY_REFUSALS(surplus_fetches, "http_fetches");
@@ -29,7 +33,7 @@ typedef struct fetch {
     CURLU *url;
     struct curl_slist *headers;
     ty_buf body;
-    size_t room_bytes;
+    size_t room_bytes, head_lines;
     bool changes_nothing, is_too_large;
     ty_status failure;
     ty_alarm deadline;
@@ -78,7 +82,8 @@ static void explain(fetch *failed, const char *cause, bool may_have_acted, ty_er
     ty_metric_add(&failed_fetches, 1);
     ty_metric_add(&large_responses, failed->is_too_large);
     if (failed->is_too_large)
-        ty_fail(error, TY_RESOURCE_EXHAUSTED, "another server's response is past http.fetch_bytes");
+        ty_fail(error, TY_RESOURCE_EXHAUSTED,
+                "another server's response is past http.fetch_bytes, or its head past %d lines", MOST_HEAD_LINES);
     else
         ty_fail(error, may_have_acted ? TY_OUTCOME_UNKNOWN : TY_UNAVAILABLE, "another server did not answer");
     ty_log_subject who = ty_blame_subject(&failed->blame);
@@ -143,21 +148,27 @@ void ty_fetches_end_orphans(ty_actor *actor)
 
 /* The response. Its headers count towards the limit too. */
 
-static size_t on_header(char *bytes, size_t one, size_t size_bytes, void *data)
+static size_t take_room(fetch *open, size_t size_bytes)
 {
-    (void)bytes;
-    (void)one;
-    fetch *open = data;
-    open->is_too_large |= size_bytes > open->room_bytes;
+    open->is_too_large |= size_bytes > open->room_bytes || open->head_lines > MOST_HEAD_LINES;
     if (open->is_too_large)
         return CURL_WRITEFUNC_ERROR;
     open->room_bytes -= size_bytes;
     return size_bytes;
 }
 
+static size_t on_header(char *bytes, size_t one, size_t size_bytes, void *data)
+{
+    (void)bytes;
+    (void)one;
+    ((fetch *)data)->head_lines++;
+    return take_room(data, size_bytes);
+}
+
 static size_t on_body(char *bytes, size_t one, size_t size_bytes, void *data)
 {
-    size_t taken = on_header(bytes, one, size_bytes, data);
+    (void)one;
+    size_t taken = take_room(data, size_bytes);
     if (taken == size_bytes)
         ty_buf_append(&((fetch *)data)->body, bytes, size_bytes);
     return taken;

@@ -157,6 +157,20 @@ START_TEST(a_failed_fetch_says_whether_the_server_may_have_acted)
 }
 END_TEST
 
+START_TEST(a_response_has_at_most_a_thousand_lines_in_its_head)
+{
+    ty_cluster *cluster = WEB(PATIENT);
+    ty_mock mock = ty_mock_create();
+    int caller = fetch(cluster, mock.url, "");
+    ty_mock_respond(ty_mock_accept(&mock, NULL), 200, ty_test_repeat("a:\r\n", 990), "");
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(caller)), 200);
+
+    caller = fetch(cluster, mock.url, "");
+    ty_mock_respond(ty_mock_accept(&mock, NULL), 200, ty_test_repeat("a:\r\n", 70000), "");
+    expect_refusal(ty_talk_hear(caller), 429, "1000 lines");
+}
+END_TEST
+
 START_TEST(after_a_worlds_death_a_durable_request_repeats_its_get_and_not_its_post)
 {
     ty_cluster *cluster = TY_CLUSTER(.yaml = LOGIN "world: {modules: [web]}\n",
@@ -256,7 +270,7 @@ END_TEST
 TY_SUITE("http", &a_route_gets_the_same_request_however_it_is_cut_or_framed, &a_bad_request_is_refused_with_its_cause,
          &a_slow_caller_is_cut_off, &connections_running_requests_and_fetches_are_bounded,
          &a_fetch_waits_without_holding_up_its_thread_and_a_drain_waits_for_it,
-         &a_failed_fetch_says_whether_the_server_may_have_acted,
+         &a_failed_fetch_says_whether_the_server_may_have_acted, &a_response_has_at_most_a_thousand_lines_in_its_head,
          &after_a_worlds_death_a_durable_request_repeats_its_get_and_not_its_post,
          &a_certificate_must_be_trusted_and_name_the_host, &a_route_that_keeps_crashing_is_quarantined,
          &a_route_outlasts_a_reload_which_waits_for_no_fetch_that_is_given_up, &routes_are_off_without_a_port);
