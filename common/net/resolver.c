@@ -29,13 +29,17 @@ void ty_resolver_start(ty_resolver *resolver, const char *host, unsigned attempt
         resolver->found(resolver, host, NULL);
         return;
     }
-    if (!resolver->dns) {
-        resolver->dns = evdns_base_new(resolver->loop->base, 0);
-        TY_ASSERT(resolver->dns);
-        evdns_base_resolv_conf_parse(resolver->dns, DNS_OPTIONS_ALL, "/etc/resolv.conf");
-        evdns_base_set_option(resolver->dns, "randomize-case:", "0");
-        evdns_base_set_option(resolver->dns, "timeout:", "1");
+    /* evdns reads /etc/hosts and /etc/resolv.conf once, and they may have changed since the last attempt. */
+    ty_resolver_release(resolver);
+    resolver->dns = evdns_base_new(resolver->loop->base, 0);
+    TY_ASSERT(resolver->dns);
+    evdns_base_resolv_conf_parse(resolver->dns, DNS_OPTIONS_ALL, "/etc/resolv.conf");
+    if (evdns_base_count_nameservers(resolver->dns) < 1) { /* a question would wait for ever */
+        resolver->found(resolver, NULL, "no socket to a name server can be opened");
+        return;
     }
+    evdns_base_set_option(resolver->dns, "randomize-case:", "0");
+    evdns_base_set_option(resolver->dns, "timeout:", "1");
     resolver->attempt = attempt;
     evdns_getaddrinfo(resolver->dns, host, NULL, &(struct evutil_addrinfo){.ai_socktype = SOCK_STREAM}, on_resolved,
                       resolver);

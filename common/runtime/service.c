@@ -291,6 +291,14 @@ static void on_admin_request(struct evhttp_request *request, void *service)
     ty_admin_api_serve(&((ty_service *)service)->api, request);
 }
 
+/* It would write to stderr, past the log's format and limits. After an error it ends the process. */
+static void log_for_libevent(int severity, const char *text)
+{
+    TY_WARN("libevent: %s", text);
+    if (severity == EVENT_LOG_ERR)
+        ty_log_flush();
+}
+
 static ty_status start_log(const Settings__Log *log, ty_error *error)
 {
     return ty_log_start(&(ty_log_desc){.json = log->json,
@@ -436,6 +444,7 @@ int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, 
     link__member__init(&service->self);
     service->self.service = (char *)desc->name;
     signal(SIGPIPE, SIG_IGN);
+    event_set_log_callback(log_for_libevent);
     TY_ASSERT(sodium_init() >= 0);
     ty_fault_install();
     ty_error error;

@@ -3,6 +3,7 @@
 #include "tests/integration/operator.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,5 +88,24 @@ START_TEST(an_error_at_start_up_reaches_the_console_and_the_file)
 }
 END_TEST
 
-TY_SUITE("logs", &one_player_is_followed_through_every_process, &a_stuck_disk_stops_no_player_and_no_last_words,
-         &an_error_at_start_up_reaches_the_console_and_the_file);
+/* It warns when it cannot open a socket to look up the name of Redis. */
+START_TEST(what_libevent_says_is_in_the_log)
+{
+    ty_cluster *cluster = TY_GAME(.logins = TY_NONE, .worlds = TY_NONE);
+    const char *by_name =
+        ty_test_format("TYR_CLUSTER__REDIS=redis://localhost:%u", ty_cluster_port(cluster, "redis", "redis"));
+    pid_t login = ty_game_add(cluster, "login-1", TY_LIST(by_name))->pid;
+    struct rlimit before;
+    ck_assert_int_eq(prlimit(login, RLIMIT_NOFILE, NULL, &before), 0);
+
+    ck_assert_int_eq(prlimit(login, RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max}, NULL), 0);
+    ty_cluster_redis(cluster, "CLIENT KILL TYPE normal");
+
+    ty_game_await_log(cluster, "WARNING login-1: libevent: ");
+    ck_assert_int_eq(prlimit(login, RLIMIT_NOFILE, &before, NULL), 0);
+    TY_AWAIT(ty_cluster_is_ready(cluster, "login-1"));
+}
+END_TEST
+
+TY_SUITE("logs", &what_libevent_says_is_in_the_log, &one_player_is_followed_through_every_process,
+         &a_stuck_disk_stops_no_player_and_no_last_words, &an_error_at_start_up_reaches_the_console_and_the_file);

@@ -1,8 +1,13 @@
 #include "base/memory.h"
+#include "net/resolver.h"
 #include "net/socket.h"
 #include "tests/suite.h"
 #include "wire/proxy.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -167,8 +172,56 @@ START_TEST(a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused)
     }
 }
 
-TY_SUITE("net", &a_network_holds_the_addresses_of_its_prefix,
-         &a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused,
+static int hosts_fd = -1;
+static ty_address_text resolved;
+
+/* In place of the C library's, for libevent: only root could give a process its own /etc/hosts. */
+__attribute__((visibility("default"))) int open_own_hosts(const char *path, int flags, mode_t mode) __asm__("open");
+int open_own_hosts(const char *path, int flags, mode_t mode)
+{
+    char own[32];
+    snprintf(own, sizeof own, "/proc/self/fd/%d", hosts_fd);
+    return openat(AT_FDCWD, hosts_fd >= 0 && strcmp(path, "/etc/hosts") == 0 ? own : path, flags, mode);
+}
+
+static void on_found(ty_resolver *resolver, const char *address, const char *problem)
+{
+    (void)resolver;
+    snprintf(resolved.text, sizeof resolved.text, "%s", address ? address : problem);
+}
+
+START_TEST(a_name_follows_a_change_to_the_hosts_file)
+{
+    hosts_fd = memfd_create("hosts", 0);
+    ty_resolver resolver = {ty_loop_create(0), on_found};
+
+    for (const char *const *address = (const char *[]){"127.0.0.2", "127.0.0.3", NULL}; *address; address++) {
+        ck_assert(lseek(hosts_fd, 0, SEEK_SET) == 0 && dprintf(hosts_fd, "%s localhost\n", *address) > 0);
+        ty_resolver_start(&resolver, "localhost", 0);
+        ck_assert_str_eq(resolved.text, *address);
+    }
+
+    ty_resolver_release(&resolver);
+    ty_loop_destroy(resolver.loop);
+}
+
+START_TEST(a_look_up_without_descriptors_fails_at_once)
+{
+    ty_resolver resolver = {ty_loop_create(0), on_found};
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
+    ty_resolver_start(&resolver, "localhost", 0);
+    setrlimit(RLIMIT_NOFILE, &before);
+
+    ck_assert_str_eq(resolved.text, "no socket to a name server can be opened");
+    ty_resolver_release(&resolver);
+    ty_loop_destroy(resolver.loop);
+}
+
+TY_SUITE("net", &a_look_up_without_descriptors_fails_at_once, &a_name_follows_a_change_to_the_hosts_file,
+         &a_network_holds_the_addresses_of_its_prefix, &a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused,
          &mail_from_many_threads_arrives_once_and_in_order,
          &a_finished_socket_delivers_its_whole_queue_to_a_slow_reader,
          &an_origin_is_an_ipv4_address_or_an_ipv6_network);
