@@ -65,7 +65,7 @@ START_TEST(a_password_and_a_list_of_hosts_work_and_the_password_is_not_shown)
     ty_game_await_log(game, "password authentication failed for user \"keeper\"");
     ty_stores_sql(database, "ALTER USER keeper PASSWORD 'hunter2@'");
 
-    TY_AWAIT(ty_cluster_is_ready(game, "login-1"));
+    ty_game_await_log(game, "gateway-1: linked to login-1");
     ty_player_guest(ty_player_connect(game, NULL));
     ty_game_verify_ledger(game);
     ck_assert_uint_eq(ty_cluster_logged(game, "hunter2"), 0);
