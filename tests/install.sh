@@ -60,6 +60,14 @@ check_package() {
     fi
 }
 
+check_hardening() {
+    local file
+    for file; do
+        [[ $(readelf --wide --file-header --segments --dynamic --dyn-syms "$file") == \
+            *Type:*DYN*GNU_STACK*' RW '*GNU_RELRO*BIND_NOW*__stack_chk_fail* ]] || fail "$file is not hardened"
+    done
+}
+
 check_files() {
     local prefix=$work/moved library symbol name
     for library in "$prefix"/lib/lib*.so; do
@@ -74,6 +82,7 @@ check_files() {
     for name in tyr tyr-up tyr-new tyr-world; do
         grep -qi "^\.TH $name " "$prefix/share/man/man1/$name.1" || fail "no man page for $name"
     done
+    check_hardening "$prefix"/bin/* "$prefix"/lib/lib*.so "$prefix/lib/tyr/shop.so"
     export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
     # shellcheck disable=SC2046 # pkg-config prints several words
     printf '#include <tyr/client.h>\nint main(void) { ty_client_destroy(0); }\n' |
@@ -169,6 +178,7 @@ TEST
 
     cp -R "$(tyr --prefix)"/share/tyr/modules/* modules # any stock module can be a game's own
     quietly make
+    check_hardening build/modules/shop.so
 )
 
 build_from_a_clone

@@ -18,13 +18,14 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 GEN := build/gen
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -D_FORTIFY_SOURCE=2 -g
 WARNINGS ?= -Wall -Wextra -Wno-missing-field-initializers -Werror=implicit-function-declaration
 # Those that the stock modules may use, so that a copy of one links. Only what is used is kept.
 MODULE_LIBS ?= -lprotobuf-c -lsodium -ljansson -lm
 IMAGE_FILES ?= tyr.yaml tables
-COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -Imodules -I$(TYR_SHARE)/modules -I$(TYR_PREFIX)/include \
-          -isystem $(GEN) $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fstack-protector-strong -fstack-clash-protection \
+          -Imodules -I$(TYR_SHARE)/modules -I$(TYR_PREFIX)/include -isystem $(GEN) $(CPPFLAGS) $(CFLAGS)
+LINK_SHARED = $(CC) -shared -Wl,-Bsymbolic,--as-needed,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
 
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@';) mkdir -p $(@D);
@@ -47,7 +48,7 @@ all: $(MODULES) ## build the modules
 $(PROTOS): $(GEN)/%: always
 	@mkdir -p $(@D); from=$(firstword $(filter %/$*,$(ALL_PROTOS))); cmp -s $$from $@ || cp $$from $@
 build/inputs: always
-	@mkdir -p $(@D); { echo $(COMPILE) $(LDFLAGS); cat $(TYR_PREFIX)/include/tyr/*.h $(TYR_SHARE)/modules/*/*.h; } \
+	@mkdir -p $(@D); { echo $(COMPILE) $(LINK_SHARED); cat $(TYR_PREFIX)/include/tyr/*.h $(TYR_SHARE)/modules/*/*.h; } \
 	    | cksum >$@.new; cmp -s $@.new $@ || cp $@.new $@
 
 # No file gets newer when a source is deleted or a library is added, so a module is linked again when this changes.
@@ -69,14 +70,13 @@ build/messages.a: $(PROTOS:.proto=.pb-c.o)
 # Put in place by a rename, so that a running server never sees half of one.
 module_objects = $(patsubst %.c,build/obj/%.o,$(filter-out %_test.c,$(wildcard modules/$(1)/*.c)))
 $(MODULES): build/modules/%.so: $$(call module_objects,$$*) build/messages.a build/obj/modules/%.inputs
-	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $(filter %.o %.a,$^) $(MODULE_LIBS) \
-	    $($*_LIBS) -o $@.new && mv $@.new $@
+	$(call say,LINK) $(LINK_SHARED) $(filter %.o %.a,$^) $(MODULE_LIBS) $($*_LIBS) -o $@.new && mv $@.new $@
 
 # Each bots/NAME.c is a scenario, for `tyr bot --scenario build/bots/NAME.so`.
 SCENARIOS := $(patsubst %.c,build/%.so,$(wildcard bots/*.c))
 all: $(SCENARIOS)
 $(SCENARIOS): build/%.so: build/obj/%.o build/messages.a
-	$(call say,LINK) $(CC) -shared -Wl,-Bsymbolic,--as-needed $(CFLAGS) $(LDFLAGS) $^ $(MODULE_LIBS) -o $@
+	$(call say,LINK) $(LINK_SHARED) $^ $(MODULE_LIBS) -o $@
 -include $(wildcard build/obj/bots/*.d)
 
 run: all ## run the game on this machine, with its data in .tyr; UP='…' adds options of tyr up
