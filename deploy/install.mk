@@ -34,7 +34,7 @@ install: all ## install under PREFIX (/usr/local), within DESTDIR if that is giv
 	mkdir -p "$$to/lib/systemd/system" "$$to/share/doc/tyr/docs"; \
 	cp -R --remove-destination $(addprefix $(BUILD)/,bin include lib share) "$$to"; \
 	find examples -name build -prune -o -name .tyr -prune -o -type f -exec cp --parents -t "$$to/share/doc/tyr" {} +; \
-	cp README.md "$$to/share/doc/tyr"; cp docs/*.md docs/*.jpg "$$to/share/doc/tyr/docs"; cp LICENSE "$$to/share/doc/tyr/copyright"; \
+	cp README.md SECURITY.md "$$to/share/doc/tyr"; cp docs/*.md docs/*.jpg "$$to/share/doc/tyr/docs"; cp LICENSE "$$to/share/doc/tyr/copyright"; \
 	deploy/manuals.sh $(BUILD)/bin "$$to/share/man/man1"; \
 	for service in $(notdir $(SERVICES)); do \
 	    sed -e 's|@PREFIX@|$(PREFIX)|' -e "s/@PROGRAM@/$$service/" deploy/systemd.service.in \
