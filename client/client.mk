@@ -7,8 +7,8 @@ CLIENT_GENERATED := $(foreach name,session account role,$(GEN)/$(name).pb-c.c $(
 CLIENT_WEB_SOURCES := common/wire/http.c common/wire/websocket.c
 CLIENT_SOURCES := $(wildcard client/*.c common/wire/circuit*.c) $(GEN)/session.pb-c.c $(GEN)/account.pb-c.c \
                   $(patsubst %,common/base/%.c,arena buf error memory) $(CLIENT_WEB_SOURCES) \
-                  $(patsubst %,common/wire/%.c,base64 binder body compression field frame json_read json_write layers \
-                                               scalar screen text tls value)
+                  $(patsubst %,common/wire/%.c,base64 binder body compression field flat frame json_read json_write \
+                                               layers scalar screen text tls value)
 CLIENT_OBJECTS := $(CLIENT_SOURCES:%.c=$(BUILD)/obj/pic/%.o)
 
 $(BUILD)/obj/pic/%.o: private PIC := -fPIC -ffunction-sections -fdata-sections

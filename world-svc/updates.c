@@ -8,11 +8,20 @@
 #include "runtime/ticks.h"
 #include "view.pb-c.h"
 #include "wire/body.h"
+#include "wire/flat.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 TY_METRIC(updates_sent, "tyr_view_updates_total", "", "view.Update messages that were sent.");
+
+/* Of view.Update. */
+enum {
+    FIELD_ENTERED = 3,
+    FIELD_MOVED = 4,
+    FIELD_LEFT = 5,
+    FIELD_SHOWN = 6,
+};
 
 /* The members that `entered` and `moved` share, with the closing brace. */
 typedef struct json_spot {
@@ -44,10 +53,11 @@ void update_encode_spot(spot *moved)
     row.entity = moved->serial;
     row.x = moved->at.x;
     row.y = moved->at.y;
-    View__Update piece = VIEW__UPDATE__INIT;
-    piece.n_moved = 1;
-    piece.moved = &(View__Moved *){&row};
-    moved->size_bytes = (uint8_t)view__update__pack(&piece, moved->bytes);
+    ty_buf piece = {0};
+    ty_body_pack_field(&piece, FIELD_MOVED, &row.base);
+    moved->size_bytes = (uint8_t)ty_buf_size(&piece);
+    memcpy(moved->bytes, ty_buf_bytes(&piece), sizeof moved->bytes);
+    ty_buf_release(&piece);
 }
 
 /* In JSON each element follows a comma, and the first of a list loses it. */
@@ -65,14 +75,11 @@ void update_add_entered(update *to, body *entered)
     row.role = entered->viewer ? entered->node->saved->id : 0;
     row.x = spot_of(entered)->at.x;
     row.y = spot_of(entered)->at.y;
-    View__Update piece = VIEW__UPDATE__INIT;
-    piece.n_entered = 1;
-    piece.entered = &(View__Entered *){&row};
     if (to->json) {
         ty_buf_printf(&to->entered, ",{\"role\":\"%" PRIu64 "\",", row.role);
         add_json_spot(&to->entered, entered);
     } else {
-        ty_body_pack(&to->entered, &piece.base);
+        ty_body_pack_field(&to->entered, FIELD_ENTERED, &row.base);
     }
     update_add_shown(to, entered, 0);
     to->counted = true;
@@ -80,13 +87,11 @@ void update_add_entered(update *to, body *entered)
 
 void update_add_left(update *to, uint32_t serial)
 {
-    View__Update piece = VIEW__UPDATE__INIT;
-    piece.n_left = 1;
-    piece.left = &serial;
+    uint8_t piece[6] = {FIELD_LEFT << 3 | PROTOBUF_C_WIRE_TYPE_VARINT};
     if (to->json)
         ty_buf_printf(&to->left, ",%u", serial);
     else
-        ty_body_pack(&to->left, &piece.base);
+        ty_buf_append(&to->left, piece, (size_t)(ty_varint_write(piece + 1, serial) - piece));
     to->counted = true;
 }
 
@@ -123,13 +128,10 @@ void update_add_shown(update *to, body *showing, uint32_t since)
         row.type = (char *)each->type->name;
         row.body_case = VIEW__SHOWN__BODY_BINARY;
         row.binary = (ProtobufCBinaryData){each->size_bytes, each->bytes};
-        View__Update piece = VIEW__UPDATE__INIT;
-        piece.n_shown = 1;
-        piece.shown = &(View__Shown *){&row};
         if (to->json)
             add_text(&to->shown, each->json ? each->json : (each->json = json_of(each, row)));
         else
-            ty_body_pack(&to->shown, &piece.base);
+            ty_body_pack_field(&to->shown, FIELD_SHOWN, &row.base);
         to->counted = true;
     }
 }
@@ -153,7 +155,7 @@ void update_send(update *written, role *to)
     if (!counted && !ty_buf_size(&written->moved))
         return;
     View__Update head = VIEW__UPDATE__INIT;
-    head.tick = ty_ticks_latest(to->world->actor);
+    head.tick = ty_ticks_latest(to->resident.actor);
     head.reset = written->reset;
     if (written->json)
         ty_buf_printf(&written->whole, "{\"tick\":\"%" PRIu64 "\"%s", head.tick, head.reset ? ",\"reset\":true" : "");

@@ -30,13 +30,20 @@ static inline uint8_t *ty_buf_bytes(const ty_buf *buf)
     return buf->block ? buf->block + buf->start : NULL;
 }
 
-/* Appends `size_bytes` for the caller to fill, and returns where they are. */
-static inline uint8_t *ty_buf_extend(ty_buf *buf, size_t size_bytes)
+/* Makes room for `size_bytes`, and returns where the next will go. An extension within that keeps what is put there. */
+static inline uint8_t *ty_buf_reserve(ty_buf *buf, size_t size_bytes)
 {
     if (buf->capacity - buf->end <= size_bytes)
         ty_buf_grow(buf, size_bytes);
+    return buf->block + buf->end;
+}
+
+/* Appends `size_bytes` for the caller to fill, and returns where they are. */
+static inline uint8_t *ty_buf_extend(ty_buf *buf, size_t size_bytes)
+{
+    uint8_t *room = ty_buf_reserve(buf, size_bytes);
     buf->end += size_bytes;
-    return buf->block + buf->end - size_bytes;
+    return room;
 }
 
 static inline void ty_buf_append(ty_buf *buf, const void *bytes, size_t size_bytes)

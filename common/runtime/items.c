@@ -55,11 +55,8 @@ static void set(ty_holdings *holdings, ty_stack stack)
 
 static void append_entry(ty_buf *ledger, Storage__Entry *entry)
 {
-    Storage__Ledger page = STORAGE__LEDGER__INIT;
     entry->at_ms = ty_clock_wall_ms();
-    page.n_entries = 1;
-    page.entries = &entry;
-    ty_body_pack(ledger, &page.base);
+    ty_body_pack_field(ledger, storage__ledger__descriptor.fields->id, &entry->base);
 }
 
 static void enter(ty_ctx *ctx, ty_stack replaced, Storage__Entry *entry)

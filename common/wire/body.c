@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "session.pb-c.h"
+#include "wire/flat.h"
 #include "wire/json.h"
 #include "wire/screen.h"
 #include "wire/text.h"
@@ -11,6 +12,11 @@
 enum {
     MEMORY_FLOOR_BYTES = 1 << 20,
     MEMORY_PER_BYTE = 32,
+};
+
+enum {
+    SHORT_BYTES = 120,      /* the room that a flat message is sure to be offered. Its length takes one byte */
+    FIELD_START_BYTES = 15, /* a key and a length */
 };
 
 typedef struct allowance {
@@ -82,8 +88,12 @@ void *ty_body_create(const ProtobufCMessageDescriptor *type, ty_arena *arena)
 void *ty_body_decode(const ProtobufCMessageDescriptor *type, const ty_message *message, unsigned max_nesting,
                      ty_arena *arena, ty_error *error)
 {
-    void *body = message->flags & TY_FLAG_JSON ? decode_json(type, message, max_nesting, arena, error)
-                                               : decode_binary(type, message, max_nesting, arena, error);
+    bool json = message->flags & TY_FLAG_JSON;
+    void *body = json ? NULL : ty_flat_unpack(type, message->body, message->size_bytes, arena);
+    if (body)
+        return body;
+    body = json ? decode_json(type, message, max_nesting, arena, error)
+                : decode_binary(type, message, max_nesting, arena, error);
     if (!body)
         ty_fail(error, TY_INVALID_ARGUMENT, "%s: %s", type->name, error->message);
     return body;
@@ -91,12 +101,33 @@ void *ty_body_decode(const ProtobufCMessageDescriptor *type, const ty_message *m
 
 void *ty_body_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes, size_t size_bytes, ty_arena *arena)
 {
-    return unpack(type, bytes, size_bytes, &(allowance){arena, SIZE_MAX});
+    void *body = ty_flat_unpack(type, bytes, size_bytes, arena);
+    return body ? body : unpack(type, bytes, size_bytes, &(allowance){arena, SIZE_MAX});
 }
 
 void ty_body_pack(ty_buf *out, const ProtobufCMessage *body)
 {
-    protobuf_c_message_pack(body, ty_buf_extend(out, protobuf_c_message_get_packed_size(body)));
+    uint8_t *room = ty_buf_reserve(out, SHORT_BYTES);
+    size_t size = ty_flat_pack(body, room, SHORT_BYTES);
+    if (size != SIZE_MAX)
+        ty_buf_extend(out, size);
+    else
+        protobuf_c_message_pack(body, ty_buf_extend(out, protobuf_c_message_get_packed_size(body)));
+}
+
+void ty_body_pack_field(ty_buf *out, uint32_t id, const ProtobufCMessage *body)
+{
+    uint8_t *start = ty_buf_reserve(out, FIELD_START_BYTES + SHORT_BYTES);
+    uint8_t *length = ty_varint_write(start, (uint64_t)id << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+    size_t size = ty_flat_pack(body, length + 1, SHORT_BYTES);
+    if (size != SIZE_MAX) {
+        *length = (uint8_t)size;
+        ty_buf_extend(out, (size_t)(length + 1 - start) + size);
+        return;
+    }
+    size = protobuf_c_message_get_packed_size(body);
+    ty_buf_extend(out, (size_t)(ty_varint_write(length, size) - start));
+    protobuf_c_message_pack(body, ty_buf_extend(out, size));
 }
 
 ty_status ty_body_encode(ty_buf *out, const ProtobufCMessage *body, bool json, ty_error *error)

@@ -32,6 +32,9 @@ void *ty_body_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *byte
 /* Appends the binary form, with no call to malloc where `out` has room. */
 void ty_body_pack(ty_buf *out, const ProtobufCMessage *body);
 
+/* The same, as the field `id` of the message that `out` is the start of, or as one more element of that field. */
+void ty_body_pack_field(ty_buf *out, uint32_t id, const ProtobufCMessage *body);
+
 /* Appends the JSON or the binary form. Fails, and appends nothing, only for JSON with a string that is not UTF-8. */
 ty_status ty_body_encode(ty_buf *out, const ProtobufCMessage *body, bool json, ty_error *error);
 

@@ -5,6 +5,8 @@
 #include "tests/suite.h"
 #include "wire/body.h"
 #include "wire/field.h"
+#include "wire/flat.h"
+#include "wire/screen.h"
 #include "wire/text.h"
 
 #include <math.h>
@@ -342,6 +344,79 @@ START_TEST(any_message_survives_both_encodings)
     }
 }
 
+static ProtobufCBinaryData packed_by_protobuf_c(const ProtobufCMessage *body)
+{
+    uint8_t *bytes = ty_arena_alloc(&arena, protobuf_c_message_get_packed_size(body));
+    return (ProtobufCBinaryData){protobuf_c_message_pack(body, bytes), bytes};
+}
+
+static bool has_bytes(ProtobufCBinaryData expected, const uint8_t *bytes, size_t size_bytes)
+{
+    return expected.len == size_bytes && memcmp(expected.data, bytes, size_bytes) == 0;
+}
+
+/* Mostly flat, with zeroes of both signs among its numbers. */
+static BodySample__All *random_flat_message(unsigned *seed)
+{
+    BodySample__All *body = random_message(type, seed, 0);
+    if (rand_r(seed) % 8)
+        body->n_numbers = body->n_texts = body->n_colours = 0;
+    if (rand_r(seed) % 8 == 0)
+        body->a_double = body->a_float = -0.0F;
+    body->flag *= rand_r(seed);
+    return body;
+}
+
+START_TEST(the_short_cut_packs_as_protobuf_c_does_within_its_room)
+{
+    unsigned taken = 0;
+    for (unsigned round = 0; round < 5000; round++) {
+        unsigned seed = round;
+        BodySample__All *body = random_flat_message(&seed);
+        size_t room_bytes = rand_r(&seed) % 160;
+        uint8_t *exact = ty_heap_zeroed(room_bytes, 1);
+        size_t size = ty_flat_pack(&body->base, exact, room_bytes);
+        taken += size != SIZE_MAX;
+        ck_assert_msg(size == SIZE_MAX || has_bytes(packed_by_protobuf_c(&body->base), exact, size), "round %u", round);
+        free(exact);
+
+        BodySample__All parent = BODY_SAMPLE__ALL__INIT;
+        parent.child = body;
+        ty_buf_truncate(&out, 0);
+        ty_body_pack_field(&out, 17, &body->base);
+        ck_assert_msg(has_bytes(packed_by_protobuf_c(&parent.base), ty_buf_bytes(&out), ty_buf_size(&out)), "round %u",
+                      round);
+        ty_arena_release(&arena);
+    }
+    ck_assert(taken > 1000 && taken < 4000);
+}
+
+START_TEST(the_short_cut_unpacks_only_what_the_screen_passes_and_as_protobuf_c_does)
+{
+    unsigned taken = 0;
+    for (unsigned round = 0; round < 20000; round++) {
+        unsigned seed = round;
+        ProtobufCBinaryData wire = packed_by_protobuf_c(&random_flat_message(&seed)->base);
+        for (int damage = rand_r(&seed) % 3; damage && wire.len; damage--)
+            wire.data[rand_r(&seed) % wire.len] ^= 1 << rand_r(&seed) % 8;
+        if (round % 2)
+            wire.len = rand_r(&seed) % (wire.len + 1);
+        uint8_t *exact = ty_heap_copy(wire.data, wire.len);
+        const ProtobufCMessage *flat = ty_flat_unpack(type, exact, wire.len, &arena);
+        free(exact);
+        if (flat) {
+            taken++;
+            ck_assert_int_eq(ty_screen_message(type, wire.data, wire.len, NESTING, &arena, &error), TY_OK);
+            ProtobufCMessage *whole = protobuf_c_message_unpack(type, NULL, wire.len, wire.data);
+            ProtobufCBinaryData again = packed_by_protobuf_c(flat);
+            ck_assert_msg(whole && has_bytes(packed_by_protobuf_c(whole), again.data, again.len), "round %u", round);
+            protobuf_c_message_free_unpacked(whole, NULL);
+        }
+        ty_arena_release(&arena);
+    }
+    ck_assert(taken > 1000 && taken < 19000);
+}
+
 START_TEST(a_damaged_body_is_refused_or_fit_for_a_handler)
 {
     unsigned accepted = 0, refused = 0;
@@ -369,4 +444,6 @@ TY_SUITE("body", &json_is_read_in_every_spelling_and_written_in_one, &bad_json_i
          &both_encodings_nest_equally_deep, &a_flood_of_empty_sub_messages_is_cut_off,
          &proto2_keeps_presence_defaults_and_required_fields, &a_type_without_names_is_refused,
          &text_that_is_not_utf8_fails_a_json_body_but_not_an_error, &any_message_survives_both_encodings,
+         &the_short_cut_packs_as_protobuf_c_does_within_its_room,
+         &the_short_cut_unpacks_only_what_the_screen_passes_and_as_protobuf_c_does,
          &a_damaged_body_is_refused_or_fit_for_a_handler);
