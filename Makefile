@@ -24,11 +24,16 @@ GLIB_INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I gl
 INCLUDES := -Icommon/include -Icommon -I. -isystem $(GEN) $(GLIB_INCLUDES)
 # The test library is made of the same objects as the programs, whose linker takes the indirections out again.
 PIC := -fPIC -ftls-model=initial-exec
-COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=hidden -fstack-protector-strong \
+IS_GCC := $(if $(findstring clang,$(shell $(CC) --version 2>&1)),,yes)
+# gcc would clear a request's structs with `rep stos`, which takes longer to start than libc does to finish.
+FOR_MACHINE := $(if $(filter x86_64,$(shell uname -m)),-fcf-protection $(if $(IS_GCC),-mstringop-strategy=libcall))
+COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=hidden -fno-plt \
+          -fstack-protector-strong -fstack-clash-protection $(FOR_MACHINE) $(WHOLE) \
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
+LINK = $(CC) -pthread -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(or $(WHOLE),-fno-lto) \
+       $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
 WIRE_LIBS := -lprotobuf-c -ljansson -lutf8proc -llz4 -lisal -lsodium -lssl -lcrypto -lwslay -lhttp_parser -lm
-LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lpq -lyaml -ldl -lbacktrace -lcsv -llua5.4 -lglib-2.0 -lcurl
+LIBS := $(WIRE_LIBS) -levent_core -levent_extra -lhiredis -lpq -lyaml -ldl -lbacktrace -lcsv -llua5.4 -lglib-2.0 -lcurl -luring
 
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@';) mkdir -p $(@D);
@@ -87,6 +92,12 @@ $(BUILD)/bin/tyr-gateway: $(call objects,gateway-svc/*.c) $(COMMON) $(MESSAGES)
 $(BUILD)/bin/tyr-login: $(call objects,login-svc/*.c) $(RUNTIME) $(COMMON) $(MESSAGES)
 $(BUILD)/bin/tyr-world: $(call objects,world-svc/*.c) $(RUNTIME) $(COMMON) $(MESSAGES)
 $(BUILD)/bin/tyr-login $(BUILD)/bin/tyr-world: private EXPORT := -rdynamic
+
+# A request passes through some twenty files, so these two are optimised as a whole. The objects also hold ordinary
+# code, which all else links at no such cost. LTO= turns it off.
+LTO ?= $(if $(SANITIZE),,$(if $(IS_GCC),-flto=auto -ffat-lto-objects))
+$(BUILD)/bin/tyr-gateway $(BUILD)/bin/tyr-world $(RUNTIME) \
+    $(call objects,common/base/*.c common/wire/*.c common/net/*.c gateway-svc/*.c world-svc/*.c): private WHOLE := $(LTO)
 
 ## Modules: a folder becomes a shared object. They see the public headers and each other's, and nothing else of Tyr.
 

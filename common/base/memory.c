@@ -7,7 +7,7 @@
 
 enum {
     SMALLEST_SHIFT = 7,
-    LARGEST_CACHED_SHIFT = 20,
+    LARGEST_CACHED_SHIFT = 22,
     CACHED_BYTES_PER_SIZE = 4 << 20,
 };
 

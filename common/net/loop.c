@@ -51,6 +51,7 @@ void ty_loop_destroy(ty_loop *loop)
     close(loop->mailbox.wake_fd);
     pthread_mutex_destroy(&loop->mailbox.lock);
     event_base_free(loop->base);
+    ty_sender_release(&loop->sender);
     free(loop->read_buffer);
     free(loop);
 }

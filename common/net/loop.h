@@ -4,6 +4,7 @@
 #define TY_NET_LOOP_H
 
 #include "base/clock.h"
+#include "net/sender.h"
 
 #include <event2/event.h>
 #include <event2/event_struct.h>
@@ -42,6 +43,7 @@ typedef struct ty_loop {
     unsigned index;
     void *data;           /* the service's state for this thread */
     uint8_t *read_buffer; /* shared by all its sockets, so that an idle one holds none */
+    ty_sender sender;
     uint64_t now_ms;
     struct ty_chores chores, next_chores;
     bool stopped;

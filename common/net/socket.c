@@ -11,6 +11,7 @@
 
 enum {
     HELD_INPUT_BYTES = 8192,
+    MOVED_SHARE = 16,
     LINGER_LOOK_MS = 200,
     LINGER_LOOKS = 15,
 };
@@ -93,13 +94,20 @@ static void on_readable(evutil_socket_t fd, short what, void *data)
     (void)what;
     ty_socket *socket = data;
     uint8_t *bytes = socket->loop->read_buffer;
-    ssize_t size = recv(fd, bytes, socket->ops->read_bytes, 0);
+    /* The start of a message goes before the new bytes, or all those would be copied behind it. */
+    size_t kept = socket->held || socket->offer.queue ? 0 : ty_buf_size(&socket->in);
+    kept = kept <= socket->ops->read_bytes / MOVED_SHARE ? kept : 0;
+    ssize_t size = recv(fd, bytes + kept, socket->ops->read_bytes - kept, 0);
+    if (size > 0 && kept) {
+        memcpy(bytes, ty_buf_bytes(&socket->in), kept);
+        ty_buf_release(&socket->in);
+    }
     if (size == 0 && socket->offer.queue && !socket->held)
         return; /* what came before the end is offered first; the end stays readable */
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         ty_socket_close(socket, size == 0 ? EPIPE : errno);
     if (size > 0)
-        ty_socket_feed(socket, bytes, (size_t)size);
+        ty_socket_feed(socket, bytes, kept + (size_t)size);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *data)
@@ -126,29 +134,63 @@ ty_buf *ty_socket_queue_for_next_turn(ty_socket *socket)
     return &socket->out;
 }
 
+static void send_queues(ty_socket *const *sockets, unsigned count)
+{
+    ty_outgoing sends[TY_SENDER_BATCH];
+    for (unsigned i = 0; i < count; i++)
+        sends[i] = (ty_outgoing){sockets[i]->fd, ty_buf_bytes(&sockets[i]->out), ty_buf_size(&sockets[i]->out)};
+    ty_sender_run(&sockets[0]->loop->sender, sends, count);
+    for (unsigned i = 0; i < count; i++) {
+        ty_socket *socket = sockets[i];
+        ssize_t result = sends[i].result;
+        if (result > 0) {
+            socket->connecting = false;
+            socket->last_write_bytes = (uint32_t)result;
+            socket->written_bytes += (size_t)result;
+            ty_buf_consume(&socket->out, (size_t)result);
+        }
+        if (result < 0 && result != -EAGAIN && result != -EINTR)
+            ty_socket_close(socket, (int)-result);
+        else if (ty_buf_size(&socket->out) && !socket->blocked)
+            wait_until_writable(socket);
+    }
+}
+
+static bool has_output(const ty_socket *socket)
+{
+    return socket->state != TY_SOCKET_CLOSED && ty_buf_size(&socket->out);
+}
+
 void ty_socket_flush(ty_socket *socket)
 {
-    if (socket->state == TY_SOCKET_CLOSED || !ty_buf_size(&socket->out))
-        return;
-    if (socket->carrier) {
+    if (has_output(socket) && socket->carrier)
         socket->carrier->ops->send(socket->carrier, &socket->out);
-        return;
+    else if (has_output(socket))
+        send_queues(&socket, 1);
+}
+
+/* With it go the sockets whose turn to write comes next, which will then find that done. */
+static void flush_with_others(ty_socket *first)
+{
+    ty_socket *sockets[TY_SENDER_BATCH];
+    unsigned count = 0;
+    sockets[count++] = first;
+    ty_chore *next = TAILQ_FIRST(&first->loop->chores);
+    for (unsigned seen = 1; next && seen < TY_SENDER_BATCH; seen++, next = TAILQ_NEXT(next, in_queue)) {
+        ty_socket *other = next->run == first->flush.run ? TY_OWNER(next, ty_socket, flush) : NULL;
+        if (other && !other->carrier && !other->blocked && has_output(other))
+            sockets[count++] = other;
     }
-    ssize_t size = send(socket->fd, ty_buf_bytes(&socket->out), ty_buf_size(&socket->out), MSG_NOSIGNAL);
-    if (size < 0 && errno != EAGAIN && errno != EINTR) {
-        ty_socket_close(socket, errno);
-    } else if (size > 0) {
-        socket->connecting = false;
-        socket->written_bytes += (size_t)size;
-        ty_buf_consume(&socket->out, (size_t)size);
-    }
+    send_queues(sockets, count);
 }
 
 static void end_turn(ty_chore *chore)
 {
     ty_socket *socket = TY_OWNER(chore, ty_socket, flush);
-    if (!socket->blocked)
+    if (socket->carrier)
         ty_socket_flush(socket);
+    else if (!socket->blocked && has_output(socket))
+        flush_with_others(socket);
     if (socket->state == TY_SOCKET_CLOSED) {
         ty_chore_cancel(&socket->flush);
         if (socket->fd >= 0)
@@ -160,10 +202,7 @@ static void end_turn(ty_chore *chore)
             socket->carrier->ops->closed(socket->carrier);
         }
         socket->ops->closed(socket);
-    } else if (ty_buf_size(&socket->out)) {
-        if (!socket->blocked && !socket->carrier)
-            wait_until_writable(socket);
-    } else {
+    } else if (!ty_buf_size(&socket->out)) {
         ty_buf_release(&socket->out);
         if (socket->state == TY_SOCKET_FINISHING && socket->carrier)
             socket->carrier->ops->finish(socket->carrier);

@@ -68,6 +68,7 @@ struct ty_socket {
     int cause; /* once closed: an errno value, or 0 if it was closed on purpose. EPIPE if the peer hung up */
     bool connecting, held, reading, blocked, ended, paused;
     uint8_t linger_looks;
+    uint32_t last_write_bytes; /* the next queue starts with that much room, and so seldom has to grow */
     uint64_t written_bytes;
     struct event readable;
     struct event *writable, *linger; /* rarely needed */
@@ -83,6 +84,8 @@ void ty_socket_connect(ty_socket *connection, ty_loop *loop, const ty_address *a
 static inline ty_buf *ty_socket_queue(ty_socket *socket)
 {
     ty_chore_this_turn(socket->loop, &socket->flush);
+    if (!socket->out.block)
+        ty_buf_grow(&socket->out, socket->last_write_bytes);
     return &socket->out;
 }
 

@@ -4,11 +4,16 @@
 #include "tests/suite.h"
 #include "wire/proxy.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -101,6 +106,56 @@ START_TEST(a_finished_socket_delivers_its_whole_queue_to_a_slow_reader)
     ck_assert_uint_eq(wrong_bytes, 0);
     ck_assert_uint_le(largest_offer, 3 * ops.read_bytes);
     ty_loop_destroy(loop);
+}
+
+/* Returns the sender, which says which way it took. */
+static ty_sender send_to_a_full_a_closed_and_many_ready_sockets(void)
+{
+    enum {
+        FULL = 1,
+        CLOSED = 2,
+        PAIRS = 8
+    };
+    static const char text[] = "abcdefgh", filling[4096];
+    int pairs[PAIRS][2];
+    ty_outgoing sends[PAIRS];
+    for (int i = 0; i < PAIRS; i++) {
+        ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pairs[i]), 0);
+        sends[i] = (ty_outgoing){pairs[i][0], text + i, PAIRS - i};
+    }
+    while (send(pairs[FULL][0], filling, sizeof filling, MSG_DONTWAIT) > 0)
+        continue;
+    close(pairs[CLOSED][1]);
+
+    ty_sender sender = {0};
+    ty_sender_run(&sender, sends, PAIRS);
+
+    for (int i = 0; i < PAIRS; i++) {
+        ck_assert_int_eq(sends[i].result, i == FULL ? -EAGAIN : i == CLOSED ? -EPIPE : PAIRS - i);
+        char arrived[sizeof text] = "";
+        if (sends[i].result > 0 && recv(pairs[i][1], arrived, sizeof arrived, MSG_DONTWAIT) > 0)
+            ck_assert_str_eq(arrived, text + i);
+        ck_assert(*arrived || sends[i].result < 0);
+    }
+    ty_sender_release(&sender);
+    return sender;
+}
+
+START_TEST(one_socket_of_a_batch_neither_blocks_nor_fails_the_others)
+{
+    send_to_a_full_a_closed_and_many_ready_sockets();
+}
+
+START_TEST(a_batch_is_sent_where_io_uring_is_forbidden)
+{
+    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){TY_COUNT(rules), rules}), 0);
+
+    ck_assert(send_to_a_full_a_closed_and_many_ready_sockets().refused);
 }
 
 START_TEST(an_origin_is_an_ipv4_address_or_an_ipv6_network)
@@ -224,4 +279,5 @@ TY_SUITE("net", &a_look_up_without_descriptors_fails_at_once, &a_name_follows_a_
          &a_network_holds_the_addresses_of_its_prefix, &a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused,
          &mail_from_many_threads_arrives_once_and_in_order,
          &a_finished_socket_delivers_its_whole_queue_to_a_slow_reader,
+         &one_socket_of_a_batch_neither_blocks_nor_fails_the_others, &a_batch_is_sent_where_io_uring_is_forbidden,
          &an_origin_is_an_ipv4_address_or_an_ipv6_network);
