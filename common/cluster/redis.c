@@ -55,7 +55,7 @@ struct ty_redis {
 
 /* Arguments, in Redis's own encoding. */
 
-static size_t format_number(uint64_t number, char *end)
+size_t ty_digits_write_before(uint64_t number, char *end)
 {
     size_t size = 0;
     do
@@ -67,7 +67,7 @@ static size_t format_number(uint64_t number, char *end)
 static void write_length(ty_buf *out, char kind, size_t length)
 {
     char text[24] = {[22] = '\r', [23] = '\n'};
-    size_t size = format_number(length, text + 22);
+    size_t size = ty_digits_write_before(length, text + 22);
     text[21 - size] = kind;
     ty_buf_append(out, text + 21 - size, size + 3);
 }
@@ -93,7 +93,7 @@ void ty_args_text(ty_args *args, const char *text)
 void ty_args_number(ty_args *args, uint64_t number)
 {
     char text[20];
-    size_t size = format_number(number, text + sizeof text);
+    size_t size = ty_digits_write_before(number, text + sizeof text);
     ty_args_bytes(args, text + sizeof text - size, size);
 }
 

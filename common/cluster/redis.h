@@ -56,6 +56,9 @@ void ty_args_bytes(ty_args *args, const void *bytes, size_t size_bytes);
 void ty_args_text(ty_args *args, const char *text);
 void ty_args_number(ty_args *args, uint64_t number);
 
+/* Writes up to 20 decimal digits, the last just before `end`, and returns how many. */
+size_t ty_digits_write_before(uint64_t number, char *end);
+
 /* Appends the whole command that runs the script `source`, for a caller that writes to the descriptor itself. */
 void ty_args_write_eval(const ty_redis *redis, const ty_args *args, const char *source, ty_buf *out);
 

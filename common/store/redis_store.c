@@ -2,20 +2,15 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "cluster/redis.h"
+#include "store/redis_batch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #define USERS "store-users"
 
-/* A script blocks Redis while it runs, so a large commit goes as several. They share one sync all the same. */
 enum {
-    SLICE_WRITES = 500,
-    SLICE_BYTES = 4 << 20,
     ROOM_CHECK_MS = 100,
-    WRITE_ARGUMENTS = 9, /* PARTS in commit.lua */
-    POST_ARGUMENTS = 5,  /* POSTINGS there, and the size */
 };
 
 static const char read_script[] =
@@ -332,54 +327,6 @@ static void on_slice(const redisReply *reply, const ty_error *error, void *data)
     free(commit);
 }
 
-static void add_version(ty_args *args, ty_version version)
-{
-    char text[64] = "";
-    if (version.stamp)
-        snprintf(text, sizeof text, "%d:%" PRIu64 ":%" PRIu64, TY_STORE_FORMAT, version.epoch, version.stamp);
-    ty_args_text(args, text);
-}
-
-static void add_post(ty_args *args, const ty_write *write)
-{
-    const ty_waking *waking = write->waking ? write->waking : &(const ty_waking){0};
-    if (write->waking || !write->next.stamp)
-        ty_args_number(args, waking->taken);
-    else
-        ty_args_text(args, "");
-    ty_args_number(args, (write->next.stamp || !write->expected.stamp) && waking->is_full);
-    ty_args_number(args, write->next.stamp ? waking->at_ms : 0);
-    ty_args_bytes(args, waking->last_starts.bytes, waking->taken ? waking->last_starts.size_bytes : 0);
-    for (size_t i = 0; i < write->posting_count; i++) {
-        ty_args_text(args, write->postings[i].to);
-        ty_args_bytes(args, write->postings[i].parcel.bytes, write->postings[i].parcel.size_bytes);
-    }
-}
-
-static void add_write(ty_args *args, const ty_write *write)
-{
-    static const char *const marks[2][2][2] = {{{"", "p"}, {"c", "cp"}}, {{"j", "jp"}, {"jc", "jcp"}}};
-    bool has_post = write->waking || write->posting_count || !write->next.stamp;
-    size_t post_arguments = has_post ? POST_ARGUMENTS + 2 * write->posting_count : 0;
-    ty_args_text(args, write->key);
-    ty_args_text(args, marks[write->joins_previous][write->carries][has_post]);
-    add_version(args, write->expected);
-    add_version(args, write->next);
-    ty_args_text(args, write->guard_key ? write->guard_key : "");
-    ty_args_number(args, write->guard_epoch);
-    ty_args_bytes(args, write->ledger.bytes, write->ledger.size_bytes);
-    ty_args_bytes(args, write->carried.bytes, write->carried.size_bytes);
-    ty_args_number(args, WRITE_ARGUMENTS + 2 * write->part_count + post_arguments);
-    for (size_t i = 0; i < write->part_count; i++) {
-        ty_args_number(args, write->parts[i].id);
-        ty_args_bytes(args, write->parts[i].value.bytes, write->parts[i].value.size_bytes);
-    }
-    if (!has_post)
-        return;
-    add_post(args, write);
-    ty_args_number(args, post_arguments);
-}
-
 static void start_commit(ty_store *base, const ty_write *writes, size_t count, ty_commit_fn done, void *data)
 {
     redis_store *store = (redis_store *)base;
@@ -390,11 +337,7 @@ static void start_commit(ty_store *base, const ty_write *writes, size_t count, t
     commit->count = count;
     for (size_t at = 0; at < count;) {
         ty_args args = {0};
-        size_t first = at;
-        do
-            add_write(&args, &writes[at++]);
-        while (at < count &&
-               (writes[at].joins_previous || (at - first < SLICE_WRITES && ty_buf_size(&args.encoded) < SLICE_BYTES)));
+        at += ty_redis_batch_add(&args, writes + at, count - at);
         commit->slices_left++;
         ty_redis_run_take(store->redis, store->base.full && store->overfills ? overfill_script : commit_script, &args,
                           on_slice, commit);
