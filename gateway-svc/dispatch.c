@@ -172,9 +172,11 @@ void dispatch_request(client *from, const ty_message *message)
         [SESSION__OP__TICKET] = &session__ticket__descriptor,
     };
     /* What a client says about the sender, the encryption or the stream counts for nothing. */
-    ty_message request = *message;
-    request.flags = (message->flags & (TY_FLAG_NUMBERED | TY_FLAG_JSON)) | from->encryption;
-    request.sender = 0;
+    ty_message request = {.opcode = message->opcode,
+                          .flags = (message->flags & (TY_FLAG_NUMBERED | TY_FLAG_JSON)) | from->encryption,
+                          .number = message->number,
+                          .size_bytes = message->size_bytes,
+                          .body = message->body};
     ty_metric_add(&received, 1);
 
     const route *to = &from->shard->routes.by_opcode[request.opcode];

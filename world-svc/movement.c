@@ -8,6 +8,7 @@
 
 enum {
     SEARCHED_TILES = 16384, /* by one search, and after this many a zone starts no other in the same tick */
+    FETCHED_AHEAD = 4,
 };
 
 TY_METRIC(searches, "tyr_path_searches_total", "", "Searches for a way round walls.");
@@ -134,6 +135,8 @@ void movement_tick(scene *in, uint32_t elapsed_ms)
     plan(in);
     for (uint32_t i = in->walk_count; i--;) { /* backwards, as the last takes the place of one that ends */
         walk *own = &in->walks[i];
+        if (i >= FETCHED_AHEAD)
+            __builtin_prefetch(in->walks[i - FETCHED_AHEAD].walker);
         if (own->is_planned && !advance(own, own->speed * (float)elapsed_ms / 1000))
             stop(own->walker);
     }

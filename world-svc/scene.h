@@ -23,6 +23,7 @@ typedef struct body {
     uint32_t spot;          /* its index in the scene's `spots` */
     uint32_t walk;          /* its index in the scene's `walks` plus 1, or 0 */
     bool is_saved;          /* a role's saved state has this position */
+    bool asked_for_save;    /* since it had */
     struct viewer *viewer;  /* a role's */
     struct shown *shown;    /* a list */
     struct json_spot *json; /* made for the first JSON client that sees it */

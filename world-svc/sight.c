@@ -8,6 +8,7 @@ enum {
     LOOK_EVERY_TICKS = 4, /* looking round costs far more than following those in sight */
     SAMPLE_OF_CELL = 128,
     SHOWN_BYTES = 1024,
+    CACHE_LINE_BYTES = 64,
 };
 
 /* So that nobody flickers at the edge of sight, or of a full view: one that is in sight counts as this much nearer, and
@@ -72,17 +73,22 @@ static void tell_marked(const scene *in, const viewer *own, uint32_t index, upda
 
 static void follow(const scene *in, viewer *own, uint32_t count, update *out)
 {
+    if (!count)
+        return;
     size_t before = ty_buf_size(&out->moved);
     uint8_t *start = out->json ? NULL : ty_buf_extend(&out->moved, count * sizeof in->spots->bytes), *end = start;
-    for (uint32_t i = 0; i < count; i++) {
-        const spot *seen = &in->spots[own->known[i].spot];
-        if (seen->marked > own->told)
-            tell_marked(in, own, own->known[i].spot, out);
+    const spot *spots = in->spots; /* copies, or each byte stored would have them read again */
+    const uint32_t told = own->told;
+    for (const acquaintance *each = own->known, *last = each + count; each < last; each++) {
+        const spot *seen = &spots[each->spot];
+        size_t moved_bytes = seen->moved > told ? seen->size_bytes : 0;
+        if (seen->marked > told)
+            tell_marked(in, own, each->spot, out);
         if (start) {
             memcpy(end, seen->bytes, sizeof seen->bytes); /* a fixed size is much the faster */
-            end += seen->moved > own->told ? seen->size_bytes : 0;
-        } else if (seen->moved > own->told) {
-            update_add_json_moved(out, in->tenancies[own->known[i].spot].body);
+            end += moved_bytes;
+        } else if (moved_bytes) {
+            update_add_json_moved(out, in->tenancies[each->spot].body);
         }
     }
     if (start)
@@ -191,6 +197,22 @@ void sight_reset(body *its)
     in->clock++;
 }
 
+/* Between two ticks the kernel's work has emptied the caches, and each viewer is a chain of pointers. */
+static void fetch_ahead(const scene *in, uint32_t index)
+{
+    if (index + 3 >= in->viewer_count)
+        return;
+    const viewer *next = in->viewers[index + 1], *later = in->viewers[index + 2];
+    __builtin_prefetch(in->viewers[index + 3]);
+    __builtin_prefetch(&later->player->seat);
+    __builtin_prefetch(&later->player->resident.saved.frozen);
+    __builtin_prefetch(&later->player->resident.actor);
+    __builtin_prefetch(next->player->seat);
+    __builtin_prefetch(next->player->replay.next, 1);
+    for (uint32_t i = 0; i < next->known_count; i += CACHE_LINE_BYTES / sizeof *next->known)
+        __builtin_prefetch(&next->known[i]);
+}
+
 /* A stream that is on its way to another owner must not grow. */
 void sight_tick(scene *in)
 {
@@ -206,6 +228,7 @@ void sight_tick(scene *in)
         if (!present)
             continue;
         in->at_rest = false;
+        fetch_ahead(in, i);
         if (!own->player->resident.saved.frozen && !ty_link_is_congested(present->peer->link))
             tell(in, own, must_look && (in->round + i) % LOOK_EVERY_TICKS == 0, &out);
     }

@@ -88,8 +88,10 @@ void body_move(body *moved, ty_point to)
     its->moved = stamp(moved->scene);
     update_encode_spot(its);
     ty_grid_move(&moved->scene->grid, moved->spot, to);
-    if (moved->viewer && ty_node_is_active(moved->node))
+    if (moved->viewer && !moved->asked_for_save && ty_node_is_active(moved->node)) {
         ty_commits_save_soon(moved->scene->actor, moved->node->saved);
+        moved->asked_for_save = true;
+    }
 }
 
 void body_mark(body *changed)
@@ -214,6 +216,7 @@ static ty_status save_standing(ty_ctx *ctx)
     if (!its || its->is_saved)
         return TY_OK;
     its->is_saved = true;
+    its->asked_for_save = false;
     View__Standing *standing = ty_edit(ctx, view__standing);
     standing->zone = ty_zone(ctx);
     standing->instance = ty_instance_id(ctx);

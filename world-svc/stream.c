@@ -60,7 +60,7 @@ void stream_send(role *to, const ty_message *push)
 {
     if (to->resident.parting)
         return; /* the stream that the next owner gets has been written */
-    count(to->world->actor, to, push);
+    count(to->resident.actor, to, push);
     send_to_seat(to, push);
 }
 
@@ -71,10 +71,14 @@ static void deliver_reply(ty_actor *actor, const ty_effect *effect, const ty_mes
 
 void stream_reply(role *to, const ty_message *reply)
 {
-    ty_message counted = *reply;
-    counted.flags |= TY_FLAG_COUNTED;
-    ty_effect_follow(to->world->actor, &to->resident.saved,
-                     &(ty_effect){.run = deliver_reply, .target = to->resident.saved.node->handle}, &counted);
+    ty_message counted = {
+        reply->opcode, reply->flags | TY_FLAG_COUNTED, reply->sender, reply->number, reply->size_bytes, reply->body};
+    const ty_saved *saved = &to->resident.saved;
+    if (ty_commits_held_for(&to->resident.actor->commits, saved))
+        ty_effect_follow(to->resident.actor, saved, &(ty_effect){.run = deliver_reply, .target = saved->node->handle},
+                         &counted);
+    else
+        stream_send(to, &counted);
 }
 
 static void deliver_push(ty_actor *actor, const ty_effect *effect, const ty_message *binary)

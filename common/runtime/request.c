@@ -13,18 +13,23 @@ TY_REFUSALS(late_requests, "request_ms");
 TY_REFUSALS(large_replies, "reply_bytes");
 TY_REFUSALS(unqueued_jobs, "queued_jobs");
 
+enum {
+    BLOCK_BYTES = 1024, /* a request, and behind it the start of its arena */
+    ARENA_AT = (sizeof(ty_request) + sizeof(max_align_t) - 1) / sizeof(max_align_t) * sizeof(max_align_t),
+};
+_Static_assert(ARENA_AT < BLOCK_BYTES, "a request fits its block");
+
 ty_request *ty_request_create(ty_actor *actor, const ty_entry *handler, const ty_message *message)
 {
-    size_t size = sizeof(ty_request);
-    ty_request *request = ty_block_acquire(&size);
+    ty_request *request = ty_block_acquire(&(size_t){BLOCK_BYTES});
     memset(request, 0, offsetof(ty_request, ctx));
-    request->block_bytes = size;
     actor->request_count++;
     request->handler = handler->handler;
     request->flags = message->flags;
     request->answer = actor->backend->desc->answer;
     ty_ctx *ctx = &request->ctx;
     ty_ctx_init(ctx, actor, handler->module);
+    ctx->arena = (ty_arena){.next = (uint8_t *)request + ARENA_AT, .free_bytes = BLOCK_BYTES - ARENA_AT};
     ctx->request = request;
     ctx->durable = request->handler->durable;
     ctx->blame.opcode = message->opcode;
@@ -63,7 +68,7 @@ static void free_if_over(ty_request *request)
         return;
     request->ctx.actor->request_count--;
     ty_arena_release(&request->ctx.arena);
-    ty_block_release(request, request->block_bytes);
+    ty_block_release(request, BLOCK_BYTES);
 }
 
 static void keep_open(ty_request *request)

@@ -19,7 +19,6 @@ struct ty_request {
     void *next_data;
     ty_alarm *sleep;
     uint64_t deadline_ms;
-    size_t block_bytes;
     TAILQ_ENTRY(ty_request) in_open;
     LIST_ENTRY(ty_request) in_entity;
     ty_ctx ctx; /* last, as its own end is not cleared */

@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+enum {
+    FETCHED_RINGS = 3, /* a search this small asks for all its cells at once, and so waits for memory only once */
+};
+
 typedef struct member {
     ty_point at;
     uint32_t id;
@@ -103,12 +107,17 @@ static uint32_t read_cell(const cell *read, const ty_grid_query *query, ty_hits 
     uint32_t position = is_crowded ? (uint32_t)((uint64_t)query->turn * most % read->count) : 0;
     float reach = query->radius * query->radius;
     ty_hits_reserve(hits, most);
-    for (uint32_t i = 0; i < read->count && found < most; i++) {
-        const member *each = &read->members[position];
-        float distance = ty_distance_squared(each->at, query->centre);
-        hits->at[hits->count + found] = (ty_hit){each->id, distance}; /* kept or not without a branch */
-        found += (distance <= reach) & (each->flagged | !query->only_flagged);
-        position = position + 1 == read->count ? 0 : position + 1;
+    /* Copies, or each store of a hit would have them read again. */
+    const cell own = *read;
+    const ty_point centre = query->centre;
+    const bool takes_all = !query->only_flagged;
+    ty_hit *out = hits->at + hits->count;
+    for (uint32_t i = 0; i < own.count && found < most; i++) {
+        const member *each = &own.members[position];
+        float distance = ty_distance_squared(each->at, centre);
+        out[found] = (ty_hit){each->id, distance}; /* kept or not without a branch */
+        found += (distance <= reach) & (each->flagged | takes_all);
+        position = position + 1 == own.count ? 0 : position + 1;
     }
     hits->count += found;
     return is_crowded && found == most ? (read->count + most - 1) / most : 1;
@@ -134,6 +143,9 @@ uint32_t ty_grid_find(const ty_grid *grid, const ty_grid_query *query, ty_hits *
     int rings = TY_MAX(TY_MAX(column - west, east - column), TY_MAX(row - north, south - row));
     size_t first = hits->count;
     uint32_t turns = 1;
+    for (int y = north; y <= south && rings <= FETCHED_RINGS; y++)
+        for (int x = west; x <= east; x++)
+            __builtin_prefetch(grid->cells[y * grid->columns + x].members);
     for (int ring = 0; ring <= rings; ring++) {
         for (int y = TY_MAX(row - ring, north); y <= TY_MIN(row + ring, south); y++) {
             for (int x = column - ring; x <= column + ring; x += abs(y - row) == ring ? 1 : 2 * ring) {

@@ -63,8 +63,9 @@ static inline uint64_t ty_envelope_channel(const ty_envelope *envelope, uint32_t
 /* Appends a header, and returns the room for what follows it. */
 static inline uint8_t *ty_envelope_start(ty_buf *out, uint32_t count, size_t size_bytes)
 {
-    uint32_t header[] = {htole32((uint32_t)size_bytes), htole32(count)};
-    return (uint8_t *)memcpy(ty_buf_extend(out, sizeof header + size_bytes), header, sizeof header) + sizeof header;
+    uint8_t *header = ty_buf_extend(out, TY_ENVELOPE_HEADER_BYTES + size_bytes);
+    ty_le32_pair_write(header, (uint32_t)size_bytes, count);
+    return header + TY_ENVELOPE_HEADER_BYTES;
 }
 
 static inline void ty_envelope_write(ty_buf *out, const uint64_t *channels, uint32_t count, const ty_message *message)

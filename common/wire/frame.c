@@ -151,7 +151,8 @@ void ty_frame_reader_release(ty_frame_reader *reader)
     *reader = (ty_frame_reader){0};
 }
 
-static void write_frame(ty_buf *out, const ty_message *message, unsigned flags, const uint8_t *body, size_t size_bytes)
+static inline void write_frame(ty_buf *out, const ty_message *message, unsigned flags, const uint8_t *body,
+                               size_t size_bytes)
 {
     size_t length = extra_bytes(flags) + size_bytes, summed = body_offset(flags) + size_bytes;
     uint8_t *frame = ty_buf_extend(out, HEADER_BYTES + length);
@@ -179,6 +180,10 @@ static void write_frames(ty_buf *out, const ty_message *message, unsigned flags,
 void ty_frame_write(ty_buf *out, const ty_message *message, unsigned compressions)
 {
     unsigned flags = message->flags & ~(unsigned)(TY_FLAG_COMPRESSION | TY_FLAG_MORE), compression = 0;
+    if (!compressions && message->size_bytes <= LONGEST_LENGTH - extra_bytes(flags)) {
+        write_frame(out, message, flags, message->body, message->size_bytes);
+        return;
+    }
     ty_buf encoded = {0};
     if (compressions)
         compression = ty_compression_encode(&encoded, message->body, message->size_bytes, compressions);

@@ -21,11 +21,15 @@ static inline size_t ty_packed_size(const ty_message *message)
     return TY_PACKED_HEADER_BYTES + (size_t)message->size_bytes;
 }
 
+static inline void ty_le32_pair_write(uint8_t *at, uint32_t first, uint32_t second)
+{
+    memcpy(at, &(uint64_t){htole64((uint64_t)second << 32 | first)}, sizeof(uint64_t));
+}
+
 static inline void ty_packed_write_header(uint8_t *at, const ty_message *message)
 {
-    uint32_t header[] = {htole32(message->size_bytes), htole32(message->number), htole32(message->sender),
-                         htole32(message->opcode | (uint32_t)message->flags << 16)};
-    memcpy(at, header, sizeof header);
+    ty_le32_pair_write(at, message->size_bytes, message->number);
+    ty_le32_pair_write(at + 8, message->sender, message->opcode | (uint32_t)message->flags << 16);
 }
 
 static inline void ty_packed_write(uint8_t *at, const ty_message *message)
