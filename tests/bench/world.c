@@ -23,6 +23,7 @@ enum {
     NEW_GOAL_MS = 3000,
     TICK_MS = 50,
     SETTLE_MS = 2000,
+    DECODED_ONE_IN = 31,
     LEAST_IN_SIGHT = 45,
     LEAST_WALKING_PERCENT = 90,
 };
@@ -103,6 +104,40 @@ static void on_reply(ty_crowd *crowd, ty_player *player, const ty_message *reply
                       crowd->server->dir);
 }
 
+/* The fields of a view.Update. */
+enum {
+    TICK = 1,
+    ENTERED = 3,
+    MOVED,
+    LEFT,
+    FIELDS = 7
+};
+
+typedef struct summary {
+    uint64_t tick, counts[FIELDS];
+} summary;
+
+/* Decoding every update in full would take the generator's whole core. */
+static bool summarise(const ty_message *push, summary *update)
+{
+    *update = (summary){0};
+    for (const uint8_t *at = push->body, *end = at + push->size_bytes; at < end;) {
+        unsigned key = *at++, field = key >> 3;
+        uint64_t value = 0;
+        for (unsigned shift = 0, more = true; more && at < end && shift < 64; shift += 7) {
+            value |= (uint64_t)(*at & 0x7F) << shift;
+            more = *at++ & 0x80;
+        }
+        bool is_prefixed = (key & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+        if (!field || field >= FIELDS || (is_prefixed && (field == LEFT || value > (size_t)(end - at))))
+            return false;
+        at += is_prefixed ? value : 0;
+        update->tick = field == TICK ? value : update->tick;
+        update->counts[field]++;
+    }
+    return true;
+}
+
 /* A player's `done` is the number in its sight. As all walk, a tick that nobody hears of was left out. */
 static void on_push(ty_crowd *crowd, ty_player *player, const ty_message *push)
 {
@@ -113,15 +148,18 @@ static void on_push(ty_crowd *crowd, ty_player *player, const ty_message *push)
     all->bytes += push->size_bytes;
     if (crowd->server->kind != TY_SERVER_TYR)
         return;
-    const View__Update *update = ty_body_unpack(&view__update__descriptor, push->body, push->size_bytes, &all->arena);
-    if (!update || update->n_left + update->n_moved > player->done)
+    summary update;
+    bool is_sound = summarise(push, &update) && update.counts[LEFT] + update.counts[MOVED] <= player->done;
+    if (is_sound && all->updates % DECODED_ONE_IN == 0)
+        is_sound = ty_body_unpack(&view__update__descriptor, push->body, push->size_bytes, &all->arena);
+    if (!is_sound)
         ty_bench_fail("player %u got a view.Update that does not fit what it had in sight", player->index);
-    player->done += update->n_entered - update->n_left;
+    player->done += update.counts[ENTERED] - update.counts[LEFT];
     all->in_sight += player->done;
-    all->walking += update->n_moved + update->n_entered;
-    if (all->tick && update->tick > all->tick)
-        all->missed_ticks += update->tick - all->tick - 1;
-    all->tick = TY_MAX(all->tick, update->tick);
+    all->walking += update.counts[MOVED] + update.counts[ENTERED];
+    if (all->tick && update.tick > all->tick)
+        all->missed_ticks += update.tick - all->tick - 1;
+    all->tick = TY_MAX(all->tick, update.tick);
     ty_arena_release(&all->arena);
 }
 
