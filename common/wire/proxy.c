@@ -17,6 +17,8 @@ enum {
     PROXIED = 0x21,
     TCP_OVER_IPV4 = 0x11,
     TCP_OVER_IPV6 = 0x21,
+    LAST_FAMILY = 3,
+    LAST_TRANSPORT = 2,
     EXTRA_HEADER_BYTES = 3, /* type, and length: 2 */
     EXTRA_SSL = 0x20,
     CLIENT_USED_SSL = 0x01,
@@ -59,8 +61,8 @@ static ty_proxy_result read_binary(const uint8_t *bytes, size_t size_bytes, ty_p
     size_t length = (size_t)bytes[14] << 8 | bytes[15];
     size_t addresses_bytes = command == LOCAL ? 0 : family == TCP_OVER_IPV4 ? 12 : family == TCP_OVER_IPV6 ? 36 : 0;
     header->size_bytes = FIXED_BYTES + length;
-    if ((command != LOCAL && command != PROXIED) || length < addresses_bytes ||
-        header->size_bytes > TY_PROXY_HEADER_BYTES)
+    bool is_specified = command == PROXIED && family >> 4 <= LAST_FAMILY && (family & 0x0F) <= LAST_TRANSPORT;
+    if ((command != LOCAL && !is_specified) || length < addresses_bytes || header->size_bytes > TY_PROXY_HEADER_BYTES)
         return TY_PROXY_BROKEN;
     if (size_bytes < header->size_bytes)
         return TY_PROXY_INCOMPLETE;

@@ -208,11 +208,15 @@ START_TEST(a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused)
         HEADER("PROXY UNKNOWN\r\n", ""),
         HEADER(SIGNATURE "\x21\x11\0\x0f\xc0\0\2\1\xc0\0\2\2\0\1\0\2\4\0\0", "192.0.2.1"),
         HEADER(SIGNATURE "\x20\0\0\0", ""),
+        HEADER(SIGNATURE "\x20\xff\0\0", ""),
+        HEADER(SIGNATURE "\x21\0\0\0", ""),
         HEADER("PROXY TCP4 2001:db8::1 ::1 1 2\r\n", NULL),
         HEADER("PROXY TCP4 192.0.2.1\r\n", NULL),
         HEADER(SIGNATURE "\x21\x21\0\x0c", NULL),
         HEADER(SIGNATURE "\x21\x11\xff\xff", NULL),
         HEADER(SIGNATURE "\x31\x11\0\x0c", NULL),
+        HEADER(SIGNATURE "\x21\x41\0\0", NULL),
+        HEADER(SIGNATURE "\x21\x13\0\0", NULL),
         HEADER("T", NULL),
     };
     for (size_t i = 0; i < TY_COUNT(headers); i++) {
