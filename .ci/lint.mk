@@ -25,8 +25,9 @@ $(LINT)/%.shellcheck: %
 	$(call say,SHELL) shellcheck --external-sources $< && touch $@
 
 .PHONY: lint lint-files format
-lint: ## check the formatting, and run clang-tidy, shellcheck, eslint and tsc
+lint: ## check the formatting and the direction of includes, and run clang-tidy, shellcheck, eslint and tsc
 	$(call need,build test lint)
+	@.ci/layers.sh
 	@$(MAKE) --keep-going --output-sync lint-files
 
 lint-files: $(C_FILES:%=$(LINT)/%.format) $(SCRIPTS:%=$(LINT)/%.shellcheck) \
