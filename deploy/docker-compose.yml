@@ -106,7 +106,37 @@ services:
     volumes: ["prometheus:/var/lib/prometheus"]
     healthcheck: {<<: *health, test: [CMD, admin-get, "9090", /-/ready]}
 
+  # It has no account: whoever reaches its port can look, and change nothing.
+  grafana:
+    <<: *container
+    profiles: [monitoring]
+    image: ${GRAFANA_IMAGE:-grafana/grafana:12.3.3}
+    ports: ["${PUBLISH_GRAFANA:-127.0.0.1:3000}:3000"]
+    environment:
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
+      GF_SECURITY_DISABLE_GRAVATAR: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/tyr.json
+    volumes:
+      - grafana:/var/lib/grafana
+      - ./monitoring/dashboard.json:/etc/grafana/dashboards/tyr.json:ro
+      - ./monitoring/grafana-dashboards.yml:/etc/grafana/provisioning/dashboards/tyr.yml:ro
+      - ./monitoring/grafana-sources.yml:/etc/grafana/provisioning/datasources/tyr.yml:ro
+    tmpfs: [/tmp]
+    depends_on: [prometheus]
+    healthcheck: {<<: *health, test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]}
+
 volumes:
+  grafana:
   prometheus:
   postgres:
   redis:

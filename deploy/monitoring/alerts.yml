@@ -64,6 +64,18 @@ groups:
         labels: {severity: page}
         annotations: {summary: "{{ $labels.instance }} turns players away: {{ $labels.reason }}."}
 
+      - alert: TyrPlayersQueue
+        expr: sum(tyr_gateway_queued_players) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "The login queue has not been empty for ten minutes: {{ $value }} wait."}
+
+      - alert: TyrQueueFull
+        expr: sum(rate(tyr_refusals_total{reason="queue_length"}[5m])) > 0.1
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "The login queue is full, and turns players away."}
+
       - alert: TyrLogLosesLines
         expr: >-
           increase(tyr_refusals_total{reason="log_queue_bytes"}[10m]) > 0

@@ -23,6 +23,8 @@ tests:
       - {series: 'tyr_refusals_total{job="gateway", instance="g", reason="silence_ms"}', values: 0+600x20}
       - {series: 'tyr_log_write_failures_total{job="world", instance="w"}', values: 0x20}
       - {series: 'tyr_refusals_total{job="gateway", instance="g", reason="admin_token"}', values: 0+1x20}
+      - {series: 'tyr_gateway_queued_players{job="gateway", instance="g"}', values: 0x4 30x7 0x7}
+      - {series: 'tyr_refusals_total{job="gateway", instance="g", reason="queue_length"}', values: 0x9 5x10}
       - {series: 'tyr_gateway_certificate_expiry_timestamp_seconds{job="gateway", instance="g"}', values: 0x20}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[20m])', eval_time: 20m, exp_samples: []}
@@ -49,6 +51,9 @@ tests:
       - {series: 'tyr_log_write_failures_total{job="world", instance="w"}', values: 0+600x20}
       - {series: 'tyr_refusals_total{job="gateway", instance="g", reason="admin_token"}', values: 0+600x20}
       - {series: 'tyr_gateway_certificate_expiry_timestamp_seconds{job="gateway", instance="g"}', values: 86400x20}
+      - {series: 'tyr_gateway_queued_players{job="gateway", instance="g"}', values: 30x7 0x12}
+      - {series: 'tyr_gateway_queued_players{job="gateway", instance="h"}', values: 0x7 12x12}
+      - {series: 'tyr_refusals_total{job="gateway", instance="g", reason="queue_length"}', values: 0+60x20}
     alert_rule_test:
       - alertname: TyrServiceMissing
         eval_time: 15m
@@ -100,6 +105,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, job: gateway, instance: g, reason: connections}
             exp_annotations: {summary: "g turns players away: connections."}
+      - alertname: TyrPlayersQueue
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The login queue has not been empty for ten minutes: 12 wait."}
+      - alertname: TyrQueueFull
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: "The login queue is full, and turns players away."}
       - alertname: TyrLogLosesLines
         eval_time: 15m
         exp_alerts:
