@@ -37,6 +37,17 @@ test-integration: $(INTEGRATION_RUNS) ## run the integration tests; test-integra
 $(INTEGRATION_RUNS): test-integration-%: $(BUILD)/tests/integration/%_test all $(TEST_MODULES)
 	@$(IN_MEMORY) $< >$<.out 2>&1; status=$$?; cat $<.out; exit $$status
 
+# Valkey installs itself under Redis's names too.
+VALKEY := $(abspath $(BUILD))/valkey
+$(VALKEY)/bin/redis-server:
+	micromamba create --quiet --yes --prefix $(VALKEY) --override-channels --channel conda-forge valkey-server
+
+.PHONY: test-valkey
+test-valkey: $(VALKEY)/bin/redis-server ## run the integration tests, or SUITES='…', with Valkey in place of Redis; needs micromamba
+	$(call need,build run test postgres monitor)
+	@$< --version | grep Valkey
+	@PATH="$(VALKEY)/bin:$$PATH" $(MAKE) $(or $(SUITES:%=test-integration-%),test-integration)
+
 # Apart from the others, because Mono cannot load a library that was built with a sanitizer.
 CSHARP_TEST := $(BUILD)/tests/csharp/csharp_test
 $(CSHARP_TEST): $(call objects,tests/csharp/*.c) $(HARNESS) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
