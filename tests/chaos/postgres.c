@@ -1,5 +1,6 @@
 #include "tests/chaos/postgres.h"
 
+#include "base/clock.h"
 #include "base/install.h"
 #include "base/memory.h"
 #include "tests/chaos/cluster.h"
@@ -16,12 +17,14 @@
 
 enum {
     LOOK_AGAIN_US = 10000,
+    PING_AGAIN_MS = 100, /* each ping is a new process of the server's, which takes time from its recovery */
 };
 
 /* Not beside the build, which the server's user may not reach, nor in /tmp, which may be in memory. */
 static struct {
     char dir[32], port[8], url[80];
     pid_t pid, listed_pid;
+    uint64_t ping_ms;
     bool may_end;
 } server = {.dir = "/var/tmp/tyr-chaos-XXXXXX"};
 
@@ -71,7 +74,11 @@ void ty_chaos_postgres_watch(void)
             ty_chaos_fail("PostgreSQL has ended");
         launch();
     }
-    if (server.pid && server.pid != server.listed_pid && PQping(server.url) == PQPING_OK) {
+    if (!server.pid || server.pid == server.listed_pid || ty_clock_ms() < server.ping_ms)
+        return;
+    PGPing answer = PQping(server.url);
+    server.ping_ms = ty_clock_ms() + PING_AGAIN_MS;
+    if (answer == PQPING_OK) {
         server.listed_pid = server.pid;
         server.may_end = false;
     }
