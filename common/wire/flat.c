@@ -186,6 +186,8 @@ void *ty_flat_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *byte
 {
     if (type->n_fields && !is_single(type->fields)) /* which also keeps out proto2, and so required fields */
         return NULL;
+    if (!type->message_init) /* a type of schema.c */
+        return NULL;
     char *message = ty_arena_alloc(arena, type->sizeof_message);
     type->message_init((ProtobufCMessage *)(void *)message);
     for (const uint8_t *at = bytes, *end = size_bytes ? bytes + size_bytes : bytes; at < end;) {
