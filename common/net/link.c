@@ -9,6 +9,7 @@
 
 enum {
     HANDSHAKE_BYTES = 1024,
+    HANDSHAKE_NESTING = 2,
     BEATS_IN_SILENCE = 10,
     LONGEST_BEAT_MS = 250, /* so that a peer with a shorter lease hears enough of them too */
     LOBBY_LINKS = 1024,
@@ -184,6 +185,14 @@ static ty_status shake_hands(ty_link *link, const Link__Control *control)
 
 /* Traffic. */
 
+/* Until it has proven the secret, the peer is a stranger. */
+static const Link__Control *decode_control(const ty_link *link, const ty_message *packed, ty_arena *arena)
+{
+    if (link->stage == TY_LINK_OPEN)
+        return ty_body_unpack(&link__control__descriptor, packed->body, packed->size_bytes, arena);
+    return ty_body_decode(&link__control__descriptor, packed, HANDSHAKE_NESTING, arena, &(ty_error){0});
+}
+
 static ty_status on_envelope(ty_link *link, const ty_envelope *envelope)
 {
     if (envelope->count && link->stage == TY_LINK_OPEN) {
@@ -191,9 +200,7 @@ static ty_status on_envelope(ty_link *link, const ty_envelope *envelope)
         return TY_OK;
     }
     ty_arena arena = {0};
-    const ty_message *packed = &envelope->message;
-    const Link__Control *control =
-        envelope->count ? NULL : ty_body_unpack(&link__control__descriptor, packed->body, packed->size_bytes, &arena);
+    const Link__Control *control = envelope->count ? NULL : decode_control(link, &envelope->message, &arena);
     ty_status status = TY_OK;
     if (!control)
         status = ty_fail(&link->problem, TY_INVALID_ARGUMENT, "a control message does not decode");

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "net/link.h"
 #include "net/resolver.h"
 #include "net/socket.h"
 #include "tests/suite.h"
@@ -279,9 +280,35 @@ START_TEST(a_look_up_without_descriptors_fails_at_once)
     ty_loop_destroy(resolver.loop);
 }
 
+static void stop_when_readable(evutil_socket_t fd, short what, void *data)
+{
+    (void)fd;
+    (void)what;
+    ty_loop_stop(data);
+}
+
+START_TEST(a_link_checks_what_comes_before_the_proof_as_it_would_a_players_body)
+{
+    int ends[2];
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    loop = ty_loop_create(0);
+    ty_link_config config = {.silence_ms = UINT32_MAX, .queue_bytes = 4096, .loops = &loop, .loop_count = 1};
+    ty_link_accept(&config, ends[0]);
+    static const char failed_with_no_text[] = "\7\0\0\0\0\0\0\0\x3a\5\x08\x10\x12\1\xff";
+    ck_assert_int_gt(write(ends[1], failed_with_no_text, sizeof failed_with_no_text - 1), 0);
+
+    event_base_once(loop->base, ends[1], EV_READ, stop_when_readable, loop, NULL);
+    ty_loop_run(loop);
+
+    char answer[256];
+    ssize_t size = read(ends[1], answer, sizeof answer);
+    ck_assert(size > 0 && memmem(answer, size, "does not decode", strlen("does not decode")));
+}
+
 TY_SUITE("net", &a_look_up_without_descriptors_fails_at_once, &a_name_follows_a_change_to_the_hosts_file,
          &a_network_holds_the_addresses_of_its_prefix, &a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused,
          &mail_from_many_threads_arrives_once_and_in_order,
          &a_finished_socket_delivers_its_whole_queue_to_a_slow_reader,
          &one_socket_of_a_batch_neither_blocks_nor_fails_the_others, &a_batch_is_sent_where_io_uring_is_forbidden,
-         &an_origin_is_an_ipv4_address_or_an_ipv6_network);
+         &an_origin_is_an_ipv4_address_or_an_ipv6_network,
+         &a_link_checks_what_comes_before_the_proof_as_it_would_a_players_body);
