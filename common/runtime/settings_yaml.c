@@ -136,12 +136,12 @@ static ty_status read_value(reading *run, ty_value *value, unsigned level)
         TY_TRY(next_event(run));
         if (run->event.type == YAML_MAPPING_END_EVENT || run->event.type == YAML_SEQUENCE_END_EVENT)
             return TY_OK;
+        if (value->kind == TY_VALUE_MAP && run->event.type != YAML_SCALAR_EVENT)
+            return refuse(run, "a key must be a name, not a list or a map");
         ty_value *item = ty_value_add(run->arena, value, NULL, TY_VALUE_NULL);
         item->source = run->source;
         item->line = line_of(run, run->event.start_mark);
         if (value->kind == TY_VALUE_MAP) {
-            if (run->event.type != YAML_SCALAR_EVENT)
-                return refuse(run, "a key must be a name, not a list or a map");
             item->name = copy_scalar(run);
             TY_TRY(next_event(run));
         }

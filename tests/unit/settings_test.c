@@ -264,9 +264,18 @@ START_TEST(a_later_refusal_points_at_the_value_or_the_nearest_key_above_it)
     }
 }
 
+START_TEST(a_variable_that_is_refused_half_way_leaves_no_key_without_a_name)
+{
+    must_load(WITH_SAMPLE, ENVIRONMENT("TYR_MODULES__SAMPLE={[a]: 1}"));
+    expect_refused(bind_sample(), "TYR_MODULES__SAMPLE: ", "a key must be a name");
+    ty_settings_refuse(settings, "modules.sample.text", "is wrong", &error);
+    ck_assert_str_eq(error.message, "TYR_MODULES__SAMPLE: modules.sample.text: is wrong");
+}
+
 TY_SUITE("settings", &without_a_file_every_section_has_its_defaults, &a_file_reads_the_same_however_it_was_saved,
          &a_mistake_is_named_with_its_file_and_line, &a_file_is_bounded_in_size_and_depth_and_must_exist,
          &an_error_never_repeats_a_secret, &the_environment_overrides_the_file,
          &a_mistake_in_the_environment_names_its_variable, &a_path_is_relative_to_whatever_gave_it,
          &a_module_gets_its_own_section_by_its_own_types, &a_mistake_in_a_modules_section_is_named_when_it_loads,
-         &a_later_refusal_points_at_the_value_or_the_nearest_key_above_it);
+         &a_later_refusal_points_at_the_value_or_the_nearest_key_above_it,
+         &a_variable_that_is_refused_half_way_leaves_no_key_without_a_name);
