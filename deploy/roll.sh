@@ -11,6 +11,7 @@ fi
 
 for service; do
     mapfile -t old < <($COMPOSE ps --quiet "$service")
+    ((${#old[@]})) || { echo "The stack runs no $service." >&2 && exit 1; }
     $COMPOSE up --detach --no-build --no-deps --no-recreate --scale "$service=$((2 * ${#old[@]}))" "$service"
     mapfile -t new < <($COMPOSE ps --quiet "$service" | grep -vxFf <(printf '%s\n' "${old[@]}"))
     deadline=$((SECONDS + 120))
@@ -24,6 +25,11 @@ for service; do
         sleep 0.5
     done
     for container in "${old[@]}"; do
-        docker stop "$container" | xargs docker rm >/dev/null
+        docker stop "$container" >/dev/null
+        if [[ $(docker inspect --format '{{.State.ExitCode}}' "$container") != 0 ]]; then
+            docker logs --tail 20 "$container" >&2
+            echo "An old $service did not drain. Its players resume as after a crash." >&2
+        fi
+        docker rm "$container" >/dev/null
     done
 done

@@ -16,27 +16,28 @@ scale() {
     settle "with $gateways gateways and $worlds worlds"
 }
 
-# value CONTAINER PORT METRIC
+# value CONTAINER PORT METRIC, which must be there.
 value() {
-    docker exec "$1" admin-get "$2" /metrics | awk -v name="$3" '$1 == name { sum += $2 } END { print sum + 0 }'
+    docker exec "$1" admin-get "$2" /metrics | awk -v name="$3" '$1 == name { print $2; found = 1 } END { exit !found }'
 }
 
 # sum SERVICE PORT METRIC [LEFT_OUT]
 sum() {
-    local container total=0
+    local container one total=0
     for container in $(containers "$1"); do
-        [[ $container == "${4:-}" ]] || total=$((total + $(value "$container" "$2" "$3")))
+        [[ $container != "${4:-}" ]] || continue
+        one=$(value "$container" "$2" "$3") || return
+        total=$((total + one))
     done
     echo $total
 }
 
 # Whether every bot is in a world other than $1, and those worlds are saving.
 all_play() {
-    local before
-    before=$(sum world 7021 tyr_commits_total "${1:-}")
-    (($(sum gateway 7004 tyr_gateway_sessions) == BOTS * ${#crowds[@]} &&
-        $(sum world 7021 tyr_world_roles "${1:-}") >= BOTS * ${#crowds[@]} &&
-        $(sum world 7021 tyr_commits_total "${1:-}") > before))
+    local before sessions roles after bots=$((BOTS * ${#crowds[@]}))
+    before=$(sum world 7021 tyr_commits_total "${1:-}") && sessions=$(sum gateway 7004 tyr_gateway_sessions) &&
+        roles=$(sum world 7021 tyr_world_roles "${1:-}") && after=$(sum world 7021 tyr_commits_total "${1:-}") &&
+        ((sessions == bots && roles >= bots && after > before))
 }
 
 settle() {
@@ -45,14 +46,27 @@ settle() {
     ((${#crowds[@]} == 0)) || check --eventually "all play $1" all_play
 }
 
-busiest_world() {
+# busiest SERVICE PORT METRIC
+busiest() {
     local container
-    for container in $(containers world); do
-        echo "$(value "$container" 7021 tyr_world_roles) $container"
+    for container in $(containers "$1"); do
+        echo "$(value "$container" "$2" "$3") $container"
     done | sort -rn | awk 'NR == 1 { print $2 }'
 }
 
-# Whether the world $1 has been left with no player, and the others have them all.
+busiest_world() {
+    busiest world 7021 tyr_world_roles
+}
+
+# each_has SERVICE PORT METRIC
+each_has() {
+    local container
+    for container in $(containers "$1"); do
+        (($(value "$container" "$2" "$3"))) || return
+    done
+}
+
+# Whether the worlds other than $1 have all players, and there have been more than $2 interruptions.
 has_lost_its_players() {
     all_play "$1" && (($(sum gateway 7004 tyr_gateway_interruptions_total) > $2))
 }
@@ -80,8 +94,10 @@ cut_off_from() {
     settle "after that is healed"
 }
 
+# kill_and_restart SERVICE CONTAINER. Docker does not restart what it was told to kill.
 kill_and_restart() {
     docker kill "$2" >/dev/null
+    [[ $1 == redis ]] || check --eventually "all play without the killed $1" all_play
     docker start "$2" >/dev/null
     settle "after a $1 was killed"
 }
@@ -91,15 +107,27 @@ runs_only() {
     [[ $(inspect_all '{{.Config.Image}}' "${services[@]}") == "$1" ]]
 }
 
+# Whether the four that were killed are all that ended badly: none crashed, and each that was stopped drained.
+only_the_killed_failed() {
+    [[ $(grep -v ' 0$' "$ends" | sort | tee /dev/stderr | xargs) == "gateway 137 login 137 redis 137 world 137" ]]
+}
+
+ends=$(mktemp)
+docker events --filter "label=com.docker.compose.project=$COMPOSE_PROJECT_NAME" --filter event=die \
+    --format '{{index .Actor.Attributes "com.docker.compose.service"}} {{.Actor.Attributes.exitCode}}' >"$ends" &
+watcher=$!
+trap 'status=$?; kill $watcher; rm "$ends"; clean_up $status' EXIT
+
 scale 1 1
 add_bots tcp 7000 books
 add_bots wss 7002 play
 settle "at the start"
 scale 4 3
+check --eventually "the new worlds take zones" each_has world 7021 tyr_world_zones
 kill_and_restart world "$(busiest_world)"
-for service in gateway login redis; do
-    kill_and_restart $service "$(containers $service | tail -1)"
-done
+kill_and_restart gateway "$(busiest gateway 7004 tyr_gateway_sessions)"
+kill_and_restart login "$(containers login)"
+kill_and_restart redis "$(containers redis)"
 cut_off_from redis
 cut_off_from gateway
 
@@ -111,6 +139,7 @@ COMPOSE=$COMPOSE ./roll.sh login world gateway
 settle "after a new image was rolled out"
 check "every service runs the new image" runs_only $next
 scale 1 3
+check "no container failed by itself, and none failed to drain" only_the_killed_failed
 
 docker stop --time 60 "${crowds[@]}" >/dev/null
 check "the books are right" exited_cleanly "${crowds[@]}"

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # For the tests that run a compose stack of their own, which is removed when they end.
+# shellcheck source=tests/checks.sh
+. "$(dirname "$0")/checks.sh"
 cd "$(dirname "$0")/../deploy" || exit
 
 export COMPOSE_PROJECT_NAME=tyr-test-$$
@@ -14,7 +16,6 @@ BOTS=30
 crowds=()
 stack=()
 images=()
-passed=0
 
 if [[ -z ${COMPOSE:-} ]] && docker compose version >/dev/null 2>&1; then
     COMPOSE="docker compose"
@@ -27,8 +28,9 @@ compose() {
     $COMPOSE "$@"
 }
 
+# clean_up STATUS
 clean_up() {
-    local status=$? crowd
+    local status=$1 crowd
     set +e
     ((status == 0)) || compose logs --no-color --tail 40
     for crowd in "${crowds[@]}"; do
@@ -38,35 +40,13 @@ clean_up() {
     compose --profile monitoring down --volumes --timeout 1 2>/dev/null
     ((${#images[@]} == 0)) || docker rmi "${images[@]}" >/dev/null
     echo "compose: $passed passed, $((status != 0)) failed"
-    exit $status
-}
-
-# check [--eventually] WHAT COMMAND...
-check() {
-    local deadline=0
-    if [[ $1 == --eventually ]]; then
-        deadline=$((SECONDS + 60))
-        shift
-    fi
-    until "${@:2}"; do
-        if ((SECONDS >= deadline)); then
-            echo "FAILED: $1" >&2
-            exit 1
-        fi
-        sleep 0.2
-    done
-    echo "ok: $1"
-    passed=$((passed + 1))
+    exit "$status"
 }
 
 # The running containers of one service, or of all.
 containers() {
     docker ps --quiet --filter "label=com.docker.compose.project=$COMPOSE_PROJECT_NAME" \
         ${1:+--filter "label=com.docker.compose.service=$1"}
-}
-
-inspect_all() {
-    docker inspect --format "$1" "${@:2}" | sort -u
 }
 
 metrics() {
@@ -89,9 +69,5 @@ ran_undisturbed() {
     [[ $(inspect_all '{{.State.Running}} {{.RestartCount}}' "$@") == "true 0" ]]
 }
 
-exited_cleanly() {
-    [[ $(inspect_all '{{.State.Status}} {{.State.ExitCode}}' "$@") == "exited 0" ]]
-}
-
-trap clean_up EXIT
+trap 'clean_up $?' EXIT
 trap 'exit 130' INT TERM

@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# For the tests that run containers.
+passed=0
+
+# check [--eventually] WHAT COMMAND...
+check() {
+    local deadline=0
+    if [[ $1 == --eventually ]]; then
+        deadline=$((SECONDS + 60))
+        shift
+    fi
+    until "${@:2}"; do
+        if ((SECONDS >= deadline)); then
+            echo "FAILED: $1" >&2
+            exit 1
+        fi
+        sleep 0.2
+    done
+    echo "ok: $1"
+    passed=$((passed + 1))
+}
+
+inspect_all() {
+    docker inspect --format "$1" "${@:2}" | sort -u
+}
+
+exited_cleanly() {
+    [[ $(inspect_all '{{.State.Status}} {{.State.ExitCode}}' "$@") == "exited 0" ]]
+}
