@@ -28,7 +28,7 @@ image: ## build the images that compose runs; BASE=… names the base image
 test-hosts: image ## kill, cut off, scale and roll out containers under bots that keep books; needs root
 	@tests/hosts.sh
 
-test-kubernetes: all ## have a real API server check deploy/kubernetes; needs micromamba
+test-kubernetes: all image ## have an API server check deploy/kubernetes, and Docker run its pods; needs root and micromamba
 	@tests/kubernetes.sh $(BUILD)
 
 test-compose: image ## run bots against the compose stack while it is scaled; STORE=postgres

@@ -11,3 +11,6 @@ configMapGenerator:
       - TYR_CLUSTER__SECRET_FILE=/etc/tyr/secrets/cluster
       - TYR_ADMIN__TOKENS_FILE=/etc/tyr/secrets/admin-tokens
       - TYR_LOG__JSON=true
+      # IPv6 and IPv4. Where the kernel has no IPv6 at all, leave these out.
+      - "TYR_PROCESS__HOST=::"
+      - "TYR_GATEWAY__HOST=::"

@@ -12,6 +12,7 @@ spec:
       labels: {app: tyr, service: redis}
     spec:
       automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 45
       securityContext:
         {runAsNonRoot: true, runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
       containers:
@@ -25,6 +26,9 @@ spec:
             exec:
               command: [sh, -c, "REDISCLI_AUTH=$(cat /etc/tyr/secrets/redis-password) redis-cli ping | grep -qx PONG"]
             periodSeconds: 2
+          lifecycle:
+            # A node is drained all at once, and the worlds on it need cluster.drain_ms to save.
+            preStop: {exec: {command: [sleep, "15"]}}
           resources:
             requests: {cpu: "1", memory: 6Gi} # a rewrite of its log can need as much again
             limits: {memory: 6Gi}
