@@ -200,7 +200,7 @@ START_TEST(a_burst_of_broadcasts_reaches_every_healthy_client_whole)
 END_TEST
 
 /* Each client has a different number of frames before its end, so one ends in each turn of the gateway's loop, the
- * turn in which it forgets the world included. */
+ * turn in which it forgets the world included. That holds on TCP, where all of it waits in the kernel. */
 START_TEST(clients_may_hang_up_just_as_their_world_is_delisted)
 {
     enum {
@@ -214,7 +214,8 @@ START_TEST(clients_may_hang_up_just_as_their_world_is_delisted)
     TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_links") == 2);
     ty_raw *clients[CLIENTS];
     for (size_t i = 0; i < CLIENTS; i++)
-        clients[i] = ty_raw_join(cluster, ty_test_format("Role%zu", i));
+        clients[i] = ty_raw_enter(ty_raw_guest(ty_raw_hello(ty_raw_open_over(cluster, NULL, "tcp"))),
+                                  ty_test_format("Role%zu", i));
 
     ty_cluster_signal(cluster, "world-8", SIGSTOP);
     ty_cluster_signal(cluster, "gateway-1", SIGSTOP);
