@@ -65,11 +65,12 @@ static void on_verdict(const redisReply *heir, const ty_error *error, void *data
     ty_resident_leave(&given->resident, true);
 }
 
+/* One thread of a world may give at a time, so one with nothing to give must not ask. */
 static void balance(ty_alarm *alarm)
 {
     world *home = TY_OWNER(alarm, world, balance);
     ty_actor *actor = home->actor;
-    if (LIST_EMPTY(&home->open_zones) || actor->residents.doubts || ty_commits_are_stalled(actor))
+    if (!emptiest(home) || actor->residents.doubts || ty_commits_are_stalled(actor))
         ty_alarm_set(alarm, actor->backend->service.values->world->balance_ms);
     else
         ty_owners_ask_to_shed(actor->redis, LIST_FIRST(&home->open_zones)->resident.saved.key,

@@ -302,15 +302,15 @@ START_TEST(moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement
         command(200, "move-zone", "{'zone': %d, 'to': 'world-2'}", zone);
     ck_assert_str_eq(ty_game_world(ann), "world-2");
     ck_assert_str_eq(ty_game_world(bob), "world-2");
-    TY_AWAIT(*ty_cluster_redis(cluster, "KEYS *shedding*"));
     ck_assert_uint_eq(count_zones("world-2", true), 3);
     ck_assert_uint_eq(ann->opened + bob->opened, 2);
     command(404, "move-zone", "{'zone': 1, 'to': 'login-1'}");
     command(404, "move-zone", "{'zone': 999, 'to': 'world-1'}");
 
     command(200, "move-zone", "{'zone': 1}");
-    ty_cluster_redis(cluster, "DEL %s", strtok((char *)ty_cluster_redis(cluster, "KEYS *shedding*"), "\n"));
     TY_AWAIT(count_zones("world-1", false) == 1);
+    ck_assert_str_eq(ty_game_world(ann), "world-1");
+    ck_assert_uint_eq(count_zones("world-2", true), 2);
 }
 END_TEST
 
