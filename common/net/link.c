@@ -1,5 +1,6 @@
 #include "net/link.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
@@ -14,6 +15,8 @@ enum {
     LONGEST_BEAT_MS = 250, /* so that a peer with a shorter lease hears enough of them too */
     LOBBY_LINKS = 1024,
     WARN_EVERY_MS = 10000,
+    TURN_MS = 20,
+    ENVELOPES_PER_LOOK = 256, /* at the clock */
 };
 
 TY_METRIC(queued, "tyr_link_queue_bytes", "", "Bytes that wait to be sent between gateways and backends.");
@@ -229,7 +232,13 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     if (link->stage == TY_LINK_OPEN)
         link->missed_beats = 0;
     size_t used = 0;
-    while (socket->state == TY_SOCKET_OPEN) {
+    uint64_t turn_ends_ms = ty_loop_now_ms(socket->loop) + TURN_MS;
+    for (uint32_t taken = 0; socket->state == TY_SOCKET_OPEN; taken++) {
+        /* One read may hold seconds of work for the handlers. Answers, ticks and the lease must not wait for it all. */
+        if (!link->dialled && taken && taken % ENVELOPES_PER_LOOK == 0 && ty_clock_ms() >= turn_ends_ms) {
+            ty_socket_release(socket);
+            break;
+        }
         /* A backend whose answers pile up takes no more requests. A gateway always reads, so the two cannot lock. */
         if (!link->dialled && ty_link_is_congested(link)) {
             ty_socket_hold(socket);

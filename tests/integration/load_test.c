@@ -8,8 +8,10 @@ enum {
     CLIENTS = 30,
     TALKERS = 40,
     LINE_BYTES = 200000,
+    WINDOW = 256,
 };
 
+#define MESSAGES_IN "tyr_gateway_messages_total{direction=\"in\"}"
 #define SMALL_LINKS \
     "TYR_LIMITS__LINK_QUEUE_BYTES=2097152", "TYR_LIMITS__MESSAGE_TO_CLIENT_BYTES=262144", "TYR_WORLD__THREADS=1"
 
@@ -97,6 +99,28 @@ START_TEST(a_gateway_that_does_not_read_loses_its_link_and_harms_no_other)
     TY_EXPECT_OK(ty_player_call(bob, "echo.Echo", "{}"));
 }
 
+START_TEST(a_world_with_a_backlog_answers_before_it_has_worked_through_all_of_it)
+{
+    ty_cluster *cluster = TY_GAME(.settings = TY_LIST("TYR_WORLD__MODULES=[stage]", "TYR_WORLD__THREADS=1"));
+    ty_raw *ann = ty_raw_join(cluster, "Ann"), *bob = ty_raw_join(cluster, "Bob");
+    int64_t before = ty_cluster_metric(cluster, "gateway-1", MESSAGES_IN);
+    uint32_t first = ann->number + 1;
+
+    ty_cluster_signal(cluster, "world-1", SIGSTOP);
+    for (int i = 0; i < WINDOW; i++)
+        ty_raw_queue(ann, "stage.Work", "{'durationUs': 500}");
+    ty_raw_flush(ann);
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", MESSAGES_IN) == before + WINDOW);
+    ty_raw_queue(bob, "stage.Work", "{'durationUs': %u}", UINT32_MAX);
+    ty_raw_flush(bob);
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", MESSAGES_IN) == before + WINDOW + 1);
+    ty_cluster_signal(cluster, "world-1", SIGCONT);
+
+    TY_EXPECT_OK(ty_raw_reply(ann, first));
+    ty_cluster_replace(cluster, "world-1", SIGKILL);
+}
+
 TY_SUITE("load", &a_new_socket_goes_to_the_thread_with_the_fewest,
          &a_world_that_does_not_read_slows_its_clients_and_loses_nothing,
-         &a_gateway_that_does_not_read_loses_its_link_and_harms_no_other);
+         &a_gateway_that_does_not_read_loses_its_link_and_harms_no_other,
+         &a_world_with_a_backlog_answers_before_it_has_worked_through_all_of_it);

@@ -1,5 +1,6 @@
 #include "stage.pb-c.h"
 
+#include <time.h>
 #include <tyr/tyr.h>
 #include <unistd.h>
 
@@ -82,6 +83,22 @@ static ty_status on_disarm(ty_ctx *ctx, const Stage__Disarm *disarm, Stage__Done
     return TY_OK;
 }
 
+static int64_t used_us(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * 1000000 + used.tv_nsec / 1000;
+}
+
+static ty_status on_work(ty_ctx *ctx, const Stage__Work *work, Stage__Done *reply)
+{
+    (void)ctx;
+    (void)reply;
+    for (int64_t end_us = used_us() + work->duration_us; used_us() < end_us;)
+        continue;
+    return TY_OK;
+}
+
 TY_MODULE(.name = "stage", .id = STAGE__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(STAGE__OP__PLACE, on_place, stage__place, stage__done),
                               TY_HANDLER(STAGE__OP__CAST, on_cast, stage__cast, stage__entities),
@@ -89,5 +106,6 @@ TY_MODULE(.name = "stage", .id = STAGE__MODULE__ID,
                               TY_HANDLER(STAGE__OP__SHOW, on_show, stage__show, stage__done, .durable = true),
                               TY_HANDLER(STAGE__OP__NEAR, on_near, stage__near, stage__entities),
                               TY_HANDLER(STAGE__OP__STALL, on_stall, stage__stall, stage__done),
-                              TY_HANDLER(STAGE__OP__DISARM, on_disarm, stage__disarm, stage__done)),
+                              TY_HANDLER(STAGE__OP__DISARM, on_disarm, stage__disarm, stage__done),
+                              TY_HANDLER(STAGE__OP__WORK, on_work, stage__work, stage__done)),
           .components = TY_LIST(&extra));
