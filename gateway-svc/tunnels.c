@@ -22,6 +22,7 @@ enum {
 TY_METRIC(tunnels, "tyr_gateway_tunnels", "", "Connections to the tls and web ports, with or without a client.");
 TY_REFUSALS(late_handshakes, "handshake_ms");
 TY_REFUSALS(fast_handshakes, "handshakes_per_address");
+TY_REFUSALS(surplus_handshakes, "handshakes_per_turn");
 TY_REFUSALS(broken_tunnels, "bad_tls_or_websocket");
 
 typedef enum phase {
@@ -206,11 +207,28 @@ static ty_status answer_http(tunnel *asking, ty_error *error)
     return status;
 }
 
-/* False if its address may not have another handshake yet. */
+/* A handshake costs as much as hundreds of requests. A thread that took all that came would stop serving its players,
+ * and would answer each newcomer only after that has given up. */
+static bool allow_handshake(shard *home, origin *from)
+{
+    uint64_t turn_ms = ty_loop_now_ms(home->loop);
+    if (home->handshakes_ms != turn_ms)
+        home->handshakes = 0;
+    home->handshakes_ms = turn_ms;
+    bool has_room = home->handshakes < home->limits->handshakes_per_turn;
+    if (!has_room || !origins_allow_handshake(home->gateway->origins, from)) {
+        ty_metric_add(has_room ? &fast_handshakes : &surplus_handshakes, 1);
+        return false;
+    }
+    home->handshakes++;
+    return true;
+}
+
+/* False if it may not have a handshake now. */
 static bool choose_layers(tunnel *fresh, uint8_t first_byte)
 {
     if (fresh->certificate && (!fresh->is_web || first_byte == SSL3_RT_HANDSHAKE)) {
-        if (!origins_allow_handshake(fresh->shard->gateway->origins, fresh->origin))
+        if (!allow_handshake(fresh->shard, fresh->origin))
             return false;
         fresh->layers.tls = ty_tls_accept(fresh->certificate);
         fresh->encryption = TY_FLAG_TLS;
@@ -258,7 +276,6 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     if (!from->origin || header.size_bytes == size_bytes)
         return header.size_bytes;
     if (from->phase == PHASE_FIRST_BYTE && !choose_layers(from, bytes[header.size_bytes])) {
-        ty_metric_add(&fast_handshakes, 1);
         ty_socket_close(socket, 0);
         return size_bytes;
     }

@@ -51,6 +51,7 @@ static const range ranges[] = {
     {"limits", "silence_ms", 1, UINT32_MAX},
     {"limits", "ticket_ms", 1, UINT32_MAX},
     {"limits", "frames_per_turn", 1, UINT32_MAX},
+    {"limits", "handshakes_per_turn", 1, UINT32_MAX},
     {"limits", "unanswered", 1, TY_REQUEST_WINDOW},
     {"limits", "send_queue_bytes", LEAST_QUEUE_BYTES, MOST_BYTES},
     {"limits", "replay_bytes", 1, MOST_BYTES},

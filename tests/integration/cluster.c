@@ -70,7 +70,8 @@ static void configure(ty_cluster *cluster, const ty_cluster_desc *desc)
                       "TYR_LOG__QUEUE_BYTES=0", "TYR_LOG__LINES_PER_SECOND=0"));
     add_words(&cluster->settings,
               TY_LIST("TYR_CLUSTER__LEASE_MS=100000", "TYR_CLUSTER__TIMEOUT_MS=100000", "TYR_LIMITS__REQUEST_MS=100000",
-                      "TYR_LIMITS__HANG_MS=100000", "TYR_LIMITS__HANDSHAKE_MS=100000", "TYR_LIMITS__TICKET_MS=100000",
+                      "TYR_LIMITS__HANG_MS=100000", "TYR_LIMITS__HANDSHAKE_MS=100000",
+                      "TYR_LIMITS__HANDSHAKES_PER_TURN=100000", "TYR_LIMITS__TICKET_MS=100000",
                       "TYR_LIMITS__LOGIN_MS=100000", "TYR_ADMIN__REQUEST_MS=10000"));
     add_words(&cluster->settings, desc->settings);
 }

@@ -297,6 +297,27 @@ START_TEST(an_address_has_a_rate_of_handshakes_that_others_do_not_feel)
 }
 END_TEST
 
+START_TEST(handshakes_beyond_those_of_one_turn_are_refused_and_may_come_again)
+{
+    ty_cluster *cluster =
+        TY_CLUSTER(ALONE, .settings = TY_LIST("TYR_GATEWAY__THREADS=1", "TYR_LIMITS__HANDSHAKES_PER_TURN=3"));
+    int fds[10];
+    for (size_t i = 0; i < TY_COUNT(fds); i++)
+        fds[i] = ty_raw_open(ty_cluster_port(cluster, "gateway-1", "tls"), NULL)->fd;
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_tunnels") == 10);
+
+    ty_cluster_signal(cluster, "gateway-1", SIGSTOP);
+    for (size_t i = 0; i < TY_COUNT(fds); i++)
+        ck_assert_int_eq(send(fds[i], "\x16", 1, 0), 1);
+    ty_cluster_signal(cluster, "gateway-1", SIGCONT);
+
+    TY_AWAIT(ty_cluster_refusals(cluster, "gateway-1", "handshakes_per_turn") > 0);
+    ck_assert_int_ge(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_tunnels"), 3);
+    TY_EXPECT_OK(ty_player_call(ty_player_create(&(ty_client_desc){ty_cluster_address_over(cluster, NULL, "tls")}),
+                                "session.Ping", "{}"));
+}
+END_TEST
+
 START_TEST(tunnels_that_end_at_any_point_give_back_their_place)
 {
     ty_cluster *cluster =
@@ -331,4 +352,5 @@ TY_SUITE("tls", &the_client_verifies_the_name_and_the_chain, &a_name_that_the_ce
          &a_proxys_header_comes_before_tls_and_may_vouch_for_it,
          &a_gateway_without_a_certificate_has_no_ticket_for_a_proxys_tls, &keys_may_be_updated_but_not_without_end,
          &an_address_has_a_rate_of_handshakes_that_others_do_not_feel,
+         &handshakes_beyond_those_of_one_turn_are_refused_and_may_come_again,
          &tunnels_that_end_at_any_point_give_back_their_place);
