@@ -42,7 +42,7 @@ static void watch(ty_crowd *crowd, ty_player *player, int operation, uint32_t ev
 
 void ty_crowd_connect(ty_crowd *crowd, ty_player *player)
 {
-    player->socket = ty_server_connect(crowd->server);
+    player->socket = ty_server_connect(crowd->server, player->index);
     watch(crowd, player, EPOLL_CTL_ADD, EPOLLIN);
 }
 

@@ -13,6 +13,12 @@ enum {
     TY_LOAD_TURN_MS = 10,
 };
 
+typedef enum ty_request_kind {
+    TY_REQUEST_ECHO,
+    TY_REQUEST_BUY,
+    TY_REQUEST_WORK, /* whose handler takes 100 µs */
+} ty_request_kind;
+
 typedef struct ty_load {
     ty_server_kind server;
     uint32_t players;
@@ -20,6 +26,12 @@ typedef struct ty_load {
     uint32_t duration_ms;
     double per_write, update_bytes; /* for TY_SERVER_WRITES: what Tyr had */
     bool over_tcp;                  /* for lossy, which is otherwise over UDP */
+    bool on_postgres;
+    ty_request_kind request;
+    uint32_t zones;        /* over which the players are spread, if they are not in the lobby */
+    uint32_t stored;       /* accounts with a role in the store, besides the players' */
+    const char *transport; /* for ty_load_transport */
+    double saturated;      /* for ty_load_overload: the requests a second of its baseline, or 0 in that */
 } ty_load;
 
 ty_sample ty_load_echo(const ty_load *load);       /* µs of CPU for each request */
@@ -31,5 +43,13 @@ ty_sample ty_load_idle(const ty_load *load);       /* KiB by which each player g
 ty_sample ty_load_storm(const ty_load *load);      /* ms from the last lost connection to the last resume */
 ty_sample ty_load_world(const ty_load *load);      /* µs of CPU for each player and tick */
 ty_sample ty_load_lossy(const ty_load *load);      /* ms within which 99% of the round trips stay */
+
+ty_sample ty_load_steady(const ty_load *load);    /* % of a core, while each player makes one request a second */
+ty_sample ty_load_plain(const ty_load *load);     /* % of a core, under the load of ty_load_world */
+ty_sample ty_load_start_up(const ty_load *load);  /* ms from the start of `tyr up` until the first player is in */
+ty_sample ty_load_login(const ty_load *load);     /* ms for all to log in, create a role and enter */
+ty_sample ty_load_overload(const ty_load *load);  /* answered each second, of twice as many as are `saturated` */
+ty_sample ty_load_spread(const ty_load *load);    /* the largest share over the mean, in a cluster of several of each */
+ty_sample ty_load_transport(const ty_load *load); /* µs of CPU for each echo of `tyr bot` */
 
 #endif

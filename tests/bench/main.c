@@ -6,6 +6,7 @@
 #include "tools/command.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,7 +14,18 @@
 
 enum {
     SPARE_DESCRIPTORS = 256,
+    USUAL_RUNS = 3,
+    USUAL_MS = 5000,
+    WINDOW = 256, /* the most requests that a player may have in flight */
 };
+
+#define GROWTH TY_SERVER_TYR, .against = "a tenth", .goal = 10, .memory_goal = 10, .runs = 1, .duration_ms = 4000
+#define STORED TY_SERVER_TYR, .against = "1/100", .goal = 1.25, .own.stored = 100000, .other.stored = 1000
+#define OVERLOAD(kind)                                                                                 \
+    TY_SERVER_TYR, .against = "saturated", .goal = 0.9, .more_is_better = true, .own.request = (kind), \
+                   .other.request = (kind), .runs = 1
+#define OVER(name) \
+    TY_SERVER_TYR, .against = "TCP", .own.transport = (name), .other.transport = "tcp", .runs = 1, .duration_ms = 3000
 
 static const ty_workload workloads[] = {
     {"echo-many", "CPU us/request", ty_load_echo, 1000, 1, TY_SERVER_FLOOR, .first = 1.5, .goal = 1.1},
@@ -27,6 +39,23 @@ static const ty_workload workloads[] = {
     {"storm", "ms to resume", ty_load_storm, 10000, 1, TY_SERVER_FLOOR, .first = 10, .goal = 3},
     {"world", "CPU us/update", ty_load_world, 2000, 1, TY_SERVER_WRITES, .first = 3, .goal = 1.6},
     {"lossy", "p99 ms", ty_load_lossy, 16, 1, TY_SERVER_ENET, .first = 1, .goal = 0.5, .wire_goal = 1.5},
+
+    {"grow-connections", "CPU %", ty_load_steady, 10000, 1, GROWTH, .other.players = 1000},
+    {"grow-entities", "CPU %", ty_load_plain, 2000, 1, GROWTH, .other.players = 200},
+    {"grow-zones", "CPU %", ty_load_steady, 1000, 1, GROWTH, .own.zones = 1000,
+     .other = {.players = 100, .zones = 100}},
+    {"grow-stored", "CPU %", ty_load_steady, 1000, 1, GROWTH, .own = {.request = TY_REQUEST_BUY, .stored = 100000},
+     .other = {.request = TY_REQUEST_BUY, .stored = 10000}},
+    {"stored-start", "ms to play", ty_load_start_up, 1, 1, STORED},
+    {"stored-login", "ms to enter", ty_load_login, 1000, 1, STORED},
+    {"overload-buy", "confirmed/s", ty_load_overload, 100, WINDOW, OVERLOAD(TY_REQUEST_BUY)},
+    {"overload-work", "answered/s", ty_load_overload, 100, WINDOW, OVERLOAD(TY_REQUEST_WORK)},
+    {"spread", "largest/mean", ty_load_spread, 1200, 1, TY_SERVER_NONE, .goal = 1.2, .own.zones = 24, .runs = 1},
+    {"over-tls", "CPU us/request", ty_load_transport, 100, 1, OVER("tls")},
+    {"over-ws", "CPU us/request", ty_load_transport, 100, 1, OVER("ws")},
+    {"over-udp", "CPU us/request", ty_load_transport, 100, 1, OVER("udp")},
+    {"postgres", "confirmed/s", ty_load_buy, 1000, 1, TY_SERVER_TYR, .against = "Redis", .more_is_better = true,
+     .own.on_postgres = true, .runs = 1},
 };
 
 static const char usage[] =
@@ -34,46 +63,58 @@ static const char usage[] =
     "Runs each workload against Tyr and against its baseline in turn, and compares the medians. All server processes\n"
     "share one core, and the generator has another, so keep the machine otherwise idle.\n"
     "\n"
-    "  --seconds S    of each run, after a warm-up of a fifth of that (5)\n"
-    "  --runs N       of each side (3)\n"
+    "  --seconds S    of each run, after a warm-up of a fifth of that (5, or the workload's own)\n"
+    "  --runs N       of each side (3, or the workload's own)\n"
     "  --json FILE    also write every run there\n"
+    "  --ratios FILE  also write each ratio and its goal there, for the plot\n"
     "  --check        fail if a workload misses its first target\n"
     "\n"
+    "A WORKLOAD may be a pattern, such as 'grow-*'; `speed` is those with a first target, and `scale` the others.\n"
     "Workloads (all):";
 
 static const struct option known_options[] = {
-    {"seconds", required_argument, NULL, 's'}, {"runs", required_argument, NULL, 'r'},
-    {"json", required_argument, NULL, 'j'},    {"check", no_argument, NULL, 'c'},
-    {"help", no_argument, NULL, 'h'},          {0},
+    {"seconds", required_argument, NULL, 's'},
+    {"runs", required_argument, NULL, 'r'},
+    {"json", required_argument, NULL, 'j'},
+    {"check", no_argument, NULL, 'c'},
+    {"ratios", required_argument, NULL, 'R'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
 };
 
 typedef struct bench_options {
-    uint32_t duration_ms, runs;
-    const char *json_path;
+    uint32_t duration_ms, runs; /* 0: as each workload has it */
+    const char *json_path, *ratios_path;
     bool checks, help;
     bool chosen[TY_COUNT(workloads)];
 } bench_options;
 
 static ty_status choose(bench_options *options, const char *name, ty_error *error)
 {
-    for (size_t i = 0; i < TY_COUNT(workloads); i++) {
-        if (strcmp(name, workloads[i].name) == 0) {
-            options->chosen[i] = true;
-            return TY_OK;
-        }
-    }
-    return ty_fail(error, TY_INVALID_ARGUMENT, "there is no workload '%s'; see --help", name);
+    bool found = false;
+    for (size_t i = 0; i < TY_COUNT(workloads); i++)
+        if (fnmatch(name, workloads[i].name, 0) == 0 || strcmp(name, workloads[i].first > 0 ? "speed" : "scale") == 0)
+            found = options->chosen[i] = true;
+    return found ? TY_OK : ty_fail(error, TY_INVALID_ARGUMENT, "there is no workload '%s'; see --help", name);
+}
+
+static ty_status read_seconds(const char *text, uint32_t *duration_ms, ty_error *error)
+{
+    TY_TRY(ty_argument_seconds("--seconds", text, duration_ms, error));
+    return *duration_ms ? TY_OK : ty_fail(error, TY_INVALID_ARGUMENT, "--seconds must be more than 0");
 }
 
 static ty_status read_options(bench_options *options, int argc, char **argv, ty_error *error)
 {
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {
         if (letter == 's')
-            TY_TRY(ty_argument_seconds("--seconds", optarg, &options->duration_ms, error));
+            TY_TRY(read_seconds(optarg, &options->duration_ms, error));
         else if (letter == 'r')
             TY_TRY(ty_argument_number("--runs", optarg, 1, TY_BENCH_MAX_RUNS, &options->runs, error));
         else if (letter == 'j')
             options->json_path = optarg;
+        else if (letter == 'R')
+            options->ratios_path = optarg;
         else if (letter == 'c')
             options->checks = true;
         else if (letter == 'h')
@@ -85,7 +126,7 @@ static ty_status read_options(bench_options *options, int argc, char **argv, ty_
         options->chosen[i] = optind == argc;
     for (int i = optind; i < argc; i++)
         TY_TRY(choose(options, argv[i], error));
-    return options->duration_ms ? TY_OK : ty_fail(error, TY_INVALID_ARGUMENT, "--seconds must be more than 0");
+    return TY_OK;
 }
 
 static void print_usage(void)
@@ -107,16 +148,25 @@ static void allow_descriptors(const ty_workload *workload)
                       (unsigned long long)limit.rlim_max);
 }
 
+static ty_load load_of(const ty_results *results, ty_load side)
+{
+    side.server = TY_SERVER_TYR;
+    side.players = side.players ? side.players : results->workload->players;
+    side.depth = results->workload->depth;
+    side.duration_ms = results->duration_ms;
+    return side;
+}
+
 /* The sides alternate, so that a change in the machine's speed touches both. */
-static void measure(ty_results *results, uint32_t duration_ms)
+static void measure(ty_results *results)
 {
     const ty_workload *workload = results->workload;
     allow_descriptors(workload);
     for (uint32_t run = 0; run < results->runs; run++) {
-        ty_load load = {.server = TY_SERVER_TYR,
-                        .players = workload->players,
-                        .depth = workload->depth,
-                        .duration_ms = duration_ms};
+        ty_load load = load_of(results, workload->own), other = load_of(results, workload->other);
+        if (workload->against)
+            results->baseline[run] = workload->run(&other);
+        load.saturated = results->baseline[run].per_second;
         results->tyr[run] = workload->run(&load);
         load.over_tcp = workload->wire_goal > 0;
         if (load.over_tcp)
@@ -124,37 +174,48 @@ static void measure(ty_results *results, uint32_t duration_ms)
         load.server = workload->baseline;
         load.per_write = results->tyr[run].per_write;
         load.update_bytes = results->tyr[run].update_bytes;
-        if (load.server != TY_SERVER_NONE)
+        if (load.server != TY_SERVER_NONE && !workload->against)
             results->baseline[run] = load.server == TY_SERVER_SCRIPT ? ty_load_script(&load) : workload->run(&load);
     }
+}
+
+static uint32_t setting(uint32_t given, uint32_t own, uint32_t usual)
+{
+    return given ? given : own ? own : usual;
 }
 
 static bool run_all(const bench_options *options)
 {
     bool all_met = true;
     json_t *entries = json_array();
-    json_t *root = json_pack("{s:s, s:f, s:o}", "version", TY_VERSION, "seconds", options->duration_ms / 1000.0,
-                             "workloads", entries);
+    json_t *root = json_pack("{s:s, s:o}", "version", TY_VERSION, "workloads", entries);
+    FILE *ratios = fopen(options->ratios_path, "we");
+    if (!ratios)
+        ty_bench_fail("cannot write %s: %s", options->ratios_path, strerror(errno));
     ty_report_print_header();
     for (size_t i = 0; i < TY_COUNT(workloads); i++) {
         if (!options->chosen[i])
             continue;
-        ty_results results = {.workload = &workloads[i], .runs = options->runs};
-        measure(&results, options->duration_ms);
+        ty_results results = {.workload = &workloads[i],
+                              .runs = setting(options->runs, workloads[i].runs, USUAL_RUNS),
+                              .duration_ms = setting(options->duration_ms, workloads[i].duration_ms, USUAL_MS)};
+        measure(&results);
         ty_report_print_row(&results);
         all_met &= ty_report_reaches(&results, workloads[i].first);
         /* After each workload, so that a later failure loses nothing. */
+        ty_report_write_ratios(&results, ratios);
         json_array_append_new(entries, ty_report_describe(&results));
         if (options->json_path && json_dump_file(root, options->json_path, JSON_INDENT(2) | JSON_REAL_PRECISION(6)))
             ty_bench_fail("cannot write %s: %s", options->json_path, strerror(errno));
     }
     json_decref(root);
+    fclose(ratios);
     return all_met;
 }
 
 int main(int argc, char **argv)
 {
-    bench_options options = {.duration_ms = 5000, .runs = 3};
+    bench_options options = {.ratios_path = "/dev/null"};
     ty_error error;
     if (read_options(&options, argc, argv, &error) != TY_OK) {
         fprintf(stderr, "tyr-bench: %s\n", error.message);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "tests/bench/process.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 ty_meter ty_meter_start(const ty_server *server, uint64_t operations)
@@ -40,4 +41,14 @@ ty_sample ty_meter_run(const ty_server *server, uint32_t duration_ms, void (*tur
     ty_meter meter = ty_meter_start(server, *operations);
     repeat(duration_ms, turn, load);
     return ty_meter_stop(&meter, *operations);
+}
+
+void ty_sample_note(ty_sample *sample, const char *name, double value)
+{
+    ty_detail *detail = sample->details;
+    while (*detail->name)
+        detail++;
+    TY_ASSERT(detail + 1 < sample->details + TY_METER_DETAILS);
+    snprintf(detail->name, sizeof detail->name, "%s", name);
+    detail->value = value;
 }

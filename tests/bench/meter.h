@@ -6,16 +6,24 @@
 
 enum {
     TY_METER_WARM_UP_DIVISOR = 5,
+    TY_METER_DETAILS = 12,
 };
 
+typedef struct ty_detail {
+    char name[48];
+    double value;
+} ty_detail;
+
 typedef struct ty_sample {
-    double value;                     /* what the workload is judged by, in its unit */
-    double per_second, cpu_us;        /* operations, and the servers' time for each */
-    double server_cpu, generator_cpu; /* shares of a core */
-    double per_write;                 /* of a broadcast: the messages in each write */
-    double update_bytes, in_sight;    /* of world: the means of a view.Update */
-    uint64_t missed_ticks;            /* of world: with any, it reaches no target */
-    double wire_bytes;                /* of lossy: IP bytes for each echo, both ways */
+    double value;                        /* what the workload is judged by, in its unit */
+    double per_second, cpu_us;           /* operations, and the servers' time for each */
+    double server_cpu, generator_cpu;    /* shares of a core */
+    double per_write;                    /* of a broadcast: the messages in each write */
+    double update_bytes, in_sight;       /* of world: the means of a view.Update */
+    uint64_t missed_ticks;               /* of world: with any, it reaches no target */
+    double wire_bytes;                   /* of lossy: IP bytes for each echo, both ways */
+    double memory_mib;                   /* of growth: resident in all servers at the end */
+    ty_detail details[TY_METER_DETAILS]; /* what else is worth reporting, up to the first without a name */
 } ty_sample;
 
 typedef struct ty_meter {
@@ -30,5 +38,7 @@ ty_sample ty_meter_stop(const ty_meter *meter, uint64_t operations);
 /* Repeats `turn` for a short warm-up, and then measures it for `duration_ms`. */
 ty_sample ty_meter_run(const ty_server *server, uint32_t duration_ms, void (*turn)(void *), void *load,
                        const uint64_t *operations);
+
+void ty_sample_note(ty_sample *sample, const char *name, double value);
 
 #endif

@@ -7,7 +7,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -23,7 +22,7 @@ enum {
     STAT_RESIDENT_PAGES = 24,
 };
 
-static size_t server_core;
+static size_t server_core, own_core;
 static bool pinned;
 
 void ty_bench_fail(const char *format, ...)
@@ -53,7 +52,7 @@ void ty_bench_pin(void)
         ty_bench_fail("two cores are needed: one for the servers, and one for the generator");
     while (!CPU_ISSET(server_core, &allowed))
         server_core++;
-    size_t own_core = server_core + 1;
+    own_core = server_core + 1;
     while (!CPU_ISSET(own_core, &allowed))
         own_core++;
     move_to(own_core);
@@ -74,11 +73,8 @@ pid_t ty_bench_fork(void)
     return child;
 }
 
-pid_t ty_bench_spawn(const char *dir, const char *const *argv, const char *const *settings)
+static _Noreturn void become(const char *dir, const char *const *argv, const char *const *settings)
 {
-    pid_t child = ty_bench_fork();
-    if (child)
-        return child;
     int log = chdir(dir) == 0 ? open("log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
     if (log < 0 || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
         ty_bench_fail("cannot write %s/log: %s", dir, strerror(errno));
@@ -90,10 +86,30 @@ pid_t ty_bench_spawn(const char *dir, const char *const *argv, const char *const
     ty_bench_fail("cannot run %s; is it installed?", argv[0]);
 }
 
-void ty_bench_stop(pid_t child)
+pid_t ty_bench_spawn(const char *dir, const char *const *argv, const char *const *settings)
 {
+    pid_t child = ty_bench_fork();
+    if (child == 0)
+        become(dir, argv, settings);
+    return child;
+}
+
+pid_t ty_bench_spawn_generator(const char *dir, const char *const *argv)
+{
+    pid_t child = ty_bench_fork();
+    if (child == 0) {
+        move_to(own_core);
+        become(dir, argv, NULL);
+    }
+    return child;
+}
+
+bool ty_bench_stop(pid_t child)
+{
+    int status = -1;
     kill(child, SIGTERM);
-    waitpid(child, NULL, 0);
+    waitpid(child, &status, 0);
+    return status == 0;
 }
 
 static uint64_t read_stat(pid_t pid, int field)
@@ -110,16 +126,38 @@ static uint64_t read_stat(pid_t pid, int field)
     return strtoull(at, NULL, 10);
 }
 
-uint64_t ty_bench_cpu_ns(pid_t pid)
+/* 0 if it has ended. */
+static uint64_t own_cpu_ns(pid_t pid)
 {
     clockid_t clock;
     struct timespec used;
     if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-        ty_bench_fail("server process %d has ended", pid);
+        return 0;
+    return (uint64_t)used.tv_sec * 1000000000U + (uint64_t)used.tv_nsec;
+}
+
+uint64_t ty_bench_children_cpu_ns(pid_t pid)
+{
+    char path[64], *list = NULL;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        ty_bench_fail("cannot read %s: %s", path, strerror(errno));
+    uint64_t total_ns = 0;
+    char *rest = getline(&list, &(size_t){0}, file) > 0 ? list : "";
+    for (long child; (child = strtol(rest, &rest, 10)) > 0;)
+        total_ns += own_cpu_ns((pid_t)child);
+    free(list);
+    fclose(file);
+    return total_ns;
+}
+
+uint64_t ty_bench_cpu_ns(pid_t pid)
+{
+    uint64_t own_ns = own_cpu_ns(pid);
     /* Redis rewrites its append-only file in a child. */
     uint64_t child_ticks = read_stat(pid, STAT_CHILD_USER_TICKS) + read_stat(pid, STAT_CHILD_SYSTEM_TICKS);
-    return (uint64_t)used.tv_sec * 1000000000U + (uint64_t)used.tv_nsec +
-           child_ticks * (1000000000U / (uint64_t)sysconf(_SC_CLK_TCK));
+    return own_ns + child_ticks * (1000000000U / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 uint64_t ty_bench_resident_bytes(pid_t pid)

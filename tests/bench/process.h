@@ -2,6 +2,7 @@
 #ifndef TY_BENCH_PROCESS_H
 #define TY_BENCH_PROCESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 #include <tyr/status.h>
@@ -20,10 +21,18 @@ pid_t ty_bench_fork(void);
 
 /* Runs a program in `dir`, with its output appended to `dir`/log. `settings` are NAME=VALUE, and may be NULL. */
 pid_t ty_bench_spawn(const char *dir, const char *const *argv, const char *const *settings);
-void ty_bench_stop(pid_t child);
+
+/* The same on the generator's core. */
+pid_t ty_bench_spawn_generator(const char *dir, const char *const *argv);
+
+/* Returns whether it exited with status 0. */
+bool ty_bench_stop(pid_t child);
 
 /* User plus system time of all its threads, and of the children that it has waited for. */
 uint64_t ty_bench_cpu_ns(pid_t pid);
+
+/* The same of its children that still run. */
+uint64_t ty_bench_children_cpu_ns(pid_t pid);
 uint64_t ty_bench_resident_bytes(pid_t pid);
 
 #endif

@@ -1,24 +1,36 @@
-/* Loads in which every player keeps the same number of requests in flight. */
+/* Loads in which all players make one kind of request: each keeps as many in flight, or they come at a given rate. */
 #include "bag.pb-c.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "echo.pb-c.h"
 #include "shop.pb-c.h"
+#include "stage.pb-c.h"
 #include "tests/bench/crowd.h"
+#include "tests/bench/gauges.h"
 #include "tests/bench/load.h"
 #include "tests/bench/process.h"
+#include "tests/bench/scene.h"
 #include "tools/bot/histogram.h"
+#include "zone.pb-c.h"
 
 #include <inttypes.h>
+#include <sys/socket.h>
 
 enum {
     POTION = 2,
     BODY_BYTES = 64,
     STAMP_LETTERS = 8,
+    WORK_US = 100,
+    ZONE_SIDE = 32,
+    ZONE_NPCS = 5,
+    OVERLOAD = 2,
+    OVERLOAD_BURST = 64,
+    SOCKET_BYTES = 4096, /* of an overload, or the generator's own kernel would take all that the gateway does not */
+    LOOK_MS = 100,
 };
 
 typedef struct requests {
-    ty_server server;
+    ty_server server, store;
     ty_crowd crowd;
     uint16_t opcode;
     uint8_t body[BODY_BYTES];
@@ -27,6 +39,12 @@ typedef struct requests {
     bool stopping;
     ty_histogram *round_trips_ns; /* optional, with one request in flight in all */
     uint64_t sent_ns;
+
+    /* With a rate, requests are sent whether or not the earlier ones are answered. */
+    double per_second;
+    uint64_t burst; /* in each write */
+    uint64_t began_ns, offered, unsent, writes, looked_ms;
+    double peak_mib; /* of the gateway and the world */
 } requests;
 
 /* Makes the end of an echo's text its own, so that a reply cannot pass for another's. */
@@ -60,8 +78,25 @@ static void on_reply(ty_crowd *crowd, ty_player *player, const ty_message *reply
         ty_bench_fail("player %u got a wrong reply to request %u", player->index, reply->number);
     all->replies++;
     player->done++;
-    if (!all->stopping)
+    if (!all->stopping && all->per_second <= 0)
         send_next(all, player);
+}
+
+/* To the players in turn. What is due to one whose socket is full is dropped. */
+static void offer(requests *all)
+{
+    uint64_t burst = all->burst;
+    uint64_t due = (uint64_t)((double)(ty_clock_ns() - all->began_ns) * all->per_second / 1e9);
+    for (; all->offered + burst <= due; all->offered += burst) {
+        ty_player *player = &all->crowd.players[all->writes++ % all->crowd.count];
+        if (ty_buf_size(&player->unsent)) {
+            all->unsent += burst;
+            continue;
+        }
+        for (uint64_t i = 0; i < burst; i++)
+            send_next(all, player);
+        ty_crowd_flush(&all->crowd, player);
+    }
 }
 
 static void turn(void *crowd)
@@ -69,55 +104,83 @@ static void turn(void *crowd)
     ty_crowd_turn(crowd, TY_LOAD_TURN_MS);
 }
 
-static ty_sample run(requests *all, const ty_load *load, const ProtobufCMessage *body)
+static void turn_at_rate(void *load)
 {
-    ty_crowd *crowd = &all->crowd;
-    all->size_bytes = protobuf_c_message_pack(body, all->body);
-    all->server = ty_server_start(load->server, NULL);
-    ty_crowd_gather(crowd, &all->server, load->players);
-    crowd->on_reply = on_reply;
-    crowd->load = all;
-    for (ty_player *player = crowd->players; player < crowd->players + crowd->count; player++) {
-        for (uint32_t i = 0; i < load->depth; i++)
-            send_next(all, player);
-        ty_crowd_flush(crowd, player);
-    }
-    ty_sample sample = ty_meter_run(&all->server, load->duration_ms, turn, crowd, &all->replies);
-    all->stopping = true;
-    ty_crowd_settle(crowd, 0);
-    return sample;
+    requests *all = load;
+    offer(all);
+    ty_crowd_turn(&all->crowd, 1);
 }
 
-static void finish(requests *all)
-{
-    ty_crowd_disperse(&all->crowd);
-    ty_server_stop(&all->server);
-}
-
-static ty_sample run_echoes(const ty_load *load, ty_histogram *round_trips_ns)
+static void pack_body(requests *all, ty_request_kind kind)
 {
     Echo__Echo echo = ECHO__ECHO__INIT;
     echo.text = TY_LOAD_TEXT;
-    requests all = {.opcode = ECHO__OP__ECHO, .round_trips_ns = round_trips_ns};
-    ty_sample sample = run(&all, load, &echo.base);
-    finish(&all);
-    return sample;
+    Shop__Buy buy = SHOP__BUY__INIT;
+    buy.item = POTION;
+    buy.count = 1;
+    Stage__Work work = STAGE__WORK__INIT;
+    work.duration_us = WORK_US;
+    all->opcode = (const uint16_t[]){ECHO__OP__ECHO, SHOP__OP__BUY, STAGE__OP__WORK}[kind];
+    all->size_bytes =
+        protobuf_c_message_pack((ProtobufCMessage *[]){&echo.base, &buy.base, &work.base}[kind], all->body);
 }
 
-ty_sample ty_load_echo(const ty_load *load)
+static uint32_t zone_of(const ty_crowd *crowd, const ty_player *player)
 {
-    ty_sample sample = run_echoes(load, NULL);
-    sample.value = sample.cpu_us;
-    return sample;
+    return player->index * *(const uint32_t *)crowd->load / crowd->count + 1;
 }
 
-ty_sample ty_load_round_trip(const ty_load *load)
+static void check_zone(ty_crowd *crowd, ty_player *player, const ty_message *reply)
 {
-    ty_histogram *round_trips_ns = TY_NEW(ty_histogram);
-    ty_sample sample = run_echoes(load, round_trips_ns);
-    sample.value = (double)ty_histogram_percentile(round_trips_ns, 50) / 1000;
-    free(round_trips_ns);
-    return sample;
+    if (reply->opcode != ECHO__OP__WHERE)
+        return;
+    Echo__Place *place = ty_crowd_decode(reply, &echo__place__descriptor);
+    if (place->zone != zone_of(crowd, player))
+        ty_bench_fail("player %u came to zone %u instead of %u", player->index, place->zone, zone_of(crowd, player));
+    protobuf_c_message_free_unpacked(&place->base, NULL);
+}
+
+static void travel(ty_crowd *crowd, const uint32_t *zones)
+{
+    crowd->on_reply = check_zone;
+    crowd->load = (void *)zones;
+    for (ty_player *player = crowd->players; player < crowd->players + crowd->count; player++) {
+        Zone__Travel travel = ZONE__TRAVEL__INIT;
+        travel.zone = zone_of(crowd, player);
+        ty_crowd_send(crowd, player, ZONE__OP__TRAVEL, &travel.base);
+        ty_crowd_request(crowd, player, ECHO__OP__WHERE, NULL, 0);
+        ty_crowd_flush(crowd, player);
+    }
+    ty_crowd_settle(crowd, 0);
+}
+
+/* `options` are for `tyr up`, in a load with zones. */
+static void start(requests *all, const ty_load *load, const char *const *options)
+{
+    pack_body(all, load->request);
+    if (load->stored || load->on_postgres) {
+        all->store = load->stored ? ty_scene_start_store(load->stored) : ty_server_start(TY_SERVER_POSTGRES, NULL);
+        all->server = ty_server_start_tyr(&(ty_tyr_desc){.store = &all->store});
+    } else if (load->zones) {
+        all->server = ty_scene_start_zones(load->zones, ZONE_SIDE, ZONE_NPCS, options);
+    } else {
+        all->server = ty_server_start(load->server, NULL);
+    }
+    ty_crowd_gather(&all->crowd, &all->server, load->players);
+    if (load->zones)
+        travel(&all->crowd, &load->zones);
+    all->crowd.on_reply = on_reply;
+    all->crowd.load = all;
+    all->began_ns = ty_clock_ns();
+}
+
+static void fill_windows(requests *all, uint32_t depth)
+{
+    for (ty_player *player = all->crowd.players; player < all->crowd.players + all->crowd.count; player++) {
+        for (uint32_t i = 0; i < depth; i++)
+            send_next(all, player);
+        ty_crowd_flush(&all->crowd, player);
+    }
 }
 
 static void check_bag(ty_crowd *crowd, ty_player *player, const ty_message *reply)
@@ -132,20 +195,112 @@ static void check_bag(ty_crowd *crowd, ty_player *player, const ty_message *repl
     protobuf_c_message_free_unpacked(&bag->base, NULL);
 }
 
+static void finish(requests *all)
+{
+    ty_crowd *crowd = &all->crowd;
+    all->stopping = true;
+    ty_crowd_settle(crowd, 0);
+    crowd->on_reply = check_bag;
+    for (uint32_t i = 0; all->opcode == SHOP__OP__BUY && i < crowd->count; i++) {
+        ty_crowd_request(crowd, &crowd->players[i], BAG__OP__LIST, NULL, 0);
+        ty_crowd_flush(crowd, &crowd->players[i]);
+    }
+    ty_crowd_settle(crowd, 0);
+    ty_crowd_disperse(crowd);
+    ty_server_stop(&all->server);
+    if (all->store.kind)
+        ty_server_stop(&all->store);
+}
+
+static ty_sample run(const ty_load *load, ty_histogram *round_trips_ns)
+{
+    requests all = {.round_trips_ns = round_trips_ns};
+    start(&all, load, NULL);
+    fill_windows(&all, load->depth);
+    ty_sample sample = ty_meter_run(&all.server, load->duration_ms, turn, &all.crowd, &all.replies);
+    finish(&all);
+    return sample;
+}
+
+ty_sample ty_load_echo(const ty_load *load)
+{
+    ty_sample sample = run(load, NULL);
+    sample.value = sample.cpu_us;
+    return sample;
+}
+
+ty_sample ty_load_round_trip(const ty_load *load)
+{
+    ty_histogram *round_trips_ns = TY_NEW(ty_histogram);
+    ty_sample sample = run(load, round_trips_ns);
+    sample.value = (double)ty_histogram_percentile(round_trips_ns, 50) / 1000;
+    free(round_trips_ns);
+    return sample;
+}
+
 ty_sample ty_load_buy(const ty_load *load)
 {
-    Shop__Buy buy = SHOP__BUY__INIT;
-    buy.item = POTION;
-    buy.count = 1;
-    requests all = {.opcode = SHOP__OP__BUY};
-    ty_sample sample = run(&all, load, &buy.base);
+    ty_load purchases = *load;
+    purchases.request = TY_REQUEST_BUY;
+    ty_sample sample = run(&purchases, NULL);
     sample.value = sample.per_second;
-    all.crowd.on_reply = check_bag;
-    for (uint32_t i = 0; i < all.crowd.count; i++) {
-        ty_crowd_request(&all.crowd, &all.crowd.players[i], BAG__OP__LIST, NULL, 0);
-        ty_crowd_flush(&all.crowd, &all.crowd.players[i]);
+    return sample;
+}
+
+ty_sample ty_load_steady(const ty_load *load)
+{
+    requests all = {.per_second = load->players, .burst = 1};
+    start(&all, load, NULL);
+    ty_sample sample = ty_meter_run(&all.server, load->duration_ms, turn_at_rate, &all, &all.replies);
+    sample.value = sample.server_cpu * 100;
+    sample.memory_mib = ty_server_resident_mib(&all.server);
+    finish(&all);
+    return sample;
+}
+
+ty_sample ty_load_spread(const ty_load *load)
+{
+    requests all = {0};
+    start(&all, load, TY_WORDS("--gateways", "2", "--worlds", "3", "--threads", "2"));
+    ty_shares before = ty_gauges_read_shares(&all.server);
+    fill_windows(&all, load->depth);
+    ty_sample sample = ty_meter_run(&all.server, load->duration_ms, turn, &all.crowd, &all.replies);
+    sample.value = ty_gauges_note_shares(&all.server, &before, &sample);
+    finish(&all);
+    return sample;
+}
+
+static void turn_and_weigh(void *load)
+{
+    requests *all = load;
+    turn_at_rate(all);
+    if (all->crowd.now_ms < all->looked_ms + LOOK_MS)
+        return;
+    all->looked_ms = all->crowd.now_ms;
+    uint64_t bytes = ty_bench_resident_bytes(all->server.gateway) + ty_bench_resident_bytes(all->server.world);
+    all->peak_mib = TY_MAX(all->peak_mib, (double)bytes / (1 << 20));
+}
+
+/* In two halves, of which the second counts: the queues fill in the first, and memory that is bounded then stays. */
+ty_sample ty_load_overload(const ty_load *load)
+{
+    requests all = {.per_second = OVERLOAD * load->saturated, .burst = OVERLOAD_BURST};
+    start(&all, load, NULL);
+    for (uint32_t i = 0; i < all.crowd.count && load->saturated > 0; i++)
+        setsockopt(all.crowd.players[i].socket, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BYTES}, sizeof(int));
+    fill_windows(&all, load->depth);
+    ty_meter_run(&all.server, load->duration_ms / 2, turn_and_weigh, &all, &all.replies);
+    double halfway_mib = all.peak_mib;
+    ty_sample sample = ty_meter_run(&all.server, load->duration_ms / 2, turn_and_weigh, &all, &all.replies);
+    sample.value = sample.per_second;
+    ty_sample_note(&sample, "peak MiB halfway", halfway_mib);
+    ty_sample_note(&sample, "peak MiB", all.peak_mib);
+    if (load->saturated > 0) {
+        ty_sample_note(&sample, "offered/s", (double)all.offered * 1e9 / (double)(ty_clock_ns() - all.began_ns));
+        ty_sample_note(&sample, "not taken by a full socket", (double)all.unsent);
+        ty_sample_note(&sample, "unanswered at the end", (double)all.crowd.unanswered);
+        ty_gauges_note_refusals(&all.server, &sample);
     }
-    ty_crowd_settle(&all.crowd, 0);
     finish(&all);
     return sample;
 }

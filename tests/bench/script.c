@@ -84,7 +84,7 @@ static void start_buyer(buyers *all, int buyer, const ty_server *server, const c
     for (int i = 0; i < IN_FLIGHT; i++)
         ty_buf_append(&all->calls[buyer], call, (size_t)size_bytes);
     free(call);
-    all->sockets[buyer] = (struct pollfd){.fd = ty_server_connect(server), .events = POLLOUT};
+    all->sockets[buyer] = (struct pollfd){.fd = ty_server_connect(server, 0), .events = POLLOUT};
     poll(&all->sockets[buyer], 1, -1);
     all->sockets[buyer].events = POLLIN;
     send_calls(all, (size_t)buyer, IN_FLIGHT);

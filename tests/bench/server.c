@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "tests/bench/floor.h"
 #include "tests/bench/process.h"
-#include "tools/listing.h"
 
 #include <enet/enet.h>
 #include <errno.h>
@@ -13,9 +12,10 @@
 #include <hiredis/hiredis.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
+#include <postgresql/libpq-fe.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,7 +30,7 @@ enum {
 
 const char *ty_server_name(ty_server_kind kind)
 {
-    static const char *const names[] = {"", "tyr", "floor", "proxy", "writes", "script", "ENet"};
+    static const char *const names[] = {"", "tyr", "floor", "proxy", "writes", "script", "ENet", "PostgreSQL"};
     return names[kind];
 }
 
@@ -60,9 +60,14 @@ static int listen_anywhere(uint16_t *port)
     return listener;
 }
 
-int ty_server_connect(const ty_server *server)
+int ty_server_connect(const ty_server *server, uint32_t index)
 {
-    struct sockaddr_in address = loopback(server->port);
+    size_t gateways = 0;
+    while (ty_listing_find(&server->listing, "gateway", gateways))
+        gateways++;
+    struct sockaddr_in address =
+        loopback(gateways ? ty_listing_port(ty_listing_find(&server->listing, "gateway", index % gateways), "tcp")
+                          : server->port);
     int descriptor = open_socket();
     /* A close resets the connection, so that tens of thousands of them leave no ports in TIME_WAIT. */
     setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
@@ -88,39 +93,50 @@ static void wait_until_ready(ty_server *server, bool (*is_ready)(ty_server *))
 
 static bool cluster_is_listed(ty_server *server)
 {
-    ty_listing listing;
-    ty_error error;
-    if (ty_listing_read(&listing, server->dir, &error) != TY_OK)
+    ty_listing *listing = &server->listing;
+    if (ty_listing_read(listing, server->dir, &(ty_error){0}) != TY_OK)
         return false;
-    const ty_listed_process *gateway = ty_listing_find(&listing, "gateway", 0);
-    const ty_listed_process *world = ty_listing_find(&listing, "world", 0);
-    TY_ASSERT(gateway && world && server->count + listing.count <= TY_SERVER_PROCESSES);
+    const ty_listed_process *gateway = ty_listing_find(listing, "gateway", 0);
+    const ty_listed_process *world = ty_listing_find(listing, "world", 0);
+    TY_ASSERT(gateway && world && server->count + listing->count <= TY_SERVER_PROCESSES);
     server->port = ty_listing_port(gateway, "tcp");
     server->tls_port = ty_listing_port(gateway, "tls");
     server->gateway = gateway->pid;
     server->world = world->pid;
-    for (size_t i = 0; i < listing.count; i++)
-        server->processes[server->count++] = listing.processes[i].pid;
-    ty_listing_release(&listing);
+    for (size_t i = 0; i < listing->count; i++)
+        server->processes[server->count++] = listing->processes[i].pid;
     return true;
+}
+
+static char *store_url(const ty_server *store)
+{
+    return store->kind == TY_SERVER_POSTGRES ? ty_heap_format("postgres://tyr@127.0.0.1:%u/postgres", store->port)
+                                             : ty_heap_format("redis://127.0.0.1:%u", store->port);
+}
+
+static void add_words(const char *argv[WORDS], const char *const *more)
+{
+    for (size_t at = 0; more && *more; at++) {
+        TY_ASSERT(at + 1 < WORDS);
+        if (!argv[at])
+            argv[at] = *more++;
+    }
 }
 
 static void start_tyr(ty_server *server, const ty_tyr_desc *desc)
 {
     char *program = ty_install_path("bin/tyr"), *settings = ty_install_path("bench/tyr.yaml");
+    char *url = desc->store ? store_url(desc->store) : NULL;
     const char *argv[WORDS] = {program,    "up", "--dir",     server->dir, "--config", settings, "--gateways", "1",
                                "--worlds", "1",  "--threads", "1",         "--port",   "0",      "--unlimited"};
-    size_t count = 0;
-    while (argv[count])
-        count++;
-    for (const char *const *option = desc->options; option && *option; option++) {
-        TY_ASSERT(count + 1 < WORDS);
-        argv[count++] = *option;
-    }
+    add_words(argv, url ? TY_WORDS("--store", url) : NULL);
+    add_words(argv, desc->options);
+    server->store = desc->store;
     add_child(server, ty_bench_spawn(server->dir, argv, desc->settings));
     wait_until_ready(server, cluster_is_listed);
     free(program);
     free(settings);
+    free(url);
 }
 
 static void start_floor(ty_server *server, const ty_buf *batch)
@@ -197,10 +213,36 @@ static void start_redis(ty_server *server)
     wait_until_ready(server, answers_ping);
 }
 
+static bool postgres_answers(ty_server *server)
+{
+    char *url = store_url(server);
+    bool answered = PQping(url) == PQPING_OK;
+    free(url);
+    return answered;
+}
+
+/* With PostgreSQL's own defaults, where the tests have smaller ones. */
+static void start_postgres(ty_server *server)
+{
+    close(listen_anywhere(&server->port));
+    char *script = ty_install_path("chaos/postgres.sh"), *data = ty_heap_format("%s/data", server->dir);
+    char port[8];
+    snprintf(port, sizeof port, "%u", server->port);
+    chmod(server->dir, 0711);
+    add_child(server, ty_bench_spawn(
+                          server->dir,
+                          TY_WORDS(script, data, port, "-c", "shared_buffers=128MB", "-c", "max_wal_size=1GB"), NULL));
+    wait_until_ready(server, postgres_answers);
+    free(script);
+    free(data);
+}
+
 static ty_server make_folder(ty_server_kind kind)
 {
-    /* Beside the build, as /tmp may be in memory, where a sync costs nothing. */
-    ty_server server = {.kind = kind, .dir = ty_install_path("bench/run-XXXXXX")};
+    /* Beside the build, as /tmp may be in memory, where a sync costs nothing. PostgreSQL's user may not reach that. */
+    ty_server server = {.kind = kind,
+                        .dir = kind == TY_SERVER_POSTGRES ? ty_heap_text("/var/tmp/tyr-bench-XXXXXX")
+                                                          : ty_install_path("bench/run-XXXXXX")};
     if (!mkdtemp(server.dir))
         ty_bench_fail("cannot make %s: %s", server.dir, strerror(errno));
     return server;
@@ -224,6 +266,8 @@ ty_server ty_server_start(ty_server_kind kind, const ty_buf *batch)
         start_redis(&server);
     else if (kind == TY_SERVER_ENET)
         start_enet(&server);
+    else if (kind == TY_SERVER_POSTGRES)
+        start_postgres(&server);
     else
         start_floor(&server, batch);
     return server;
@@ -243,12 +287,26 @@ void ty_server_stop(ty_server *server)
         ty_bench_stop(server->processes[--server->children]);
     nftw(server->dir, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     free(server->dir);
+    ty_listing_release(&server->listing);
 }
 
 uint64_t ty_server_cpu_ns(const ty_server *server)
 {
     uint64_t total_ns = 0;
-    for (size_t i = 0; i < server->count; i++)
-        total_ns += ty_bench_cpu_ns(server->processes[i]);
+    for (; server; server = server->store) {
+        for (size_t i = 0; i < server->count; i++)
+            total_ns += ty_bench_cpu_ns(server->processes[i]);
+        if (server->kind == TY_SERVER_POSTGRES)
+            total_ns += ty_bench_children_cpu_ns(server->processes[0]);
+    }
     return total_ns;
+}
+
+double ty_server_resident_mib(const ty_server *server)
+{
+    uint64_t total_bytes = 0;
+    for (; server; server = server->store)
+        for (size_t i = 0; i < server->count; i++)
+            total_bytes += ty_bench_resident_bytes(server->processes[i]);
+    return (double)total_bytes / (1 << 20);
 }

@@ -1,10 +1,11 @@
-/* Loads of many sessions that do little: what they cost to keep, and to resume. */
+/* Loads of many sessions that do little: what they cost to open, to keep, and to resume. */
 #include "base/clock.h"
 #include "echo.pb-c.h"
 #include "session.pb-c.h"
 #include "tests/bench/crowd.h"
 #include "tests/bench/load.h"
 #include "tests/bench/process.h"
+#include "tests/bench/scene.h"
 
 #include <unistd.h>
 
@@ -85,4 +86,30 @@ ty_sample ty_load_storm(const ty_load *load)
     ty_crowd_disperse(&crowd);
     ty_server_stop(&server);
     return sample;
+}
+
+static ty_sample time_joining(const ty_load *load, bool with_start_up)
+{
+    ty_server store = ty_scene_start_store(load->stored);
+    uint64_t start_ns = ty_clock_ns();
+    ty_server server = ty_server_start_tyr(&(ty_tyr_desc){.store = &store});
+    ty_meter meter = ty_meter_start(&server, 0);
+    ty_crowd crowd;
+    ty_crowd_gather(&crowd, &server, load->players);
+    ty_sample sample = ty_meter_stop(&meter, crowd.count);
+    sample.value = (double)(ty_clock_ns() - (with_start_up ? start_ns : meter.start_ns)) / 1e6;
+    ty_crowd_disperse(&crowd);
+    ty_server_stop(&server);
+    ty_server_stop(&store);
+    return sample;
+}
+
+ty_sample ty_load_start_up(const ty_load *load)
+{
+    return time_joining(load, true);
+}
+
+ty_sample ty_load_login(const ty_load *load)
+{
+    return time_joining(load, false);
 }

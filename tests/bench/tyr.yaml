@@ -6,7 +6,7 @@ login:
   modules: [account, role]
 
 world:
-  modules: [echo, bag, shop, chat, move, combat, npcs, quests, stage]
+  modules: [echo, bag, shop, chat, zone, move, combat, npcs, quests, stage]
   start_zone: 4
 
 modules:

@@ -1,25 +1,18 @@
 /* Players and as many NPCs walk about one large zone with pillars in it, and each player is told of those in sight. */
 #include "base/clock.h"
-#include "base/install.h"
 #include "base/memory.h"
 #include "move.pb-c.h"
 #include "stage.pb-c.h"
 #include "tests/bench/crowd.h"
 #include "tests/bench/load.h"
 #include "tests/bench/process.h"
+#include "tests/bench/scene.h"
 #include "view.pb-c.h"
 #include "wire/body.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 enum {
-    SIDE = 324, /* which puts some 50 of 4,000 within sight */
-    SIGHT = 20,
-    PILLARS_EVERY = 18,
-    STROLL_TILES = 30,
     NEW_GOAL_MS = 3000,
     TICK_MS = 50,
     SETTLE_MS = 2000,
@@ -28,73 +21,22 @@ enum {
     LEAST_WALKING_PERCENT = 90,
 };
 
-typedef struct point {
-    float x, y;
-} point;
+#define SIDE_PER_ROOT 7.435
+#define EDGE_TILES 8.5
 
 typedef struct plain {
     ty_crowd crowd;
-    point *homes;
+    ty_spot *homes;
     ty_arena arena;
     uint64_t began_ms, goals_sent, rounds;
     uint64_t tick, missed_ticks;
     uint64_t updates, bytes, in_sight, walking; /* sums over all updates */
 } plain;
 
-static bool is_pillar(int x, int y)
+/* Some 50 are in sight, however many there are. Those near an edge see fewer, as if the map were wider. */
+static int side_for(uint32_t players)
 {
-    return x % PILLARS_EVERY >= PILLARS_EVERY - 2 && y % PILLARS_EVERY >= PILLARS_EVERY - 2;
-}
-
-static point draw_point(void)
-{
-    point drawn;
-    do
-        drawn = (point){(float)(lrand48() % SIDE) + 0.5F, (float)(lrand48() % SIDE) + 0.5F};
-    while (is_pillar((int)drawn.x, (int)drawn.y));
-    return drawn;
-}
-
-static FILE *create(const char *folder, const char *name, const char *text)
-{
-    char *path = ty_heap_format("%s/%s", folder, name);
-    FILE *file = fopen(path, "we");
-    if (!file)
-        ty_bench_fail("cannot write %s: %s", path, strerror(errno));
-    free(path);
-    fputs(text, file);
-    return file;
-}
-
-static void write_tables(const char *folder, uint32_t npcs)
-{
-    mkdir(folder, 0777);
-    fclose(create(folder, "items.csv", "id,name,price\n1,Gold,0\n"));
-    fclose(create(folder, "npcs.csv", "id,name,health,speed\n1,Deer,10,10\n"));
-    FILE *file = create(folder, "zones.csv", "id,name,map,entry_x,entry_y,sight\n");
-    fprintf(file, "1,Plain,plain,1,1,%d\n", SIGHT);
-    fclose(file);
-    file = create(folder, "plain.map", "");
-    for (int i = 0; i < SIDE * SIDE; i++)
-        fprintf(file, "%c%s", is_pillar(i % SIDE, i / SIDE) ? '#' : '.', i % SIDE == SIDE - 1 ? "\n" : "");
-    fclose(file);
-    file = create(folder, "spawns.csv", "id,zone,npc,count,x,y,radius\n");
-    for (uint32_t id = 1; id <= npcs; id++) {
-        point home = draw_point();
-        fprintf(file, "%u,1,1,1,%g,%g,%d\n", id, home.x, home.y, STROLL_TILES);
-    }
-    fclose(file);
-}
-
-static ty_server start_tyr(uint32_t npcs)
-{
-    char *folder = ty_install_path("bench/tables");
-    write_tables(folder, npcs);
-    char *tables = ty_heap_format("TYR_TABLES__FOLDER=%s", folder);
-    ty_server server = ty_server_start_tyr(&(ty_tyr_desc){.settings = TY_WORDS(tables, "TYR_WORLD__START_ZONE=1")});
-    free(tables);
-    free(folder);
-    return server;
+    return (int)lround(SIDE_PER_ROOT * sqrt(players) - EDGE_TILES);
 }
 
 static void on_reply(ty_crowd *crowd, ty_player *player, const ty_message *reply)
@@ -168,7 +110,7 @@ static void scatter(plain *all)
     ty_crowd *crowd = &all->crowd;
     for (uint32_t i = 0; i < crowd->count; i++) {
         Stage__Place place = STAGE__PLACE__INIT;
-        all->homes[i] = draw_point();
+        all->homes[i] = ty_scene_draw_spot(side_for(crowd->count));
         place.x = all->homes[i].x;
         place.y = all->homes[i].y;
         ty_crowd_send(crowd, &crowd->players[i], STAGE__OP__PLACE, &place.base);
@@ -187,8 +129,8 @@ static void turn_tyr(void *load)
         ty_player *player = &crowd->players[all->goals_sent % crowd->count];
         double angle = drand48() * 2 * M_PI;
         Move__To to = MOVE__TO__INIT;
-        to.x = all->homes[player->index].x + (float)(STROLL_TILES * cos(angle));
-        to.y = all->homes[player->index].y + (float)(STROLL_TILES * sin(angle));
+        to.x = all->homes[player->index].x + (float)(TY_SCENE_STROLL_TILES * cos(angle));
+        to.y = all->homes[player->index].y + (float)(TY_SCENE_STROLL_TILES * sin(angle));
         ty_crowd_send(crowd, player, MOVE__OP__TO, &to.base);
         ty_crowd_flush(crowd, player);
     }
@@ -238,8 +180,9 @@ ty_sample ty_load_world(const ty_load *load)
 {
     bool is_tyr = load->server == TY_SERVER_TYR;
     srand48(1);
-    plain all = {.homes = ty_heap_zeroed(load->players, sizeof(point))};
-    ty_server server = is_tyr ? start_tyr(load->players) : start_writes((size_t)lround(load->update_bytes));
+    plain all = {.homes = ty_heap_zeroed(load->players, sizeof(ty_spot))};
+    ty_server server = is_tyr ? ty_scene_start_zones(1, side_for(load->players), load->players, NULL)
+                              : start_writes((size_t)lround(load->update_bytes));
     ty_crowd_gather_with(&all.crowd, &server, load->players, on_push, &all);
     all.crowd.on_reply = on_reply;
 
@@ -247,10 +190,18 @@ ty_sample ty_load_world(const ty_load *load)
     ty_sample sample = is_tyr ? run_tyr(&all, &server, load->duration_ms)
                               : ty_meter_run(&server, load->duration_ms, turn_writes, &all, &all.updates);
     sample.value = sample.cpu_us;
+    sample.memory_mib = ty_server_resident_mib(&server);
     sample.update_bytes = (double)all.bytes / (double)all.updates;
 
     ty_crowd_disperse(&all.crowd);
     ty_server_stop(&server);
     free(all.homes);
+    return sample;
+}
+
+ty_sample ty_load_plain(const ty_load *load)
+{
+    ty_sample sample = ty_load_world(load);
+    sample.value = sample.server_cpu * 100;
     return sample;
 }
