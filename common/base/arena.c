@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/poison.h"
 
 #include <stdalign.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 enum {
     FIRST_BLOCK_BYTES = 2048,
     LARGEST_STEP_BYTES = 256 << 10,
+    GAP_BYTES = TY_POISONS ? alignof(max_align_t) : 0, /* behind each piece, and not counted as used */
 };
 
 typedef struct ty_arena_block {
@@ -37,18 +39,21 @@ static void add_block(ty_arena *arena, size_t needed_bytes)
     arena->blocks = block;
     arena->next = block->bytes;
     arena->free_bytes = size - sizeof *block;
+    TY_POISON(arena->next, arena->free_bytes);
 }
 
 void *ty_arena_alloc(ty_arena *arena, size_t size_bytes)
 {
     TY_ASSERT(size_bytes < SIZE_MAX / 4);
     size_t size = (TY_MAX(size_bytes, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (size > arena->free_bytes)
-        add_block(arena, size);
-    arena->next += size;
-    arena->free_bytes -= size;
+    if (size + GAP_BYTES > arena->free_bytes)
+        add_block(arena, size + GAP_BYTES);
+    uint8_t *piece = arena->next;
+    arena->next += size + GAP_BYTES;
+    arena->free_bytes -= size + GAP_BYTES;
     arena->used_bytes += size;
-    return arena->next - size;
+    TY_UNPOISON(piece, size_bytes);
+    return piece;
 }
 
 void *ty_arena_zeroed(ty_arena *arena, size_t count, size_t size_bytes)

@@ -29,6 +29,7 @@ void ty_buf_grow(ty_buf *buf, size_t more_bytes)
     }
     buf->start = 0;
     buf->end = size;
+    TY_POISON(buf->block + size, buf->capacity - size);
 }
 
 void ty_buf_printf(ty_buf *buf, const char *format, ...)
@@ -38,7 +39,9 @@ void ty_buf_printf(ty_buf *buf, const char *format, ...)
     int size = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
     TY_ASSERT(size >= 0);
+    char *text = (char *)ty_buf_extend(buf, (size_t)size);
+    TY_UNPOISON(text + size, 1);
     va_start(arguments, format);
-    vsnprintf((char *)ty_buf_extend(buf, (size_t)size), (size_t)size + 1, format, arguments);
+    vsnprintf(text, (size_t)size + 1, format, arguments);
     va_end(arguments);
 }

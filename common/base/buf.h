@@ -2,6 +2,8 @@
 #ifndef TY_BASE_BUF_H
 #define TY_BASE_BUF_H
 
+#include "base/poison.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -35,6 +37,7 @@ static inline uint8_t *ty_buf_reserve(ty_buf *buf, size_t size_bytes)
 {
     if (buf->capacity - buf->end <= size_bytes)
         ty_buf_grow(buf, size_bytes);
+    TY_UNPOISON(buf->block + buf->end, size_bytes);
     return buf->block + buf->end;
 }
 

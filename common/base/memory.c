@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include "base/error.h"
+#include "base/poison.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -95,9 +96,8 @@ void ty_block_release(void *block, size_t size_bytes)
 
 void ty_block_cache(bool on)
 {
-#ifdef __SANITIZE_ADDRESS__
-    on = false; /* reuse would hide a use after release */
-#endif
+    if (TY_POISONS)
+        on = false; /* reuse would hide a use after release */
     cache.on = on;
     for (unsigned shift = SMALLEST_SHIFT; !on && shift <= LARGEST_CACHED_SHIFT; shift++)
         while (cache.first[shift])

@@ -40,6 +40,26 @@ START_TEST(arena_memory_is_aligned_and_does_not_overlap)
     ty_arena_release(&arena);
 }
 
+#if TY_POISONS
+START_TEST(the_sanitizer_sees_the_end_of_an_arena_piece_and_of_a_buffer)
+{
+    ty_arena arena = {0};
+    ty_buf buf = {0};
+    for (size_t size = 1; size < 100; size++) {
+        char *piece = ty_arena_alloc(&arena, size);
+        ty_arena_alloc(&arena, 1);
+        ck_assert_ptr_eq(__asan_region_is_poisoned(piece, size + 1), piece + size);
+        uint8_t *added = ty_buf_extend(&buf, size);
+        ck_assert_ptr_eq(__asan_region_is_poisoned(added, size + 1), added + size);
+    }
+    ty_arena_release(&arena);
+    ty_buf_release(&buf);
+}
+#define SANITIZER_TESTS &the_sanitizer_sees_the_end_of_an_arena_piece_and_of_a_buffer,
+#else
+#define SANITIZER_TESTS
+#endif
+
 START_TEST(a_stale_or_foreign_handle_finds_nothing)
 {
     ty_slots table = {.tag = 1}, other = {.tag = 2};
@@ -111,6 +131,7 @@ START_TEST(a_histogram_counts_each_duration_up_to_every_higher_bound)
     ty_buf_release(&report);
 }
 
-TY_SUITE("base", &a_buffer_gives_bytes_back_in_order_and_stays_small, &arena_memory_is_aligned_and_does_not_overlap,
-         &a_stale_or_foreign_handle_finds_nothing, &a_long_error_is_cut_between_characters, &a_metric_sums_all_threads,
+TY_SUITE("base", SANITIZER_TESTS &a_buffer_gives_bytes_back_in_order_and_stays_small,
+         &arena_memory_is_aligned_and_does_not_overlap, &a_stale_or_foreign_handle_finds_nothing,
+         &a_long_error_is_cut_between_characters, &a_metric_sums_all_threads,
          &a_histogram_counts_each_duration_up_to_every_higher_bound);
