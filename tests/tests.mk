@@ -62,3 +62,5 @@ test-csharp: ## play through the C# binding, under Mono
 	$(call need,build run test csharp)
 	@$(MAKE) all $(CSHARP_TEST) $(BUILD)/tests/csharp/Play.exe
 	@$(IN_MEMORY) $(CSHARP_TEST)
+
+include tests/fuzz/fuzz.mk
