@@ -6,13 +6,14 @@ program=$1 build=$(dirname "$1") seconds=${3:-}
 read -ra targets <<<"${2:-}"
 fixed_inputs=500
 
-rm -rf "$build/seeds"
-mkdir -p "$build/seeds" "$build/findings"
-"$program" --sow="$build/seeds"
-((${#targets[@]})) || mapfile -t targets < <(ls "$build/seeds")
+sown=$(mktemp -d)
+trap 'rm -rf "$sown"' EXIT
+mkdir -p "$build/findings"
+"$program" --sow="$sown"
+((${#targets[@]})) || mapfile -t targets < <(ls "$sown")
 
 for target in "${targets[@]}"; do
-    seeds=("$build/seeds/$target"/seed-*)
+    seeds=("$sown/$target"/seed-*)
     if [[ $seconds ]]; then
         mkdir -p "$build/corpus/$target"
         how=(-max_total_time="$seconds" -timeout=60 "$build/corpus/$target")
@@ -20,7 +21,7 @@ for target in "${targets[@]}"; do
         how=(--learn=${#seeds[@]} -runs="$fixed_inputs" -seed=1 -use_cmp=0 -entropic=0 -len_control=0 -reduce_inputs=0)
     fi
     log=$build/$target.log
-    if ! "$program" --target="$target" "${how[@]}" -max_len=4096 -dict="$build/seeds/$target/words" \
+    if ! "$program" --target="$target" "${how[@]}" -max_len=4096 -dict="$sown/$target/words" \
         -seed_inputs="$(IFS=,; echo "${seeds[*]}")" -artifact_prefix="$build/findings/$target-" >"$log" 2>&1; then
         grep -v '^#[0-9]*\s' "$log"
         echo "To repeat it: $program --target=$target FILE" >&2
