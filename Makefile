@@ -25,8 +25,10 @@ INCLUDES := -Icommon/include -Icommon -I. -isystem $(GEN) $(GLIB_INCLUDES)
 # The test library is made of the same objects as the programs, whose linker takes the indirections out again.
 PIC := -fPIC -ftls-model=initial-exec
 IS_GCC := $(if $(findstring clang,$(shell $(CC) --version 2>&1)),,yes)
-# gcc would clear a request's structs with `rep stos`, which takes longer to start than libc does to finish.
-FOR_MACHINE := $(if $(filter x86_64,$(shell uname -m)),-fcf-protection $(if $(IS_GCC),-mstringop-strategy=libcall))
+# On x86, gcc would clear a request's structs with `rep stos`, which takes longer to start than libc does to finish.
+FOR_x86_64 := -fcf-protection $(if $(IS_GCC),-mstringop-strategy=libcall)
+FOR_aarch64 := -mbranch-protection=standard
+FOR_MACHINE := $(FOR_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))))
 COMPILE = $(CC) $(DEFINES) $(INCLUDES) $(WARNINGS) $(PIC) -pthread -fvisibility=hidden -fno-plt \
           -fstack-protector-strong -fstack-clash-protection $(FOR_MACHINE) $(WHOLE) \
           $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)

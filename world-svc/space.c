@@ -90,7 +90,7 @@ void body_move(body *moved, ty_point to)
     ty_grid_move(&moved->scene->grid, moved->spot, to);
     if (moved->viewer && !moved->asked_for_save && ty_node_is_active(moved->node)) {
         ty_commits_save_soon(moved->scene->actor, moved->node->saved);
-        moved->asked_for_save = true;
+        moved->asked_for_save = !moved->scene->actor->commits.preparing; /* that commit takes it off the queue */
     }
 }
 

@@ -16,7 +16,7 @@ enum {
     LOBBY_LINKS = 1024,
     WARN_EVERY_MS = 10000,
     TURN_MS = 20,
-    ENVELOPES_PER_LOOK = 256, /* at the clock */
+    ENVELOPES_PER_LOOK = 64, /* at the clock */
 };
 
 TY_METRIC(queued, "tyr_link_queue_bytes", "", "Bytes that wait to be sent between gateways and backends.");

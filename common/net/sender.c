@@ -1,10 +1,12 @@
 #include "net/sender.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/memory.h"
 
 #include <errno.h>
 #include <liburing.h>
+#include <string.h>
 #include <sys/socket.h>
 
 enum {
@@ -18,7 +20,10 @@ static bool has_ring(ty_sender *sender)
     if (sender->ring || sender->refused)
         return !sender->refused;
     struct io_uring ring;
-    sender->refused = io_uring_queue_init(TY_SENDER_BATCH, &ring, IORING_SETUP_SUBMIT_ALL) < 0;
+    int status = io_uring_queue_init(TY_SENDER_BATCH, &ring, IORING_SETUP_SUBMIT_ALL);
+    sender->refused = status < 0;
+    if (sender->refused)
+        TY_INFO("each write is a system call of its own, as io_uring cannot be used: %s", strerror(-status));
     sender->ring = sender->refused ? NULL : ty_heap_copy(&ring, sizeof ring);
     return !sender->refused;
 }

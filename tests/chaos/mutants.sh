@@ -34,7 +34,7 @@ expect_red() {
 
 # A commit that is sent twice is still recognised, so only a former owner's can do harm.
 epochs() {
-    remove common/store/commit.lua 'and REPEATED or STALE end' 'and REPEATED or DONE end'
+    remove common/store/commit.lua 'and REPEATED or STALE' 'and REPEATED or DONE'
     remove common/store/commit.lua 'then return GUARD_STALE end' 'then return DONE end'
     expect_red common/store/commit.lua
 }
@@ -55,7 +55,7 @@ lost_parcel() {
 doubled_parcel() {
     remove common/store/commit.lua '    if its > result then result = its end' "
     if its > result then result = its end
-    for to = post_of(at, after) + POSTINGS, its == DONE and 0 or after - 2, 2 do
+    for to = at + argv[at + POST] + POSTINGS, its == DONE and 0 or after - 1, 2 do
       call('RPUSH', inboxes .. argv[to], argv[to + 1])
     end"
     expect_red common/store/commit.lua

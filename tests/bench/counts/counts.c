@@ -12,6 +12,7 @@
 #include "tests/bench/process.h"
 
 #include <errno.h>
+#include <liburing.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
@@ -47,14 +48,14 @@ static const Echo__Echo echo = {PROTOBUF_C_MESSAGE_INIT(&echo__echo__descriptor)
 static const Shop__Buy buy = {PROTOBUF_C_MESSAGE_INIT(&shop__buy__descriptor), .item = POTION, .count = 1};
 static const Chat__Say say = {PROTOBUF_C_MESSAGE_INIT(&chat__say__descriptor), .text = TY_LOAD_TEXT};
 
-/* The gateway may read and write each player's socket once, and hiredis allocates the store's answer for each role in a
+/* The gateway may read each player's socket once, and hiredis allocates the store's answer for each role in a
  * commit. The slack is less than one for each player. */
 static const batch batches[] = {
-    {"echo", &echo.base, ECHO__OP__ECHO, 1, {2 * PLAYERS + SLACK, SLACK, SLACK, SLACK}},
-    {"echo-deep", &echo.base, ECHO__OP__ECHO, 16, {2 * PLAYERS + SLACK, SLACK, SLACK, SLACK}},
-    {"buy", &buy.base, SHOP__OP__BUY, 1, {2 * PLAYERS + SLACK, SLACK, SLACK, PLAYERS + SLACK}},
-    {"buy-deep", &buy.base, SHOP__OP__BUY, 16, {2 * PLAYERS + SLACK, SLACK, SLACK, PLAYERS + SLACK}},
-    {"broadcast", &say.base, CHAT__OP__SAY, 1, {2 * PLAYERS + SLACK, SLACK, SLACK, SLACK}},
+    {"echo", &echo.base, ECHO__OP__ECHO, 1, {PLAYERS + SLACK, SLACK, SLACK, SLACK}},
+    {"echo-deep", &echo.base, ECHO__OP__ECHO, 16, {PLAYERS + SLACK, SLACK, SLACK, SLACK}},
+    {"buy", &buy.base, SHOP__OP__BUY, 1, {PLAYERS + SLACK, SLACK, SLACK, PLAYERS + SLACK}},
+    {"buy-deep", &buy.base, SHOP__OP__BUY, 16, {PLAYERS + SLACK, SLACK, SLACK, PLAYERS + SLACK}},
+    {"broadcast", &say.base, CHAT__OP__SAY, 1, {PLAYERS + SLACK, SLACK, SLACK, SLACK}},
 };
 
 static uint64_t unheard_lines, all_allocations;
@@ -120,9 +121,20 @@ static void run(ty_crowd *crowd, const batch *what, uint32_t counts[COLUMNS])
     }
 }
 
+static bool has_io_uring(void)
+{
+    struct io_uring ring;
+    if (io_uring_queue_init(1, &ring, IORING_SETUP_SUBMIT_ALL) < 0)
+        return false;
+    io_uring_queue_exit(&ring);
+    return true;
+}
+
 static bool check(ty_crowd *crowd, const batch *what)
 {
-    uint32_t least[COLUMNS];
+    uint32_t least[COLUMNS], bounds[COLUMNS];
+    memcpy(bounds, what->bounds, sizeof bounds);
+    bounds[GATEWAY_CALLS] += has_io_uring() ? 0 : PLAYERS; /* a write for each */
     bool within = false;
     for (int done = 0; done < (within ? LEAST_BATCHES : MOST_BATCHES); done++) {
         uint32_t counts[COLUMNS] = {0};
@@ -130,12 +142,12 @@ static bool check(ty_crowd *crowd, const batch *what)
         within = true;
         for (int i = 0; i < COLUMNS; i++) {
             least[i] = done ? TY_MIN(least[i], counts[i]) : counts[i];
-            within &= least[i] <= what->bounds[i];
+            within &= least[i] <= bounds[i];
         }
     }
     printf("%-10s %8u", what->name, PLAYERS * what->depth);
     for (int i = 0; i < COLUMNS; i++)
-        printf(" %12u %2s %-4u", least[i], least[i] <= what->bounds[i] ? "<=" : ">", what->bounds[i]);
+        printf(" %12u %2s %-4u", least[i], least[i] <= bounds[i] ? "<=" : ">", bounds[i]);
     puts(within ? "" : " TOO MANY");
     return within;
 }
