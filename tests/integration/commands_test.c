@@ -95,10 +95,18 @@ END_TEST
 START_TEST(bots_play_through_every_gateway_and_sum_up)
 {
     ty_cluster *cluster = TY_CLUSTER(.gateways = 2);
+    const char *out_path = ty_test_path("bots-out.log"), *err_path = ty_test_path("bots-err.log");
 
-    const char *out = output_of(TY_RUN("tyr", "bot", "--dir", ty_cluster_dir(cluster), "--count", "20", "--duration",
-                                       "0.5", "--scenario", "books", "--json", "--quiet"));
+    ty_process *bots =
+        ty_process_start(&(ty_process_desc){TY_LIST(ty_test_built("bin/tyr"), "bot", "--dir", ty_cluster_dir(cluster),
+                                                    "--count", "20", "--scenario", "books", "--json", "--quiet"),
+                                            NULL, out_path, err_path});
+    TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_world_roles") == 20 &&
+             ty_cluster_metric(cluster, "world-1", "tyr_requests_total") > 200);
+    kill(bots->pid, SIGTERM);
 
+    int status = ty_process_wait(bots);
+    const char *out = output_of((ty_outcome){status, ty_test_read(out_path), ty_test_read(err_path)});
     json_t *summary = ty_json_parse(out, strlen(out));
     ck_assert_uint_eq(ty_json_number(summary, "played"), 20);
     ck_assert_uint_eq(ty_json_number(summary, "wrong"), 0);

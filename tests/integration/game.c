@@ -7,6 +7,7 @@ const char ty_game_yaml[] = "limits: {messages_per_second: 0}\n"
                             "  modules: [echo, bag, shop, chat, notes, quest, crowd, faulty]\n"
                             "  save_ms: 100000\n"
                             "  tick_ms: 5\n"
+                            "  balance_ms: 0\n"
                             "modules:\n"
                             "  bag: {start: [{item: 1, count: 1000}]}\n"
                             "  shop: {currency: 1}\n";

@@ -1,7 +1,7 @@
 /* The demo game with the test modules notes, quest, crowd and faulty, and ways to look at it.
  *
- * Unless a test shortens that, a background save takes longer than any test waits, so what a test finds saved did not
- * depend on one. Roles see each other: a few ticks after one has entered, the others get a counted view.Update. */
+ * Unless a test says otherwise, a background save takes longer than any test waits, and no zone moves for
+ * balance. Roles see each other: a few ticks after one has entered, the others get a counted view.Update. */
 #ifndef TY_TESTS_GAME_H
 #define TY_TESTS_GAME_H
 

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -91,6 +92,19 @@ ty_outcome ty_process_run(const char *const *arguments, const char *const *setti
     ty_outcome outcome = {status, ty_test_read(desc.out_path), ty_test_read(desc.err_path)};
     ty_process_assert_sane(outcome.err);
     return outcome;
+}
+
+size_t ty_process_descriptors(pid_t pid)
+{
+    glob_t found;
+    ck_assert_int_eq(glob(ty_test_format("/proc/%d/fd/*", pid), GLOB_NOSORT, NULL, &found), 0);
+    size_t count = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char target[32] = "";
+        count += readlink(found.gl_pathv[i], target, sizeof target - 1) > 0 && !strstr(target, "[io_uring]");
+    }
+    globfree(&found);
+    return count;
 }
 
 /* A socket that is bound but does not listen shares its port with a listener if both have SO_REUSEADDR. */

@@ -2,7 +2,6 @@
  * source. RELOADS=1000 makes the longest of them longer. */
 #include "tests/integration/realm.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -181,16 +180,6 @@ START_TEST(a_reload_ends_the_quarantine_of_what_it_mends)
 }
 END_TEST
 
-static size_t descriptors_of(pid_t pid)
-{
-    DIR *folder = opendir(ty_test_format("/proc/%d/fd", pid));
-    size_t count = 0;
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
-}
-
 /* The sanitizer's build also finds any memory that is lost. */
 START_TEST(many_reloads_keep_no_descriptor)
 {
@@ -199,7 +188,7 @@ START_TEST(many_reloads_keep_no_descriptor)
     build("2.so", 2, NULL);
     build("3.so", 3, NULL);
     pid_t world = ty_cluster_pid(cluster, "world-1");
-    size_t before = descriptors_of(world);
+    size_t before = ty_process_descriptors(world);
     const char *asked = getenv("RELOADS");
     long reloads = asked ? strtol(asked, NULL, 10) : 20;
 
@@ -211,7 +200,7 @@ START_TEST(many_reloads_keep_no_descriptor)
     }
 
     ck_assert_uint_eq(ask(ann, "asks"), reloads + 1);
-    TY_AWAIT(descriptors_of(world) <= before);
+    TY_AWAIT(ty_process_descriptors(world) <= before);
 }
 END_TEST
 

@@ -2,21 +2,11 @@
 #include "tests/integration/player.h"
 #include "tests/integration/raw.h"
 
-#include <glob.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define WITH_NOTES "TYR_WORLD__MODULES=[echo, bag, shop, chat, notes]"
-
-static size_t count_descriptors(pid_t pid)
-{
-    glob_t found;
-    ck_assert_int_eq(glob(ty_test_format("/proc/%d/fd/*", pid), GLOB_NOSORT, NULL, &found), 0);
-    size_t count = found.gl_pathc;
-    globfree(&found);
-    return count;
-}
 
 static int64_t connections(ty_cluster *cluster)
 {
@@ -49,7 +39,7 @@ START_TEST(clients_that_vanish_or_half_close_leave_nothing_behind)
 {
     ty_cluster *cluster = TY_CLUSTER();
     pid_t gateway = ty_cluster_pid(cluster, "gateway-1");
-    size_t before = count_descriptors(gateway);
+    size_t before = ty_process_descriptors(gateway);
     uint16_t port = ty_cluster_port(cluster, "gateway-1", "tcp");
 
     for (unsigned i = 0; i < 2400; i++)
@@ -57,7 +47,7 @@ START_TEST(clients_that_vanish_or_half_close_leave_nothing_behind)
     for (unsigned i = 0; i < 24; i++)
         end_badly(ty_raw_join(cluster, ty_test_format("Role%u", i)), i);
 
-    TY_AWAIT(connections(cluster) == 0 && count_descriptors(gateway) <= before);
+    TY_AWAIT(connections(cluster) == 0 && ty_process_descriptors(gateway) <= before);
     ck_assert_int_eq(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_sessions"), 0);
     ck_assert_int_eq(ty_cluster_refusals(cluster, "gateway-1", "connections_per_address"), 0);
 }
@@ -68,7 +58,7 @@ START_TEST(clients_that_are_turned_away_leave_nothing_behind)
     ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST("TYR_LIMITS__CONNECTIONS=1"));
     ty_raw *only = ty_raw_guest(ty_raw_connect(cluster, NULL));
     pid_t gateway = ty_cluster_pid(cluster, "gateway-1");
-    size_t before = count_descriptors(gateway);
+    size_t before = ty_process_descriptors(gateway);
     uint16_t port = ty_cluster_port(cluster, "gateway-1", "tcp");
 
     for (unsigned i = 0; i < 2000; i++) {
@@ -77,7 +67,7 @@ START_TEST(clients_that_are_turned_away_leave_nothing_behind)
         ty_raw_close(raw);
     }
 
-    TY_AWAIT(count_descriptors(gateway) <= before);
+    TY_AWAIT(ty_process_descriptors(gateway) <= before);
     ck_assert_int_eq(connections(cluster), 1);
     TY_EXPECT_OK(ty_raw_call(only, "role.List", "{}"));
 }
@@ -105,7 +95,7 @@ START_TEST(out_of_descriptors_a_gateway_does_not_spin_and_accepts_again)
     ty_cluster *cluster = TY_CLUSTER(.options = TY_LIST("--threads", "1", "--unlimited"));
     ty_player *ann = ty_player_join(cluster, "Ann");
     pid_t gateway = ty_cluster_pid(cluster, "gateway-1");
-    rlim_t most = count_descriptors(gateway) + CROWD / 4;
+    rlim_t most = ty_process_descriptors(gateway) + CROWD / 4;
     ck_assert_int_eq(prlimit(gateway, RLIMIT_NOFILE, &(struct rlimit){most, most}, NULL), 0);
     uint64_t began_ms = ty_clock_ms();
 
