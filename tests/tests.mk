@@ -64,3 +64,5 @@ test-csharp: ## play through the C# binding, under Mono
 	@$(IN_MEMORY) $(CSHARP_TEST)
 
 include tests/fuzz/fuzz.mk
+
+include tests/sim/sim.mk
