@@ -6,6 +6,8 @@
 
 #include <event2/http.h>
 
+typedef struct evhttp_request ty_admin_request;
+
 typedef struct ty_admin_port_desc {
     const char *host;
     unsigned port;
@@ -13,7 +15,7 @@ typedef struct ty_admin_port_desc {
     const char *(*unready)(void *data);   /* why it should get no work, or NULL */
 
     /* A whole request of bounded size. It must be answered, now or later, and lasts until then. */
-    void (*requested)(struct evhttp_request *request, void *data);
+    void (*requested)(ty_admin_request *request, void *data);
     void *data;
 } ty_admin_port_desc;
 
