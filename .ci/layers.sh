@@ -21,14 +21,16 @@ may common/include
 may common/base
 may common/wire base
 may common/space base
+may common/table base wire
 may common/net base wire
 may common/cluster base wire net
 may common/store base wire net cluster
 may common/admin base wire net cluster
-may common/runtime base wire net cluster store admin
+may common/settings base wire cluster store
+may common/runtime base wire table net cluster store admin settings
 for service in ./*-svc; do
-    may "$service" base wire space net cluster store admin runtime
+    may "$service" base wire space table net cluster store admin settings runtime
 done
 may client base wire
-may tools base wire net cluster store admin runtime
+may tools base wire net cluster store admin settings runtime
 exit $status

@@ -1,7 +1,7 @@
 #include "tools/backends.h"
 
 #include "base/install.h"
-#include "runtime/settings.h"
+#include "settings/settings.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 #include "world-svc/atlas.h"
 
 #include "base/memory.h"
-#include "runtime/table_file.h"
 #include "runtime/tables.h"
 #include "space/map.h"
+#include "table/file.h"
 
 #include <uthash.h>
 

@@ -3,7 +3,7 @@
 #ifndef TY_RUNTIME_LIBRARIES_H
 #define TY_RUNTIME_LIBRARIES_H
 
-#include "runtime/settings.h"
+#include "settings/settings.h"
 
 #include <tyr/module.h>
 

@@ -6,7 +6,7 @@
 #include "admin/api.h"
 #include "cluster/members.h"
 #include "net/link.h"
-#include "runtime/settings.h"
+#include "settings/settings.h"
 
 typedef struct ty_service ty_service;
 

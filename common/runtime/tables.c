@@ -3,8 +3,8 @@
 #include "base/install.h"
 #include "base/memory.h"
 #include "runtime/step.h"
-#include "runtime/table_file.h"
-#include "runtime/table_references.h"
+#include "table/file.h"
+#include "table/references.h"
 
 const ty_rows *ty_tables_find(const ty_tables *tables, const char *name)
 {

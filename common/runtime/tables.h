@@ -4,7 +4,7 @@
 #define TY_RUNTIME_TABLES_H
 
 #include "runtime/registry.h"
-#include "runtime/table_rows.h"
+#include "table/rows.h"
 
 typedef struct ty_tables_desc {
     const ty_registry *registry;

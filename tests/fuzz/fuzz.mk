@@ -12,7 +12,7 @@ FUZZED := $(wildcard tests/fuzz/*.c common/base/arena.c common/base/buf.c common
                      common/wire/*.c common/space/map.c common/admin/tokens.c common/cluster/redis_url.c \
                      $(patsubst %,common/net/%.c,address http_server link socket) \
                      $(patsubst %,common/store/%.c,postgres_url redis_store) \
-                     $(patsubst %,common/runtime/%.c,http_text items saved settings* table_csv table_file table_lua table_rows) \
+                     $(patsubst %,common/runtime/%.c,http_text items saved) common/settings/*.c common/table/*.c \
                      gateway-svc/web.c client/*.c)
 FUZZED := $(filter-out common/wire/tls.c client/system.c,$(FUZZED))
 

@@ -19,7 +19,7 @@
 #include "cluster/redis.h"
 #include "deeds.pb-c.h"
 #include "net/socket.h"
-#include "runtime/settings.h"
+#include "settings/settings.h"
 #include "store/store.h"
 
 enum {

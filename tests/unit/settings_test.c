@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "body_sample.pb-c.h"
-#include "runtime/settings.h"
+#include "settings/settings.h"
 #include "tests/suite.h"
 
 #include <stdio.h>

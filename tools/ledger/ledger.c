@@ -1,6 +1,6 @@
 #include "base/install.h"
 #include "base/memory.h"
-#include "runtime/settings.h"
+#include "settings/settings.h"
 #include "tools/arguments.h"
 #include "tools/command.h"
 #include "tools/ledger/audit.h"

@@ -1,6 +1,6 @@
 #include "base/install.h"
 #include "base/memory.h"
-#include "runtime/settings_yaml.h"
+#include "settings/yaml.h"
 #include "tools/files.h"
 #include "tools/new/enlist.h"
 #include "tools/new/new.h"

@@ -2,7 +2,7 @@
 
 #include "base/install.h"
 #include "base/memory.h"
-#include "runtime/settings.h"
+#include "settings/settings.h"
 #include "tools/admin/access.h"
 #include "tools/backends.h"
 #include "tools/certificate.h"

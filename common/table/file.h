@@ -1,6 +1,6 @@
 /* A design table's file: finding it, and turning its bytes into text. */
-#ifndef TY_RUNTIME_TABLE_FILE_H
-#define TY_RUNTIME_TABLE_FILE_H
+#ifndef TY_TABLE_FILE_H
+#define TY_TABLE_FILE_H
 
 #include "base/error.h"
 

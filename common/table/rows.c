@@ -1,4 +1,4 @@
-#include "runtime/table_rows.h"
+#include "table/rows.h"
 
 #include "base/memory.h"
 #include "wire/binder.h"

@@ -1,4 +1,4 @@
-#include "runtime/settings_check.h"
+#include "settings/check.h"
 
 #include "base/memory.h"
 #include "cluster/redis_url.h"

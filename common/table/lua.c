@@ -1,6 +1,6 @@
 /* Lua data files: `return { {id = 1, name = "Gold"}, … }`. A file gets no library at all, so it cannot reach the
  * system, catch the error that stops it, or spend its time where the hook does not run. */
-#include "runtime/table_rows.h"
+#include "table/rows.h"
 
 #include "base/memory.h"
 #include "wire/field.h"

@@ -1,4 +1,4 @@
-#include "runtime/table_file.h"
+#include "table/file.h"
 
 #include "base/buf.h"
 #include "base/memory.h"

@@ -1,7 +1,7 @@
 /* The rows of one design table, in one module's type. A reader hands over each row as values; here they are bound and
  * indexed. */
-#ifndef TY_RUNTIME_TABLE_ROWS_H
-#define TY_RUNTIME_TABLE_ROWS_H
+#ifndef TY_TABLE_ROWS_H
+#define TY_TABLE_ROWS_H
 
 #include "wire/value.h"
 

@@ -1,6 +1,6 @@
 /* YAML as a tree of values for the binder. Scalars stay text: their fields give them a type. */
-#ifndef TY_RUNTIME_SETTINGS_YAML_H
-#define TY_RUNTIME_SETTINGS_YAML_H
+#ifndef TY_SETTINGS_YAML_H
+#define TY_SETTINGS_YAML_H
 
 #include "wire/value.h"
 

@@ -1,6 +1,6 @@
 /* CSV and tab-separated text, as spreadsheets save them. Rows are numbered as a spreadsheet shows them: blank ones
  * count, and a line break inside a cell does not. */
-#include "runtime/table_rows.h"
+#include "table/rows.h"
 
 #include "base/memory.h"
 

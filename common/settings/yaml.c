@@ -1,4 +1,4 @@
-#include "runtime/settings_yaml.h"
+#include "settings/yaml.h"
 
 #include "base/buf.h"
 #include "wire/text.h"

@@ -1,6 +1,6 @@
 /* The TYR_SECTION__KEY variables, laid over the values of a file. */
-#ifndef TY_RUNTIME_SETTINGS_ENVIRONMENT_H
-#define TY_RUNTIME_SETTINGS_ENVIRONMENT_H
+#ifndef TY_SETTINGS_ENVIRONMENT_H
+#define TY_SETTINGS_ENVIRONMENT_H
 
 #include "wire/value.h"
 

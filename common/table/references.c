@@ -1,4 +1,4 @@
-#include "runtime/table_references.h"
+#include "table/references.h"
 
 #include "base/memory.h"
 #include "wire/field.h"

@@ -1,8 +1,8 @@
 /* What the types of Tyr's own settings cannot say: ranges, addresses, URLs and names. */
-#ifndef TY_RUNTIME_SETTINGS_CHECK_H
-#define TY_RUNTIME_SETTINGS_CHECK_H
+#ifndef TY_SETTINGS_CHECK_H
+#define TY_SETTINGS_CHECK_H
 
-#include "runtime/settings.h"
+#include "settings/settings.h"
 
 enum {
     TY_SETTINGS_MAX_MODULES = 256, /* in one service's list */

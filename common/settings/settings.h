@@ -1,6 +1,6 @@
 /* The settings of a process: proto/settings.proto, filled from a YAML file and then from the environment. */
-#ifndef TY_RUNTIME_SETTINGS_H
-#define TY_RUNTIME_SETTINGS_H
+#ifndef TY_SETTINGS_SETTINGS_H
+#define TY_SETTINGS_SETTINGS_H
 
 #include "base/error.h"
 #include "settings.pb-c.h"

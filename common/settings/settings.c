@@ -1,9 +1,9 @@
-#include "runtime/settings.h"
+#include "settings/settings.h"
 
 #include "base/memory.h"
-#include "runtime/settings_check.h"
-#include "runtime/settings_environment.h"
-#include "runtime/settings_yaml.h"
+#include "settings/check.h"
+#include "settings/environment.h"
+#include "settings/yaml.h"
 #include "wire/binder.h"
 #include "wire/body.h"
 #include "wire/field.h"

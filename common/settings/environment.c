@@ -1,6 +1,6 @@
-#include "runtime/settings_environment.h"
+#include "settings/environment.h"
 
-#include "runtime/settings_yaml.h"
+#include "settings/yaml.h"
 #include "wire/text.h"
 
 #include <ctype.h>
