@@ -22,7 +22,7 @@ static ty_record *create(ty_ctx *ctx, char *key, const ProtobufCMessageDescripto
     return &made->shown;
 }
 
-ty_record *ty_record_of(ty_ctx *ctx, const char *key, const ProtobufCMessageDescriptor *type)
+ty_record *ty_record_at_of(ty_ctx *ctx, const char *key, const ProtobufCMessageDescriptor *type)
 {
     return create(ctx, ty_format(ctx, TY_LOGIN_RECORDS "%s", key), type);
 }
@@ -34,13 +34,6 @@ ty_record *ty_role_record(ty_ctx *ctx, uint64_t role, const char *name)
     head->user = ty_user(ctx);
     head->name = ty_format(ctx, "%s", name);
     return made;
-}
-
-uint64_t ty_random_id(void)
-{
-    uint64_t random;
-    randombytes_buf(&random, sizeof random);
-    return (random >> 11) + 1;
 }
 
 static void on_read(const ty_stored *stored, const ty_error *failure, void *data)

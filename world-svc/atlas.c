@@ -7,23 +7,21 @@
 
 #include <uthash.h>
 
-static bool check_zone(const View__Zone *row, ty_settings_problem *problem)
+static bool check_zone(const View__Zone *row, ty_problem *problem)
 {
     if (!row->id)
-        *problem = (ty_settings_problem){"id", "must be 1 or more"};
+        *problem = (ty_problem){"id", "must be 1 or more"};
     else if (strchr(row->map, '/'))
-        *problem = (ty_settings_problem){"map", "must be the name of a file beside the table, without a folder"};
+        *problem = (ty_problem){"map", "must be the name of a file beside the table, without a folder"};
     else if (!(row->sight >= 0 && row->sight <= 2 * TY_MAP_MAX_SIDE))
-        *problem = (ty_settings_problem){"sight", "must be from 0 to 2048"};
+        *problem = (ty_problem){"sight", "must be from 0 to 2048"};
     else if (row->sight > 0 && !*row->map)
-        *problem = (ty_settings_problem){"sight", "must be 0 in a zone without a map"};
+        *problem = (ty_problem){"sight", "must be 0 in a zone without a map"};
     return !*problem->text;
 }
 
-const ty_table atlas_table = {.name = "zones",
-                              .row = &view__zone__descriptor,
-                              .optional = true,
-                              .check = TY_SETTINGS_CHECK(check_zone, view__zone)};
+const ty_table atlas_table = {
+    .name = "zones", .row = &view__zone__descriptor, .optional = true, .check = TY_VALIDATOR(check_zone, view__zone)};
 
 static const ty_rows *rows_of(const ty_actor *actor)
 {

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "runtime/step.h"
 #include "runtime/ticks.h"
+#include "storage.pb-c.h"
 #include "world-svc/atlas.h"
 #include "world-svc/scene.h"
 
@@ -217,7 +218,7 @@ static ty_status save_standing(ty_ctx *ctx)
         return TY_OK;
     its->is_saved = true;
     its->asked_for_save = false;
-    View__Standing *standing = ty_edit(ctx, view__standing);
+    Storage__Standing *standing = ty_edit(ctx, storage__standing);
     standing->zone = ty_zone(ctx);
     standing->instance = ty_instance_id(ctx);
     standing->x = spot_of(its)->at.x;
@@ -233,9 +234,9 @@ static ty_status add_player(ty_ctx *ctx)
     ((player *)ty_node_component(ctx->node, &player_type))->zone = zone_node->handle;
     if (!in->players++)
         ty_ticks_set_asleep(ctx->actor, zone_node->saved, false);
-    const View__Standing *standing = ty_read(ctx, view__standing);
+    const Storage__Standing *standing = ty_read(ctx, storage__standing);
     if (!in->map && standing->zone)
-        ty_edit(ctx, view__standing)->zone = 0;
+        ty_edit(ctx, storage__standing)->zone = 0;
     if (!in->map)
         return TY_OK;
     ty_point at = {standing->x, standing->y};
@@ -287,7 +288,7 @@ const ty_module space_module = {
     .name = "view",
     .id = VIEW__MODULE__ID,
     .pushes = TY_LIST(TY_PUSH(VIEW__OP__UPDATE, view__update)),
-    .states = TY_LIST(TY_STATE(.saved = &view__standing__descriptor, .enter = add_player, .save = save_standing),
+    .states = TY_LIST(TY_STATE(.saved = &storage__standing__descriptor, .enter = add_player, .save = save_standing),
                       TY_STATE(.kind = "zone", .load = open_scene)),
     .components = TY_LIST(&scene_type, &body_type, &player_type),
     .tables = TY_LIST(&atlas_table),

@@ -269,6 +269,12 @@ namespace Tyr
         public enum Kind { Reply, Push, Opened, Interrupted, Back, LoggedOut, Ended }
 
         [StructLayout(LayoutKind.Sequential)]
+        public struct FourWords { public ulong a, b, c, d; }
+
+        [StructLayout(LayoutKind.Sequential)]
+        public struct EightWords { public FourWords a, b; }
+
+        [StructLayout(LayoutKind.Sequential)]
         public struct Desc
         {
             public IntPtr gateways;
@@ -276,6 +282,7 @@ namespace Tyr
             public byte json, compression;
             public uint ping_ms, timeout_ms, give_up_ms, message_bytes;
             public IntPtr clock_ms, ca_file;
+            public EightWords reserved;
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -287,6 +294,7 @@ namespace Tyr
             public IntPtr body;
             public UIntPtr size_bytes;
             public ulong tag;
+            public FourWords reserved;
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -303,6 +311,7 @@ namespace Tyr
             public ulong tag;
             public byte abandoned;
             public int kick_reason;
+            public FourWords reserved;
         }
 
         public sealed class Handle : SafeHandle

@@ -5,6 +5,7 @@
 #include "base/metrics.h"
 #include "wire/body.h"
 
+#include <sodium.h>
 #include <stdio.h>
 
 enum {
@@ -87,6 +88,13 @@ void *ty_grow(ty_ctx *ctx, void *elements, size_t count, size_t size_bytes)
     array->next = ctx->grown;
     ctx->grown = array;
     return array->elements;
+}
+
+uint64_t ty_random_id(void)
+{
+    uint64_t random;
+    randombytes_buf(&random, sizeof random);
+    return (random >> 11) + 1;
 }
 
 ty_status ty_refuse(ty_ctx *ctx, ty_status status, const char *format, ...)

@@ -145,9 +145,9 @@ ty_status ty_unique_destroy(ty_ctx *ctx, uint64_t id)
 ty_status ty_goods_describe(ty_ctx *ctx, const ty_goods *goods, Storage__Parcel *parcel)
 {
     TY_TRY(ty_items_check_room(ctx));
-    if (goods->stack_count > TY_MOST_GOODS || goods->unique_count > TY_MOST_GOODS)
+    if (goods->stack_count > TY_MAX_GOODS || goods->unique_count > TY_MAX_GOODS)
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "at most %d stacks and %d unique items change hands at once",
-                         TY_MOST_GOODS, TY_MOST_GOODS);
+                         TY_MAX_GOODS, TY_MAX_GOODS);
     for (size_t i = 0; i < goods->stack_count; i++) {
         if (!goods->stacks[i].count)
             continue;

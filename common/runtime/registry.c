@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    FIRST_GAME_MODULE = 256,
+    FIRST_STOCK_MODULE = 256,
+    FIRST_GAME_MODULE = 1024,
     KIND_NAME_BYTES = 18, /* so that any key fits TY_KEY_BYTES */
 };
 
@@ -72,7 +73,7 @@ static ty_status claim_opcode(ty_registry *registry, const ty_module *module, Li
                               const ProtobufCMessageDescriptor *message, ty_error *error)
 {
     TY_TRY(check_names(message, error));
-    uint32_t first = module->id < FIRST_GAME_MODULE ? TY_FIRST_MODULE_OPCODE : TY_FIRST_GAME_OPCODE;
+    uint32_t first = module->id < FIRST_STOCK_MODULE ? TY_FIRST_MODULE_OPCODE : TY_FIRST_GAME_OPCODE;
     if (claim.opcode < first)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s has opcode %u, and those below %u belong to Tyr", message->name,
                        claim.opcode, first);
@@ -237,10 +238,10 @@ static ty_status add_declarations(ty_registry *registry, const ty_module *module
 
 static ty_status check_identity(const ty_registry *registry, const ty_module *module, const char *name, ty_error *error)
 {
-    if (module->version != TY_MODULE_VERSION || module->size_bytes != sizeof *module)
+    if (module->version > TY_API_VERSION || module->size_bytes != sizeof *module)
         return ty_fail(error, TY_FAILED_PRECONDITION,
-                       "it was built for module version %u (%u bytes), and this server has version %d (%zu bytes)",
-                       module->version, module->size_bytes, TY_MODULE_VERSION, sizeof *module);
+                       "it was built for TY_API_VERSION %u (%u bytes), and this server has version %d (%zu bytes)",
+                       module->version, module->size_bytes, TY_API_VERSION, sizeof *module);
     if (!module->name || strcmp(module->name, name) != 0)
         return ty_fail(error, TY_INVALID_ARGUMENT, "it calls itself \"%s\"", module->name ? module->name : "");
     if (module->id < STORAGE__PART__FIRST_MODULE)
@@ -265,7 +266,7 @@ static ty_status configure(ty_registry *registry, ty_settings *settings, const t
     if (!values)
         return error->status;
     add(registry, &registry->modules, module, values);
-    ty_settings_problem problem = {"", ""};
+    ty_problem problem = {"", ""};
     if (!module->settings || !module->check_settings || module->check_settings(values, &problem))
         return TY_OK;
     char key[256];

@@ -1,6 +1,6 @@
 /* What the types of Tyr's own settings cannot say: ranges, addresses, URLs and names. */
-#ifndef TY_SETTINGS_CHECK_H
-#define TY_SETTINGS_CHECK_H
+#ifndef TY_VALIDATOR_H
+#define TY_VALIDATOR_H
 
 #include "settings/settings.h"
 

@@ -175,7 +175,7 @@ ty_status ty_rows_add(ty_rows *rows, const ty_value *row, size_t number, ty_erro
     char *message = ty_binder_bind(&(ty_binder){.arena = &rows->arena}, type, row, error);
     if (!message) /* the binder's message starts with the field */
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s: row %zu, column %s", rows->path, number, error->message);
-    ty_settings_problem problem = {"", ""};
+    ty_problem problem = {"", ""};
     if (rows->table->check && !rows->table->check(message, &problem))
         return ty_rows_refuse(rows, number, *problem.key ? problem.key : NULL, error, "%s", problem.text);
     ty_table_key key = ty_table_key_read(rows->key, message + rows->key->offset);

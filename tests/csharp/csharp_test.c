@@ -22,13 +22,14 @@ static const char *mono(const char *const *arguments)
 
 START_TEST(its_structs_and_enums_are_those_of_the_header)
 {
-    const char *const *lines = TY_LIST(
-        SIZE(ty_client_desc), DESC(gateways), DESC(build), DESC(json), DESC(compression), DESC(ping_ms),
-        DESC(timeout_ms), DESC(give_up_ms), DESC(message_bytes), DESC(clock_ms), DESC(ca_file), SIZE(ty_client_request),
-        REQUEST(name), REQUEST(opcode), REQUEST(json), REQUEST(login), REQUEST(body), REQUEST(size_bytes), REQUEST(tag),
-        SIZE(ty_client_event), EVENT(kind), EVENT(status), EVENT(text), EVENT(name), EVENT(opcode), EVENT(json),
-        EVENT(sender), EVENT(body), EVENT(size_bytes), EVENT(tag), EVENT(abandoned), EVENT(kick_reason), KIND(REPLY),
-        KIND(PUSH), KIND(OPENED), KIND(INTERRUPTED), KIND(BACK), KIND(LOGGED_OUT), KIND(ENDED));
+    const char *const *lines =
+        TY_LIST(SIZE(ty_client_desc), DESC(gateways), DESC(build), DESC(json), DESC(compression), DESC(ping_ms),
+                DESC(timeout_ms), DESC(give_up_ms), DESC(message_bytes), DESC(clock_ms), DESC(ca_file), DESC(reserved),
+                SIZE(ty_client_request), REQUEST(name), REQUEST(opcode), REQUEST(json), REQUEST(login), REQUEST(body),
+                REQUEST(size_bytes), REQUEST(tag), REQUEST(reserved), SIZE(ty_client_event), EVENT(kind), EVENT(status),
+                EVENT(text), EVENT(name), EVENT(opcode), EVENT(json), EVENT(sender), EVENT(body), EVENT(size_bytes),
+                EVENT(tag), EVENT(abandoned), EVENT(kick_reason), EVENT(reserved), KIND(REPLY), KIND(PUSH),
+                KIND(OPENED), KIND(INTERRUPTED), KIND(BACK), KIND(LOGGED_OUT), KIND(ENDED));
     ty_buf expected = {0};
     for (; *lines; lines++)
         ty_buf_printf(&expected, "%s\n", *lines);

@@ -130,11 +130,11 @@ START_TEST(a_module_of_another_version_is_refused_with_both_named)
 {
     build("const ty_module ty_module_descriptor = {77, sizeof(ty_module), \"odd\", 999};");
     const char *said = refusal_of_odd();
-    TY_ASSERT_CONTAINS(said, "built for module version 77");
+    TY_ASSERT_CONTAINS(said, "built for TY_API_VERSION 77");
     TY_ASSERT_CONTAINS(said, "this server has version 1");
 
-    build("const ty_module ty_module_descriptor = {TY_MODULE_VERSION, 4000, \"odd\", 999};");
-    TY_ASSERT_CONTAINS(refusal_of_odd(), "built for module version 1 (4000 bytes)");
+    build("const ty_module ty_module_descriptor = {TY_API_VERSION, 4000, \"odd\", 999};");
+    TY_ASSERT_CONTAINS(refusal_of_odd(), "built for TY_API_VERSION 1 (4000 bytes)");
 }
 END_TEST
 

@@ -69,11 +69,11 @@ static ty_status load_scenario(ty_bot_plan *plan, const char *path, ty_error *er
     void *file = dlopen(path, RTLD_NOW);
     if (!file)
         return ty_fail(error, TY_INVALID_ARGUMENT, "cannot load the scenario: %s", dlerror());
-    const ty_scenario *found = dlsym(file, "ty_scenario_of_file");
+    const ty_scenario *found = dlsym(file, "ty_scenario_descriptor");
     if (!found)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s has no TY_SCENARIO", path);
-    if (found->size != sizeof *found)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "%s was built for another version of Tyr", path);
+    if (found->version > TY_API_VERSION || found->size_bytes != sizeof *found)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s was built for a later version of Tyr", path);
     if (!found->name || !found->act || !found->on_reply)
         return ty_fail(error, TY_INVALID_ARGUMENT, "the TY_SCENARIO of %s needs name, act and on_reply", path);
     plan->scenario = found;

@@ -6,10 +6,6 @@
 #include <protobuf-c/protobuf-c.h>
 #include <tyr/client.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum {
     TY_BOT_MAX_IN_FLIGHT = 8,
 };
@@ -19,11 +15,12 @@ typedef struct ty_bot ty_bot;
 typedef struct ty_bot_request {
     const ProtobufCMessageDescriptor *type;
     uint64_t note; /* the scenario's own */
+    uint64_t reserved[2];
 } ty_bot_request;
 
 /* Each hook gets the bot's own `state`, which is zeroed before it enters the world. */
 typedef struct ty_scenario {
-    size_t size; /* of this struct; TY_SCENARIO sets it */
+    uint32_t version, size_bytes; /* TY_SCENARIO sets them */
     const char *name, *summary;
     size_t state_bytes;
     /* Makes requests. Called on entering the world, after each reply and at the end of a pause; never during one. */
@@ -34,10 +31,14 @@ typedef struct ty_scenario {
     /* Optional. Takes the place of `act` once the bot retires and nothing is in flight, and returns true when it has
      * no more to check. With an audit, a bot that has to log in again counts as wrong. */
     bool (*audit)(ty_bot *bot, void *state);
+    uint64_t reserved[8];
 } ty_scenario;
 
 /* Makes a shared object a scenario, for `tyr bot --scenario FILE`. It needs `name`, `act` and `on_reply`. */
-#define TY_SCENARIO(...) TY_API const ty_scenario ty_scenario_of_file = {.size = sizeof(ty_scenario), __VA_ARGS__}
+#define TY_SCENARIO(...)                                    \
+    TY_API extern const ty_scenario ty_scenario_descriptor; \
+    const ty_scenario ty_scenario_descriptor = {            \
+        .version = TY_API_VERSION, .size_bytes = sizeof(ty_scenario), __VA_ARGS__}
 
 /* Sends a copy of the message. One more than TY_BOT_MAX_IN_FLIGHT is not sent, and counts as wrong. */
 TY_API void ty_bot_send(ty_bot *bot, const ProtobufCMessage *message, uint64_t note);
@@ -69,9 +70,5 @@ TY_API void ty_bot_journal(ty_bot *bot, const char *format, ...) TY_PRINTF(2, 3)
 /* The body of an event, which lives until the hook returns, or NULL. That is reported as wrong, unless the status is
  * one that faults may cause: UNAVAILABLE, REPLY_LOST or OUTCOME_UNKNOWN. */
 TY_API const void *ty_bot_expect(ty_bot *bot, const ty_client_event *event, const ProtobufCMessageDescriptor *type);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -20,6 +20,7 @@ typedef struct ty_call_desc {
     ty_status (*failed)(ty_ctx *ctx, ty_status why, void *data); /* NULL: the request is refused with the same error */
     void *data;
     uint32_t timeout_ms; /* by default half of `limits.request_ms` */
+    uint64_t reserved[4];
 } ty_call_desc;
 
 /* With `next` it waits, like ty_sleep. The call leaves after any commit that it follows from. It fails with the

@@ -44,6 +44,7 @@ typedef struct ty_client_desc {
     uint64_t (*clock_ms)(void); /* a clock that never goes back; the system's */
     /* A PEM file with the only roots to trust; the system's. A certificate must lead to one, and name the HOST. */
     const char *ca_file;
+    uint64_t reserved[8];
 } ty_client_desc;
 
 typedef struct ty_client_request {
@@ -54,26 +55,28 @@ typedef struct ty_client_request {
     const void *body;
     size_t size_bytes;
     uint64_t tag; /* the game's own; comes back with the reply */
+    uint64_t reserved[4];
 } ty_client_request;
 
+/* Ignore a kind that you do not know. */
 typedef enum ty_client_event_kind {
     /* The one answer to a request. Besides the server's, `status` may be TY_UNIMPLEMENTED for a name that the gateway
      * does not list even when asked anew, TY_INVALID_ARGUMENT for a `session` message other than Ping, and, once the
      * session is over, TY_OUTCOME_UNKNOWN for a request that was sent and TY_CANCELLED for one that was not. */
-    TY_CLIENT_REPLY,
-    TY_CLIENT_PUSH,
+    TY_CLIENT_REPLY = 0,
+    TY_CLIENT_PUSH = 1,
     /* A new stream: forget the role's state, which follows as pushes. Comes on entering the world, and after an
      * interruption whose missed messages could not be replayed. */
-    TY_CLIENT_OPENED,
+    TY_CLIENT_OPENED = 2,
     /* The cluster is out of reach, for the reason in `text`. Requests may still be made, and wait. */
-    TY_CLIENT_INTERRUPTED,
+    TY_CLIENT_INTERRUPTED = 3,
     /* The interruption is over, and what was unanswered is on its way again. */
-    TY_CLIENT_BACK,
+    TY_CLIENT_BACK = 4,
     /* The session could not be resumed. Every waiting request fails; the next must be a login. */
-    TY_CLIENT_LOGGED_OUT,
+    TY_CLIENT_LOGGED_OUT = 5,
     /* The last event, after every request has had its reply. `status` and `text` say why: TY_ABORTED if kicked,
      * TY_UPDATE_REQUIRED for an old build, TY_UNAVAILABLE after `give_up_ms`, TY_INVALID_ARGUMENT for a bad address. */
-    TY_CLIENT_ENDED,
+    TY_CLIENT_ENDED = 6,
 } ty_client_event_kind;
 
 /* What it points to lives until the next ty_client_poll or ty_client_destroy. */
@@ -90,6 +93,7 @@ typedef struct ty_client_event {
     uint64_t tag;
     bool abandoned;  /* the request failed because the session is over, which another event reports */
     int kick_reason; /* a `session.Kicked.Reason`, when a kick ended the client */
+    uint64_t reserved[4];
 } ty_client_event;
 
 /* What a client waits for, for a loop that drives many. */
@@ -98,6 +102,7 @@ typedef struct ty_client_interest {
     uint32_t generation;  /* differs for each new socket, which may have the number of a closed one */
     bool write;           /* or until it is writable */
     uint64_t deadline_ms; /* or until this time on the client's clock, CLOCK_MONOTONIC on POSIX; UINT64_MAX: none */
+    uint64_t reserved[2];
 } ty_client_interest;
 
 /* Never NULL: a bad address comes as TY_CLIENT_ENDED. Host names are resolved here, once, which may block; every

@@ -16,14 +16,18 @@ typedef struct ty_ctx ty_ctx;
  * A message that is nested in another has no such functions; pass its descriptor to the macro's `_of` function. */
 #define TY_TYPE(message) __typeof__(*message##__unpack(NULL, 0, NULL))
 
+/* A list for a descriptor's field: `.handlers = TY_LIST(TY_HANDLER(…), TY_HANDLER(…))`. */
+#define TY_LIST(...) ((const void *const[]){__VA_ARGS__, NULL})
+typedef const void *const *ty_list;
+
 /* The account and the role on whose behalf this runs, or 0. */
 TY_API uint64_t ty_user(const ty_ctx *ctx);
 TY_API uint64_t ty_role(const ty_ctx *ctx);
 
 typedef enum ty_encryption {
-    TY_ENCRYPTION_NONE,
-    TY_ENCRYPTION_TLS,
-    TY_ENCRYPTION_SEALED, /* a datagram of a UDP circuit */
+    TY_ENCRYPTION_NONE = 0,
+    TY_ENCRYPTION_TLS = 1,
+    TY_ENCRYPTION_SEALED = 2, /* a datagram of a UDP circuit */
 } ty_encryption;
 
 /* How this request reached the gateway, which a client cannot forge. TY_ENCRYPTION_NONE outside a client's request. */
@@ -56,6 +60,10 @@ TY_API void *ty_new_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type);
 
 /* For TY_APPEND: the `count` elements with room for one more, in place or as a copy, in amortised constant time. */
 TY_API void *ty_grow(ty_ctx *ctx, void *elements, size_t count, size_t size_bytes);
+
+/* From 1 to 2^53, which JavaScript's numbers hold, and not to be guessed: for a new user, role or instance. Whether it
+ * is free is the caller's to find out. */
+TY_API uint64_t ty_random_id(void);
 
 /* Notes the text that the client gets with `status`, and returns `status`: `return ty_refuse(ctx, …);`. */
 TY_API ty_status ty_refuse(ty_ctx *ctx, ty_status status, const char *format, ...) TY_PRINTF(3, 4);

@@ -40,12 +40,13 @@ typedef struct ty_params {
     size_t integer_count;
     const char *const *strings;
     size_t string_count;
+    uint64_t reserved[2];
 } ty_params;
 
 typedef enum ty_scope {
-    TY_SCOPE_ENTITY,  /* any entity may have one */
-    TY_SCOPE_THREAD,  /* a singleton: Tyr creates one on each thread at start-up */
-    TY_SCOPE_PROCESS, /* a singleton: Tyr creates one at start-up */
+    TY_SCOPE_ENTITY = 0,  /* any entity may have one */
+    TY_SCOPE_THREAD = 1,  /* a singleton: Tyr creates one on each thread at start-up */
+    TY_SCOPE_PROCESS = 2, /* a singleton: Tyr creates one at start-up */
 } ty_scope;
 
 /* A type of component: a plain struct, taken from a pool, that opts in to systems by setting their fields. Its
@@ -57,8 +58,9 @@ typedef struct ty_component {
     ty_status (*awake)(ty_ctx *ctx, void *self, const ty_params *params); /* zeroed from the pool. May refuse */
     void (*initialize)(ty_ctx *ctx, void *self);                  /* at the end of the loop's turn that added it */
     void (*update)(ty_ctx *ctx, void *self, uint32_t elapsed_ms); /* at each tick, unless its zone is empty */
-    const void *const *messages;                                  /* a TY_LIST of TY_RECEIVER */
+    ty_list messages;                                             /* of TY_RECEIVER */
     void (*dispose)(ty_ctx *ctx, void *self);                     /* before it goes back to the pool */
+    uint64_t reserved[8];
 } ty_component;
 
 /* Adds a component, and returns what its `awake` does. `params` may be NULL. NOT_FOUND for a stale entity,
@@ -95,6 +97,7 @@ typedef struct ty_timer_desc {
     uint64_t every_ms; /* 0: once */
     void (*fire)(ty_ctx *ctx, uint64_t argument);
     uint64_t argument;
+    uint64_t reserved[2];
 } ty_timer_desc;
 
 /* A timer of ty_self, which ends with that entity. It follows the monotonic clock. 0 if the entity is ending. */

@@ -13,6 +13,7 @@ typedef struct ty_http_request {
     const char *const *headers;
     const char *body;
     size_t size_bytes; /* of a body that a module gives, 0 means up to its NUL */
+    uint64_t reserved[4];
 } ty_http_request;
 
 typedef struct ty_http_response {
@@ -20,6 +21,7 @@ typedef struct ty_http_response {
     const char *const *headers;
     const char *body;
     size_t size_bytes; /* as above */
+    uint64_t reserved[4];
 } ty_http_response;
 
 typedef struct ty_fetch_desc {
@@ -29,6 +31,7 @@ typedef struct ty_fetch_desc {
     ty_status (*failed)(ty_ctx *ctx, ty_status why, void *data); /* NULL: the request is refused with that error */
     void *data;
     uint32_t timeout_ms; /* for all of it; by default `http.fetch_ms` */
+    uint64_t reserved[4];
 } ty_fetch_desc;
 
 /* Waits, like ty_sleep. The request leaves after any commit that it follows from, and a server's certificate is always
@@ -41,6 +44,7 @@ TY_API ty_status ty_fetch(ty_ctx *ctx, const ty_fetch_desc *desc);
 typedef struct ty_route {
     const char *method, *path;
     ty_status (*run)(ty_ctx *ctx, const ty_http_request *request, ty_http_response *response);
+    uint64_t reserved[4];
 } ty_route;
 
 /* For a module's `routes`: answers requests with exactly that method and path. The function is a handler that has no

@@ -15,8 +15,8 @@ typedef struct ty_record {
 
 /* A record for that key, which is copied. It does not reach the store. All modules share the keys, so start yours with
  * the module's id. Never NULL. */
-#define ty_record_at(ctx, key, message) ty_record_of(ctx, key, &message##__descriptor)
-TY_API ty_record *ty_record_of(ty_ctx *ctx, const char *key, const ProtobufCMessageDescriptor *type);
+#define ty_record_at(ctx, key, message) ty_record_at_of(ctx, key, &message##__descriptor)
+TY_API ty_record *ty_record_at_of(ty_ctx *ctx, const char *key, const ProtobufCMessageDescriptor *type);
 
 /* Fills `value`. Refuses with DATA_LOSS if what is stored does not decode, or is of a newer format. */
 TY_API ty_status ty_record_read(ty_ctx *ctx, ty_record *record, ty_step next, void *data);
@@ -28,13 +28,11 @@ typedef struct ty_write_desc {
     ty_step conflict; /* none was written: one has changed since it was read, or exists though it was not read */
     void *data;
     bool only_with_session; /* they are erased again if the client is gone before this request's token reaches it */
+    uint64_t reserved[2];
 } ty_write_desc;
 
 /* Writes the `value` of each record, all or none; a NULL value erases it. */
 TY_API ty_status ty_records_write(ty_ctx *ctx, const ty_write_desc *desc);
-
-/* A random number for a new user or role, from 1 to 2^53. Writing its record shows whether it is free. */
-TY_API uint64_t ty_random_id(void);
 
 /* The record of a new role of ty_user, to be written. A world fills it when the role first enters. */
 TY_API ty_record *ty_role_record(ty_ctx *ctx, uint64_t role, const char *name);
@@ -48,6 +46,7 @@ typedef struct ty_session_desc {
     char **token;       /* set to the new token */
     const char *renews; /* a token that must be alive, else UNAUTHENTICATED. Its permissions carry over */
     bool may_idle;      /* silence does not close its connection */
+    uint64_t reserved[4];
 } ty_session_desc;
 
 /* Logs the client in, ends the account's older session, and answers the request. It is a handler's last step.
@@ -60,6 +59,7 @@ typedef struct ty_throttle {
     const char *key;
     uint32_t free_attempts; /* after these, each attempt must wait twice as long as the last, from one second */
     uint32_t longest_wait_s;
+    uint64_t reserved[2];
 } ty_throttle;
 
 /* Counts an attempt on each throttle, or counts none and refuses with RESOURCE_EXHAUSTED, saying how long to wait.

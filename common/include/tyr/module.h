@@ -1,16 +1,10 @@
 /* A module is a shared object that exports one descriptor, written with TY_MODULE. In every struct here, a field left
- * at zero is the default, and later versions only add fields at the end. */
+ * at zero is the default. */
 #ifndef TYR_MODULE_H
 #define TYR_MODULE_H
 
 #include <tyr/context.h>
 #include <tyr/entity.h>
-
-#define TY_MODULE_VERSION 1
-
-/* A list for a descriptor's field: `.handlers = TY_LIST(TY_HANDLER(…), TY_HANDLER(…))`. */
-#define TY_LIST(...) ((const void *const[]){__VA_ARGS__, NULL})
-typedef const void *const *ty_list;
 
 /* `function` as `erased`. Does not compile unless its type is the last argument. */
 #define TY_TYPED(function, erased, ...) ((erased) _Generic(&(function), __VA_ARGS__ : &(function)))
@@ -26,6 +20,7 @@ typedef struct ty_handler {
     const char *kind;  /* a callee's: see tyr/call.h */
     bool creates;      /* a callee of a game's own kind: a call makes the entity if it does not exist */
     bool exclusive;    /* world: while it waits, so do the client's later requests. Otherwise they overtake it */
+    uint64_t reserved[4];
 } ty_handler;
 
 /* Answers the request `request_message` with `ty_status function(ty_ctx *, const Request *, Reply *)`. The reply starts
@@ -43,6 +38,7 @@ typedef struct ty_push_type {
     uint16_t opcode;
     const ProtobufCMessageDescriptor *message;
     bool is_volatile; /* not counted, not replayed, not held for a commit, and the first to be dropped */
+    uint64_t reserved[2];
 } ty_push_type;
 
 /* A message that the module sends unasked. Options follow: `.is_volatile = true`. */
@@ -54,6 +50,7 @@ typedef ty_status (*ty_listener_fn)(ty_ctx *ctx, const void *event);
 typedef struct ty_listener {
     const ProtobufCMessageDescriptor *event;
     ty_listener_fn run;
+    uint64_t reserved[2];
 } ty_listener;
 
 /* Calls `ty_status function(ty_ctx *, const Event *)` for each ty_emit of that message, by any module. */
@@ -67,6 +64,7 @@ typedef ty_status (*ty_receiver_fn)(ty_ctx *ctx, void *self, const void *message
 typedef struct ty_receiver {
     const ProtobufCMessageDescriptor *message;
     ty_receiver_fn run;
+    uint64_t reserved[2];
 } ty_receiver;
 
 /* For a component's `messages`: calls `ty_status function(ty_ctx *, void *self, const Message *)` for each ty_send of
@@ -79,6 +77,7 @@ typedef struct ty_receiver {
 typedef struct ty_offer {
     const char *name; /* with a version, such as "bag/1": a table that changes gets a new name */
     const void *table;
+    uint64_t reserved[2];
 } ty_offer;
 
 /* Offers a table of functions to other modules, which find it with ty_interface. */
@@ -91,6 +90,7 @@ typedef struct ty_view {
     uint16_t opcode;
     const ProtobufCMessageDescriptor *message;
     ty_view_fn fill;
+    uint64_t reserved[2];
 } ty_view;
 
 /* The client's view of a role: `ty_status function(ty_ctx *, State *)` fills the push that a new stream starts with.
@@ -117,21 +117,22 @@ typedef struct ty_state {
      * under a lower one, before `load`, and is saved with it. The old state must still decode as `saved`. */
     uint16_t version;
     ty_status (*upgrade)(ty_ctx *ctx, uint16_t from_version);
+    uint64_t reserved[8];
 } ty_state;
 
 #define TY_STATE(...) (&(const ty_state){__VA_ARGS__})
 
-/* What is wrong with a module's settings. Tyr adds the file and the line. */
-typedef struct ty_settings_problem {
-    char key[128]; /* below the module's section, such as "start.2.count" */
+/* What is wrong with a module's settings, or with a row of a table. Tyr adds the file and the line. */
+typedef struct ty_problem {
+    char key[128]; /* the column, or the path below the module's section, such as "start.2.count" */
     char text[256];
-} ty_settings_problem;
+} ty_problem;
 
-typedef bool (*ty_settings_check_fn)(const void *settings, ty_settings_problem *problem);
+typedef bool (*ty_validator_fn)(const void *message, ty_problem *problem);
 
-/* Adapts `bool function(const Settings *, ty_settings_problem *)`, which returns whether the settings are good. */
-#define TY_SETTINGS_CHECK(function, settings_message) \
-    TY_TYPED(function, ty_settings_check_fn, bool (*)(const TY_TYPE(settings_message) *, ty_settings_problem *))
+/* Adapts `bool function(const Message *, ty_problem *)`, which returns whether the message is good. */
+#define TY_VALIDATOR(function, checked_message) \
+    TY_TYPED(function, ty_validator_fn, bool (*)(const TY_TYPE(checked_message) *, ty_problem *))
 
 typedef struct ty_secret_field {
     const ProtobufCMessageDescriptor *message;
@@ -145,8 +146,8 @@ typedef struct ty_secret_field {
     (&(const ty_secret_field){&secret_message##__descriptor, #field, offsetof(TY_TYPE(secret_message), field)})
 
 typedef struct ty_module {
-    uint32_t version, size_bytes;
-    const char *name; /* that of its file, and of its section under `modules` in the YAML */
+    uint32_t version, size_bytes; /* TY_MODULE sets them */
+    const char *name;             /* that of its file, and of its section under `modules` in the YAML */
     uint32_t id; /* names its state in the store, so it never changes. A game's start at 1024, its opcodes at 4096 */
     ty_list handlers;
     ty_list pushes;
@@ -155,18 +156,19 @@ typedef struct ty_module {
     ty_list interfaces;
     ty_list components; /* addresses of ty_component */
     const ProtobufCMessageDescriptor *settings;
-    ty_settings_check_fn check_settings;
-    ty_list tables;   /* see tyr/table.h */
+    ty_validator_fn check_settings; /* through TY_VALIDATOR */
+    ty_list tables;                 /* see tyr/table.h */
     ty_list kinds;    /* the names of its own kinds of persistent entity, such as "guild": up to 18 of a-z, 0-9 and _ */
     ty_list callees;  /* see tyr/call.h */
     ty_list arrivals; /* see tyr/parcel.h */
     ty_list schedules; /* see tyr/schedule.h */
     ty_list routes;    /* see tyr/http.h */
     ty_list secrets;   /* of TY_SECRET */
+    uint64_t reserved[16];
 } ty_module;
 
 #define TY_MODULE(...)                                  \
     TY_API extern const ty_module ty_module_descriptor; \
-    const ty_module ty_module_descriptor = {.version = TY_MODULE_VERSION, .size_bytes = sizeof(ty_module), __VA_ARGS__}
+    const ty_module ty_module_descriptor = {.version = TY_API_VERSION, .size_bytes = sizeof(ty_module), __VA_ARGS__}
 
 #endif

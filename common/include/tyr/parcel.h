@@ -17,6 +17,7 @@ typedef struct ty_parcel {
     const ty_unique *uniques;
     size_t unique_count;
     ty_any note;
+    uint64_t reserved[4];
 } ty_parcel;
 
 typedef ty_status (*ty_arrival_fn)(ty_ctx *ctx, const ty_parcel *parcel, const void *note);
@@ -24,6 +25,7 @@ typedef ty_status (*ty_arrival_fn)(ty_ctx *ctx, const ty_parcel *parcel, const v
 typedef struct ty_arrival {
     const ProtobufCMessageDescriptor *note;
     ty_arrival_fn run;
+    uint64_t reserved[2];
 } ty_arrival;
 
 /* For a module's `arrivals`: calls `ty_status function(ty_ctx *, const ty_parcel *, const Note *)` for each parcel with

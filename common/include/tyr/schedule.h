@@ -13,6 +13,7 @@ typedef struct ty_schedule {
     /* Runs once, as a durable step, and never before its time. A refusal undoes what it did, and is logged; the timer
      * has fired all the same. */
     ty_status (*fire)(ty_ctx *ctx, uint64_t key);
+    uint64_t reserved[4];
 } ty_schedule;
 
 /* The wall clock, in milliseconds since 1970. It may jump. */
@@ -24,6 +25,7 @@ TY_API ty_status ty_schedule_at(ty_ctx *ctx, const ty_schedule *schedule, uint64
 typedef struct ty_daily {
     const char *time_zone; /* "UTC", or a name from tzdata with a slash, such as "Europe/Berlin" */
     uint8_t hour, minute;
+    uint64_t reserved[2];
 } ty_daily;
 
 /* The same, for once on each local day. A time that clocks pass twice is the first; one that they skip comes as much

@@ -17,12 +17,14 @@ static inline bool ty_is_within(ty_point a, ty_point b, float distance)
     return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y) <= distance * distance;
 }
 
+/* Only Tyr makes one. */
 typedef struct ty_map {
     const char *zone_name;
     ty_point entry;
     float sight;
     uint32_t width, height;
     const char *const *rows; /* each a string: '.' is open ground, '#' a wall */
+    uint64_t reserved[4];
 } ty_map;
 
 /* That of the zone that ty_self is or is in, valid until the running callback returns. NULL if it has none. */
@@ -40,8 +42,7 @@ TY_API ty_status ty_place(ty_ctx *ctx, ty_entity entity, ty_point at);
 
 /* Has it walk round the walls to `to`, or as near as it can get, at `speed` tiles a second, in place of any earlier
  * walk. INVALID_ARGUMENT unless the numbers are finite and the speed above 0, FAILED_PRECONDITION if it has no
- * position.
- */
+ * position. */
 TY_API ty_status ty_walk(ty_ctx *ctx, ty_entity entity, ty_point to, float speed);
 
 /* Ends its walk, if it has one. */
@@ -51,6 +52,7 @@ typedef struct ty_position {
     ty_point at;
     uint64_t role; /* 0 unless it is one */
     bool walking;
+    uint64_t reserved[2];
 } ty_position;
 
 /* False if the entity has no position. */
@@ -60,6 +62,7 @@ typedef struct ty_area {
     ty_point centre;
     float radius;
     bool only_roles;
+    uint64_t reserved[2];
 } ty_area;
 
 /* Writes the nearest entities in that area of ty_self's zone to `found`, nearest first, and returns how many. Walls

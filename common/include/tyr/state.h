@@ -55,6 +55,7 @@ typedef struct ty_unique {
     uint32_t item;
     uint64_t revision; /* rises whenever it changes hands, or its attributes change */
     ty_any attributes;
+    uint64_t reserved[2];
 } ty_unique;
 
 /* Copies in the context's memory: of all in the order of their coming, or of one, which is NULL unless it is held. */
@@ -72,15 +73,16 @@ TY_API ty_status ty_unique_change(ty_ctx *ctx, uint64_t id, const ProtobufCMessa
 TY_API ty_status ty_unique_destroy(ty_ctx *ctx, uint64_t id);
 
 enum {
-    TY_MOST_GOODS = 256,
+    TY_MAX_GOODS = 256,
 };
 
-/* Items that change hands together: up to TY_MOST_GOODS stacks, of which an empty one is ignored, and as many ids. */
+/* Items that change hands together: up to TY_MAX_GOODS stacks, of which an empty one is ignored, and as many ids. */
 typedef struct ty_goods {
     const ty_stack *stacks;
     size_t stack_count;
     const uint64_t *uniques;
     size_t unique_count;
+    uint64_t reserved[2];
 } ty_goods;
 
 /* Moves goods from ty_self to another persistent entity of this thread, with each as the other's counterpart in the

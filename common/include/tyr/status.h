@@ -2,15 +2,7 @@
 #ifndef TYR_STATUS_H
 #define TYR_STATUS_H
 
-#ifndef _WIN32
-#define TY_API __attribute__((visibility("default")))
-#define TY_PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
-#elif defined TY_BUILDING_DLL
-#define TY_API __declspec(dllexport)
-#define TY_PRINTF(format_at, arguments_at) __attribute__((format(gnu_printf, format_at, arguments_at)))
-#else
-#define TY_API __declspec(dllimport)
-#endif
+#include <tyr/api.h>
 
 #ifdef __cplusplus
 extern "C" {

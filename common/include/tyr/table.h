@@ -8,6 +8,7 @@
 typedef struct ty_reference {
     const char *column; /* a field of the row, or a path to one inside it, such as "drops.item" */
     const char *table;
+    uint64_t reserved[2];
 } ty_reference;
 
 /* Each value in the column, other than 0 or "", must be the key of a row of that table, which a module of the same
@@ -20,8 +21,9 @@ typedef struct ty_table {
     const char *key;  /* the field that is unique to each row: an integer, an enum or a string. "id" by default */
     ty_list required; /* the names of the fields, beside the key, that every row must give */
     ty_list references;
-    bool optional;              /* without a file it has no rows */
-    ty_settings_check_fn check; /* of each row, through TY_SETTINGS_CHECK. The problem's key is the column */
+    bool optional;         /* without a file it has no rows */
+    ty_validator_fn check; /* of each row, through TY_VALIDATOR */
+    uint64_t reserved[4];
 } ty_table;
 
 /* For a module's `tables`. Options follow: `.required = TY_LIST("name", "price")`. Within a module the row's type

@@ -41,6 +41,7 @@ typedef struct ty_test_desc {
     bool cluster;
     unsigned gateways, worlds; /* of a cluster; 1 each */
     uint64_t now_ms;           /* inside: the wall clock at the start; 2030-01-01 00:00 UTC */
+    uint64_t reserved[8];
 } ty_test_desc;
 
 /* Starts the game, and returns once it serves. A test calls it once, first: TY_TEST_START(.cluster = true). */
@@ -105,6 +106,7 @@ typedef struct ty_test_entry {
     uint64_t balance;
     uint64_t unique; /* its id, or 0 */
     const char *reason, *counterpart;
+    uint64_t reserved[4];
 } ty_test_entry;
 
 /* Its stored entries, oldest first. Their number is written to `*count`. */

@@ -113,14 +113,14 @@ static ty_status on_renew(ty_ctx *ctx, const Account__Renew *renew, Account__Ses
                            &(ty_session_desc){.user = &reply->user, .token = &reply->token, .renews = renew->token});
 }
 
-static bool check_settings(const Accounts__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Accounts__Settings *settings, ty_problem *problem)
 {
     if (settings->hash_passes < crypto_pwhash_OPSLIMIT_MIN)
-        *problem = (ty_settings_problem){"hash_passes", "must be at least 1"};
+        *problem = (ty_problem){"hash_passes", "must be at least 1"};
     else if (settings->hash_kib < crypto_pwhash_MEMLIMIT_MIN / 1024)
-        *problem = (ty_settings_problem){"hash_kib", "must be at least 8"};
+        *problem = (ty_problem){"hash_kib", "must be at least 8"};
     else if (settings->free_attempts < 1 || settings->free_attempts > 1000000)
-        *problem = (ty_settings_problem){"free_attempts", "must be from 1 to 1000000"};
+        *problem = (ty_problem){"free_attempts", "must be from 1 to 1000000"};
     return !*problem->key;
 }
 
@@ -136,4 +136,4 @@ TY_MODULE(.name = "account", .id = ACCOUNT__MODULE__ID,
               TY_HANDLER(ACCOUNT__OP__CLAIM, account_on_claim, account__claim, account__claimed)),
           .interfaces = TY_LIST(TY_INTERFACE(ACCOUNT_INTERFACE, &interface)),
           .settings = &accounts__settings__descriptor,
-          .check_settings = TY_SETTINGS_CHECK(check_settings, accounts__settings));
+          .check_settings = TY_VALIDATOR(check_settings, accounts__settings));

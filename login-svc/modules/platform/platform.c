@@ -127,7 +127,7 @@ static const char *problem_of(const Platform__Settings *settings, size_t index)
     return NULL;
 }
 
-static bool check_settings(const Platform__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Platform__Settings *settings, ty_problem *problem)
 {
     for (size_t i = 0; i < settings->n_providers; i++) {
         const char *text = problem_of(settings, i);
@@ -144,4 +144,4 @@ TY_MODULE(.name = "platform", .id = PLATFORM__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(ACCOUNT__OP__PLATFORM, on_login, account__platform, account__session,
                                          .before_login = true)),
           .settings = &platform__settings__descriptor,
-          .check_settings = TY_SETTINGS_CHECK(check_settings, platform__settings));
+          .check_settings = TY_VALIDATOR(check_settings, platform__settings));

@@ -63,9 +63,9 @@ static ty_status on_claim(ty_ctx *ctx, const Quest__Claim *claim, Quest__Progres
     return on_ask(ctx, NULL, reply);
 }
 
-static bool check_settings(const Quest__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Quest__Settings *settings, ty_problem *problem)
 {
-    *problem = (ty_settings_problem){"reward", "is too generous"};
+    *problem = (ty_problem){"reward", "is too generous"};
     return settings->reward <= LARGEST_REWARD;
 }
 
@@ -76,5 +76,4 @@ TY_MODULE(.name = "quest", .id = QUEST__MODULE__ID,
           .states = TY_LIST(TY_STATE(.saved = &quest__progress__descriptor, .create = create, .load = load,
                                      .post_load = post_load)),
           .listeners = TY_LIST(TY_LISTENER(on_purchase, shop__purchase), TY_LISTENER(on_sealed, notes__sealed)),
-          .settings = &quest__settings__descriptor,
-          .check_settings = TY_SETTINGS_CHECK(check_settings, quest__settings));
+          .settings = &quest__settings__descriptor, .check_settings = TY_VALIDATOR(check_settings, quest__settings));

@@ -79,7 +79,7 @@ static ty_status on_list(ty_ctx *ctx, const Bag__List *list, Bag__State *reply)
     return view(ctx, reply);
 }
 
-static bool check_settings(const Bag__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Bag__Settings *settings, ty_problem *problem)
 {
     for (size_t i = 0; i < settings->n_start; i++) {
         if (settings->start[i]->item && settings->start[i]->count <= INT64_MAX)
@@ -97,4 +97,4 @@ TY_MODULE(.name = "bag", .id = BAG__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(BAG__OP__LIST, on_list, bag__list, bag__state)),
           .states = TY_LIST(TY_STATE(.create = fill_new_bag, .client = TY_VIEW(BAG__OP__STATE, view, bag__state))),
           .interfaces = TY_LIST(TY_INTERFACE(BAG_INTERFACE, &interface)), .settings = &bag__settings__descriptor,
-          .check_settings = TY_SETTINGS_CHECK(check_settings, bag__settings));
+          .check_settings = TY_VALIDATOR(check_settings, bag__settings));

@@ -112,21 +112,21 @@ static ty_status on_setting_out(ty_ctx *ctx, const Move__SettingOut *event)
     return self && !self->health ? ty_refuse(ctx, TY_FAILED_PRECONDITION, "the dead do not walk") : TY_OK;
 }
 
-static bool check_skill(const Combat__Skill *skill, ty_settings_problem *problem)
+static bool check_skill(const Combat__Skill *skill, ty_problem *problem)
 {
     if (!skill->damage == !skill->heal)
-        *problem = (ty_settings_problem){"damage", "a skill has either damage or heal"};
+        *problem = (ty_problem){"damage", "a skill has either damage or heal"};
     else if (skill->damage && !(skill->range > 0))
-        *problem = (ty_settings_problem){"range", "must be above 0 for a skill that does damage"};
+        *problem = (ty_problem){"range", "must be above 0 for a skill that does damage"};
     return !*problem->text;
 }
 
-static bool check_settings(const Combat__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Combat__Settings *settings, ty_problem *problem)
 {
     if (!settings->health)
-        *problem = (ty_settings_problem){"health", "must be above 0"};
+        *problem = (ty_problem){"health", "must be above 0"};
     else if (!settings->recovery_ms)
-        *problem = (ty_settings_problem){"recovery_ms", "must be above 0"};
+        *problem = (ty_problem){"recovery_ms", "must be above 0"};
     return !*problem->text;
 }
 
@@ -141,6 +141,5 @@ TY_MODULE(.name = "combat", .id = COMBAT__MODULE__ID,
           .listeners = TY_LIST(TY_LISTENER(on_setting_out, move__setting_out)),
           .interfaces = TY_LIST(TY_INTERFACE(COMBAT_INTERFACE, &interface)), .components = TY_LIST(&fighter_type),
           .tables = TY_LIST(TY_TABLE("skills", combat__skill, .required = TY_LIST("name"), .optional = true,
-                                     .check = TY_SETTINGS_CHECK(check_skill, combat__skill))),
-          .settings = &combat__settings__descriptor,
-          .check_settings = TY_SETTINGS_CHECK(check_settings, combat__settings));
+                                     .check = TY_VALIDATOR(check_skill, combat__skill))),
+          .settings = &combat__settings__descriptor, .check_settings = TY_VALIDATOR(check_settings, combat__settings));

@@ -131,9 +131,9 @@ static ty_status on_collect(ty_ctx *ctx, const Mail__Collect *collect, Mail__Col
     return TY_OK;
 }
 
-static bool check_settings(const Mail__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Mail__Settings *settings, ty_problem *problem)
 {
-    *problem = (ty_settings_problem){"return_ms", "must be at most 3,000 days"};
+    *problem = (ty_problem){"return_ms", "must be at most 3,000 days"};
     return settings->return_ms <= 100 * default_return_ms;
 }
 
@@ -144,4 +144,4 @@ TY_MODULE(.name = "mail", .id = MAIL__MODULE__ID,
                       TY_HANDLER(MAIL__OP__LIST, on_list, mail__list, mail__box)),
           .pushes = TY_LIST(TY_PUSH(MAIL__OP__ARRIVED, mail__arrived)),
           .arrivals = TY_LIST(TY_ARRIVAL(on_arrival, mail__note)), .schedules = TY_LIST(&unclaimed),
-          .settings = &mail__settings__descriptor, .check_settings = TY_SETTINGS_CHECK(check_settings, mail__settings));
+          .settings = &mail__settings__descriptor, .check_settings = TY_VALIDATOR(check_settings, mail__settings));

@@ -34,10 +34,10 @@ static ty_status show_name(ty_ctx *ctx)
     return ty_zone_map(ctx) ? ty_show(ctx, ty_self(ctx), &name.base) : TY_OK;
 }
 
-static bool check_settings(const Move__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Move__Settings *settings, ty_problem *problem)
 {
     if (!isfinite(settings->speed) || settings->speed <= 0)
-        *problem = (ty_settings_problem){"speed", "must be above 0, in tiles a second"};
+        *problem = (ty_problem){"speed", "must be above 0, in tiles a second"};
     return !*problem->text;
 }
 
@@ -45,4 +45,4 @@ TY_MODULE(.name = "move", .id = MOVE__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(MOVE__OP__TO, on_to, move__to, move__walking),
                               TY_HANDLER(MOVE__OP__LOOK, on_look, move__look, move__map)),
           .states = TY_LIST(TY_STATE(.enter = show_name)), .settings = &move__settings__descriptor,
-          .check_settings = TY_SETTINGS_CHECK(check_settings, move__settings));
+          .check_settings = TY_VALIDATOR(check_settings, move__settings));

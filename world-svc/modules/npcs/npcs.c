@@ -152,36 +152,36 @@ static ty_status on_hit(ty_ctx *ctx, const Combat__Hit *hit)
 
 /* The tables. */
 
-static bool check_npc(const Npcs__Npc *npc, ty_settings_problem *problem)
+static bool check_npc(const Npcs__Npc *npc, ty_problem *problem)
 {
     if (!npc->health)
-        *problem = (ty_settings_problem){"health", "must be above 0"};
+        *problem = (ty_problem){"health", "must be above 0"};
     else if (!isfinite(npc->speed) || npc->speed < 0)
-        *problem = (ty_settings_problem){"speed", "must be 0 or more"};
+        *problem = (ty_problem){"speed", "must be 0 or more"};
     else if (!isfinite(npc->aggro) || npc->aggro < 0 || (npc->aggro > 0 && !npc->skill))
-        *problem = (ty_settings_problem){"aggro", "must be 0 or, with a skill, more"};
+        *problem = (ty_problem){"aggro", "must be 0 or, with a skill, more"};
     return !*problem->text;
 }
 
-static bool check_spawn(const Npcs__Spawn *row, ty_settings_problem *problem)
+static bool check_spawn(const Npcs__Spawn *row, ty_problem *problem)
 {
     if (!row->npc)
-        *problem = (ty_settings_problem){"npc", "must be the id of an NPC"};
+        *problem = (ty_problem){"npc", "must be the id of an NPC"};
     else if (row->count > MOST_IN_A_SPAWN)
-        *problem = (ty_settings_problem){"count", "must be at most 10000"};
+        *problem = (ty_problem){"count", "must be at most 10000"};
     else if (!isfinite(row->radius) || row->radius < 0)
-        *problem = (ty_settings_problem){"radius", "must be 0 or more"};
+        *problem = (ty_problem){"radius", "must be 0 or more"};
     return !*problem->text;
 }
 
-static bool check_drop(const Npcs__Drop *drop, ty_settings_problem *problem)
+static bool check_drop(const Npcs__Drop *drop, ty_problem *problem)
 {
     if (!drop->item)
-        *problem = (ty_settings_problem){"item", "must be the id of an item"};
+        *problem = (ty_problem){"item", "must be the id of an item"};
     else if (!drop->count)
-        *problem = (ty_settings_problem){"count", "must be above 0"};
+        *problem = (ty_problem){"count", "must be above 0"};
     else if (drop->percent > 100)
-        *problem = (ty_settings_problem){"percent", "must be from 0 to 100"};
+        *problem = (ty_problem){"percent", "must be from 0 to 100"};
     return !*problem->text;
 }
 
@@ -190,12 +190,12 @@ TY_MODULE(.name = "npcs", .id = NPCS__MODULE__ID, .pushes = TY_LIST(TY_PUSH(NPCS
           .listeners = TY_LIST(TY_LISTENER(on_hit, combat__hit)), .components = TY_LIST(&brain_type),
           .tables = TY_LIST(TY_TABLE("npcs", npcs__npc, .required = TY_LIST("name"), .optional = true,
                                      .references = TY_LIST(TY_REFERENCE("skill", "skills")),
-                                     .check = TY_SETTINGS_CHECK(check_npc, npcs__npc)),
+                                     .check = TY_VALIDATOR(check_npc, npcs__npc)),
                             TY_TABLE("spawns", npcs__spawn, .required = TY_LIST("zone", "count", "x", "y"),
                                      .optional = true,
                                      .references = TY_LIST(TY_REFERENCE("zone", "zones"), TY_REFERENCE("npc", "npcs")),
-                                     .check = TY_SETTINGS_CHECK(check_spawn, npcs__spawn)),
+                                     .check = TY_VALIDATOR(check_spawn, npcs__spawn)),
                             TY_TABLE("drops", npcs__drop, .required = TY_LIST("npc", "percent"), .optional = true,
                                      .references = TY_LIST(TY_REFERENCE("npc", "npcs"), TY_REFERENCE("item", "items")),
-                                     .check = TY_SETTINGS_CHECK(check_drop, npcs__drop)),
+                                     .check = TY_VALIDATOR(check_drop, npcs__drop)),
                             TY_TABLE("items", npcs__item)));

@@ -52,10 +52,10 @@ static const char *start_mac(const Orders__Settings *settings, crypto_auth_hmacs
     return size < SHORTEST_SECRET_BYTES || size > LONGEST_SECRET_BYTES ? "must give 16 to 1,024 bytes" : NULL;
 }
 
-bool payment_check_settings(const Orders__Settings *settings, ty_settings_problem *problem)
+bool payment_check_settings(const Orders__Settings *settings, ty_problem *problem)
 {
     if (!*settings->secret_file == !*settings->secret_variable) {
-        *problem = (ty_settings_problem){"", "needs either secret_file or secret_variable"};
+        *problem = (ty_problem){"", "needs either secret_file or secret_variable"};
         return false;
     }
     crypto_auth_hmacsha256_state mac;

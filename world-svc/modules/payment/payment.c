@@ -81,4 +81,4 @@ TY_MODULE(.name = "payment", .id = PAYMENT__MODULE__ID,
           .arrivals = TY_LIST(TY_ARRIVAL(on_arrival, orders__note)),
           .pushes = TY_LIST(TY_PUSH(PAYMENT__OP__RECEIVED, payment__received)),
           .settings = &orders__settings__descriptor,
-          .check_settings = TY_SETTINGS_CHECK(payment_check_settings, orders__settings));
+          .check_settings = TY_VALIDATOR(payment_check_settings, orders__settings));

@@ -10,6 +10,6 @@
 #define PAYMENT_ORDER "order" /* the kind of entity */
 
 ty_status payment_on_callback(ty_ctx *ctx, const ty_http_request *request, ty_http_response *response);
-bool payment_check_settings(const Orders__Settings *settings, ty_settings_problem *problem);
+bool payment_check_settings(const Orders__Settings *settings, ty_problem *problem);
 
 #endif

@@ -95,14 +95,14 @@ static ty_status on_claim(ty_ctx *ctx, const Quests__Claim *claim, Quests__Claim
     return reward(ctx, quest);
 }
 
-static bool check_quest(const Quests__Quest *quest, ty_settings_problem *problem)
+static bool check_quest(const Quests__Quest *quest, ty_problem *problem)
 {
     if (!quest->kill == !quest->buy)
-        *problem = (ty_settings_problem){"kill", "a quest has either kill or buy"};
+        *problem = (ty_problem){"kill", "a quest has either kill or buy"};
     else if (!quest->count)
-        *problem = (ty_settings_problem){"count", "must be above 0"};
+        *problem = (ty_problem){"count", "must be above 0"};
     else if (!quest->reward_item || !quest->reward_count)
-        *problem = (ty_settings_problem){"reward_item", "a quest needs a reward, with a reward_count above 0"};
+        *problem = (ty_problem){"reward_item", "a quest needs a reward, with a reward_count above 0"};
     return !*problem->text;
 }
 
@@ -116,5 +116,5 @@ TY_MODULE(.name = "quests", .id = QUESTS__MODULE__ID,
           .tables = TY_LIST(TY_TABLE("quests", quests__quest, .required = TY_LIST("name"), .optional = true,
                                      .references = TY_LIST(TY_REFERENCE("kill", "npcs"), TY_REFERENCE("buy", "items"),
                                                            TY_REFERENCE("reward_item", "items")),
-                                     .check = TY_SETTINGS_CHECK(check_quest, quests__quest)),
+                                     .check = TY_VALIDATOR(check_quest, quests__quest)),
                             TY_TABLE("items", quests__item)));

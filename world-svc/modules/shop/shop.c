@@ -40,10 +40,10 @@ static ty_status on_list(ty_ctx *ctx, const Shop__List *list, Shop__Catalogue *r
     return TY_OK;
 }
 
-static bool check_settings(const Shop__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Shop__Settings *settings, ty_problem *problem)
 {
     if (!settings->currency)
-        *problem = (ty_settings_problem){"currency", "must name the item that prices are in"};
+        *problem = (ty_problem){"currency", "must name the item that prices are in"};
     return settings->currency != 0;
 }
 
@@ -51,4 +51,4 @@ TY_MODULE(.name = "shop", .id = SHOP__MODULE__ID,
           .handlers = TY_LIST(TY_HANDLER(SHOP__OP__BUY, on_buy, shop__buy, shop__bought, .durable = true),
                               TY_HANDLER(SHOP__OP__LIST, on_list, shop__list, shop__catalogue)),
           .tables = TY_LIST(TY_TABLE("items", shop__item, .required = TY_LIST("name", "price"))),
-          .settings = &shop__settings__descriptor, .check_settings = TY_SETTINGS_CHECK(check_settings, shop__settings));
+          .settings = &shop__settings__descriptor, .check_settings = TY_VALIDATOR(check_settings, shop__settings));

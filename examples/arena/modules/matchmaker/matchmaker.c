@@ -46,9 +46,9 @@ static ty_status on_seek(ty_ctx *ctx, const Matchmaker__Seek *seek, Matchmaker__
                  .to = {"queue", settings->zone}, .request = &entry.base, .reply = &reply->base, .next = ty_done});
 }
 
-static bool check_settings(const Matchmaker__Settings *settings, ty_settings_problem *problem)
+static bool check_settings(const Matchmaker__Settings *settings, ty_problem *problem)
 {
-    *problem = (ty_settings_problem){"", "needs a zone, 1 to 100 players, and wait_ms"};
+    *problem = (ty_problem){"", "needs a zone, 1 to 100 players, and wait_ms"};
     return settings->zone && settings->players >= 1 && settings->players <= 100 && settings->wait_ms;
 }
 
@@ -58,4 +58,4 @@ TY_MODULE(.name = "matchmaker", .id = MATCHMAKER__MODULE__ID, .kinds = TY_LIST("
                                        .creates = true)),
           .states = TY_LIST(TY_STATE(.kind = "queue", .saved = &matchmaker__queue__descriptor)),
           .settings = &matchmaker__settings__descriptor,
-          .check_settings = TY_SETTINGS_CHECK(check_settings, matchmaker__settings));
+          .check_settings = TY_VALIDATOR(check_settings, matchmaker__settings));

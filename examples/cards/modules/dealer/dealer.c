@@ -141,7 +141,7 @@ static ty_status on_play(ty_ctx *ctx, const Cards__Play *play, Cards__Done *repl
     return move_on(ctx, match);
 }
 
-static bool check(const Dealer__Settings *settings, ty_settings_problem *problem)
+static bool check(const Dealer__Settings *settings, ty_problem *problem)
 {
     snprintf(problem->key, sizeof problem->key, "%s", settings->wait_ms ? "turn_ms" : "wait_ms");
     snprintf(problem->text, sizeof problem->text, "must be above 0");
@@ -149,7 +149,7 @@ static bool check(const Dealer__Settings *settings, ty_settings_problem *problem
 }
 
 TY_MODULE(.name = "dealer", .id = DEALER__MODULE__ID, .kinds = TY_LIST("lobby", "match"),
-          .settings = &dealer__settings__descriptor, .check_settings = TY_SETTINGS_CHECK(check, dealer__settings),
+          .settings = &dealer__settings__descriptor, .check_settings = TY_VALIDATOR(check, dealer__settings),
           .states = TY_LIST(TY_STATE(.kind = "lobby", .saved = &dealer__lobby__descriptor),
                             TY_STATE(.kind = "match", .saved = &dealer__match__descriptor)),
           .arrivals = TY_LIST(TY_ARRIVAL(on_entry, dealer__entry), TY_ARRIVAL(on_pairing, dealer__pairing)),
