@@ -60,7 +60,7 @@ static ty_status open_session(ty_ctx *ctx, void *data)
                                           .channel = call->channel,
                                           .done = on_opened,
                                           .data = ctx->request},
-                     &(ty_session){.user = *desc->user, .may_idle = desc->may_idle, .staff = call->grant.staff},
+                     &(ty_session){.user = *desc->user, .may_idle = call->grant.may_idle, .staff = call->grant.staff},
                      desc->renews, *desc->token);
     return TY_PENDING;
 }

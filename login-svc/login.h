@@ -33,8 +33,8 @@ static inline login_call *call_of(const ty_ctx *ctx)
 /* terms.c */
 ty_record *terms_record(ty_ctx *ctx, uint64_t user);
 
-/* Waits, and refuses if the account is banned or the door is closed. Else adds its permissions to `session`, which
- * `next` gets. */
+/* Waits, and refuses if the account is banned or the door is closed. Else notes its permissions in the
+ * call's grant, and gives `session` to `next`. */
 ty_status terms_admit(ty_ctx *ctx, ty_session_desc *session, ty_step next);
 
 /* bans.c */

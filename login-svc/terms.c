@@ -61,7 +61,7 @@ static ty_status check_terms(ty_ctx *ctx, void *data)
     ty_status status = ty_sanction_enforce(ctx, terms->ban, "this account is banned");
     ty_metric_add(&banned_logins, status != TY_OK);
     TY_TRY(status);
-    ((ty_session_desc *)waiting->data)->may_idle |= terms->idle != 0;
+    call_of(ctx)->grant.may_idle = terms->idle;
     call_of(ctx)->grant.staff = terms->staff;
     return terms->staff ? waiting->next(ctx, waiting->data) : ty_door_pass(ctx, waiting->next, waiting->data);
 }

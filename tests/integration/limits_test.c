@@ -1,4 +1,5 @@
 /* The limits on a connection: what is just within one passes, and what is past it is refused and counted. */
+#include "tests/integration/operator.h"
 #include "tests/integration/player.h"
 #include "tests/integration/raw.h"
 
@@ -113,13 +114,12 @@ END_TEST
 
 START_TEST(silence_closes_a_connection_unless_its_account_may_idle)
 {
-    ty_cluster *cluster = TY_CLUSTER();
+    ty_cluster *cluster =
+        TY_CLUSTER(.settings = TY_LIST("TYR_LIMITS__SILENCE_MS=1500"), .options = TY_LIST("--threads", "1"));
     ty_player *earlier = ty_player_guest(ty_player_connect(cluster, NULL));
     ty_player_close(earlier);
-    ty_cluster_stop(cluster);
-    const char *permission = ty_test_format("TYR_MODULES__ACCOUNT__MAY_IDLE=[%" PRIu64 "]", earlier->user);
-    ty_cluster_start(cluster, &(ty_cluster_desc){.settings = TY_LIST("TYR_LIMITS__SILENCE_MS=1500", permission),
-                                                 .options = TY_LIST("--threads", "1")});
+    ty_operator_await_members(cluster, "gateway-1", 3);
+    TY_ADMIN(cluster, "permit", ty_test_format("user=%" PRIu64, earlier->user), "idle=true");
     ty_raw *first = ty_raw_connect(cluster, NULL), *idler = ty_raw_connect(cluster, NULL);
     first->token =
         ty_json_text(TY_EXPECT_OK(ty_raw_call(first, "account.Guest", "{'key': '%s'}", earlier->key)), "token");

@@ -45,7 +45,6 @@ typedef struct ty_session_desc {
     uint64_t *user;     /* the account; with `renews`, set to the token's */
     char **token;       /* set to the new token */
     const char *renews; /* a token that must be alive, else UNAUTHENTICATED. Its permissions carry over */
-    bool may_idle;      /* silence does not close its connection */
     uint64_t reserved[4];
 } ty_session_desc;
 

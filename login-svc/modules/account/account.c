@@ -10,12 +10,8 @@
 ty_status account_log_in(ty_ctx *ctx, void *data)
 {
     const attempt *login = data;
-    const Accounts__Settings *settings = ty_module_settings(ctx, accounts__settings);
     login->reply->user = ((const Accounts__Credential *)login->credential->value)->user;
-    ty_session_desc session = {.user = &login->reply->user, .token = &login->reply->token};
-    for (size_t i = 0; i < settings->n_may_idle; i++)
-        session.may_idle |= settings->may_idle[i] == login->reply->user;
-    return ty_session_open(ctx, &session);
+    return ty_session_open(ctx, &(ty_session_desc){.user = &login->reply->user, .token = &login->reply->token});
 }
 
 ty_record *account_user_record(ty_ctx *ctx, uint64_t user)
