@@ -25,13 +25,6 @@ void grants_abandon(ty_actor *actor, const Link__Grant *grant)
     free(erasures);
 }
 
-static ty_status finish(ty_ctx *ctx, void *data)
-{
-    (void)ctx;
-    (void)data;
-    return TY_OK;
-}
-
 static void on_opened(ty_standing standing, const ty_session *session, const ty_error *error, void *data)
 {
     static const ty_error ended = {TY_UNAUTHENTICATED, "the token has ended; log in again"};
@@ -51,7 +44,7 @@ static void on_opened(ty_standing standing, const ty_session *session, const ty_
 static ty_status open_session(ty_ctx *ctx, void *data)
 {
     const ty_session_desc *desc = data;
-    TY_TRY(ty_request_wait(ctx, finish, NULL));
+    TY_TRY(ty_request_wait(ctx, ty_done, NULL));
     const login_call *call = call_of(ctx);
     *desc->token = ty_alloc(ctx, TY_TOKEN_BYTES, 1);
     ty_sessions_open(&(ty_directory_call){.redis = ctx->actor->redis,

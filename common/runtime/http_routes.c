@@ -38,7 +38,7 @@ static const ty_route *find(const ty_registry *registry, const char *method, con
 {
     size_t length = strcspn(url, "?");
     TY_EACH(entry, registry->modules) {
-        for (ty_list item = entry->module->routes; item && *item; item++) {
+        TY_EACH_ITEM(item, entry->module->routes) {
             const ty_route *route = *item;
             *module = entry->module;
             if (strncmp(route->path, url, length) == 0 && !route->path[length] &&
@@ -60,7 +60,7 @@ static bool is_method(const char *name)
 ty_status ty_routes_check(const ty_registry *registry, ty_error *error)
 {
     TY_EACH(entry, registry->modules) {
-        for (ty_list item = entry->module->routes; item && *item; item++) {
+        TY_EACH_ITEM(item, entry->module->routes) {
             const ty_route *route = *item;
             const ty_module *first;
             if (!is_method(route->method) || !route->path || *route->path != '/' || strpbrk(route->path, "?# ") ||

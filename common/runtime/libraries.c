@@ -1,22 +1,17 @@
 #include "runtime/libraries.h"
 
-#include "base/buf.h"
+#include "base/file.h"
 #include "base/install.h"
 #include "base/memory.h"
 
 #include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <sodium.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-enum {
-    READ_BYTES = 256 << 10,
-};
 
 static char *find(const Settings__Process *process, const char *name, ty_error *error)
 {
@@ -36,17 +31,8 @@ static char *find(const Settings__Process *process, const char *name, ty_error *
 
 static ty_status read_file(const char *path, ty_buf *bytes, ty_error *error)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = fd < 0 ? -1 : 1;
-    while (got > 0) {
-        size_t before = ty_buf_size(bytes);
-        got = read(fd, ty_buf_extend(bytes, READ_BYTES), READ_BYTES);
-        ty_buf_truncate(bytes, before + (size_t)TY_MAX(got, 0));
-    }
-    ty_status status = got < 0 ? ty_fail(error, TY_INVALID_ARGUMENT, "%s: %s", path, strerror(errno)) : TY_OK;
-    if (fd >= 0)
-        close(fd);
-    return status;
+    int problem = ty_file_load(bytes, path, SIZE_MAX);
+    return problem ? ty_fail(error, TY_INVALID_ARGUMENT, "%s: %s", path, strerror(problem)) : TY_OK;
 }
 
 /* dlopen dies of SIGBUS on a file that a linker or a copy has not finished. Its section headers come last. */

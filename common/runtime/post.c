@@ -52,7 +52,7 @@ static void receive(ty_actor *actor, const ty_letter *letter)
     ty_node *node = ty_node_find(actor, letter->to);
     for (ty_instance *instance = node ? node->components : NULL; instance; instance = instance->next) {
         const ty_entry *type = instance->pool->type;
-        for (ty_list item = type->component->messages; item && *item; item++) {
+        TY_EACH_ITEM(item, type->component->messages) {
             const ty_receiver *receiver = *item;
             if (instance->removed || !ty_node_is_active(node) ||
                 strcmp(receiver->message->name, letter->type->name) != 0)

@@ -30,7 +30,7 @@ void ty_quarantine_learn(const ty_fault_list *faults)
     pthread_mutex_unlock(&lock);
 }
 
-static ty_status check(const ty_blame *blame, unsigned limit, ty_error *error)
+ty_status ty_quarantine_check_request(const ty_blame *blame, unsigned limit, ty_error *error)
 {
     if (!atomic_load_explicit(&known_count, memory_order_relaxed))
         return TY_OK;
@@ -56,12 +56,7 @@ static ty_status check(const ty_blame *blame, unsigned limit, ty_error *error)
                    blame->opcode ? blame->request : blame->entity, faults);
 }
 
-ty_status ty_quarantine_check_request(const ty_blame *request, unsigned limit, ty_error *error)
-{
-    return check(request, limit, error);
-}
-
 ty_status ty_quarantine_check_entity(const char *key, unsigned limit, ty_error *error)
 {
-    return check(&(ty_blame){.entity = key}, limit, error);
+    return ty_quarantine_check_request(&(ty_blame){.entity = key}, limit, error);
 }

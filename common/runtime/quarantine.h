@@ -10,7 +10,7 @@
 void ty_quarantine_learn(const ty_fault_list *faults);
 
 /* Refuses the request that caused a fault, and one whose opcode has caused `limit` of them. */
-ty_status ty_quarantine_check_request(const ty_blame *request, unsigned limit, ty_error *error);
+ty_status ty_quarantine_check_request(const ty_blame *blame, unsigned limit, ty_error *error);
 
 /* Refuses an entity that has caused `limit` faults outside requests. One that is not persistent, nor part of one that
  * is, goes by the name of its first component. */

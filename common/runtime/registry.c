@@ -13,8 +13,6 @@ enum {
     KIND_NAME_BYTES = 18, /* so that any key fits TY_KEY_BYTES */
 };
 
-#define EACH_ITEM(item, list) for (ty_list item = (list); (item) && *(item); (item)++)
-
 /* The room doubles whenever the count reaches a power of two. */
 static void add(ty_registry *registry, ty_entries *entries, const ty_module *module, const void *item)
 {
@@ -209,29 +207,29 @@ static ty_status add_schedule(ty_registry *registry, const ty_module *module, co
 
 static ty_status add_declarations(ty_registry *registry, const ty_module *module, ty_error *error)
 {
-    EACH_ITEM(item, module->kinds)
+    TY_EACH_ITEM(item, module->kinds)
         TY_TRY(add_kind(registry, *item, error));
-    EACH_ITEM(item, module->callees)
+    TY_EACH_ITEM(item, module->callees)
         TY_TRY(add_callee(registry, module, *item, error));
-    EACH_ITEM(item, module->handlers)
+    TY_EACH_ITEM(item, module->handlers)
         TY_TRY(add_handler(registry, module, *item, error));
-    EACH_ITEM(item, module->pushes)
+    TY_EACH_ITEM(item, module->pushes)
         TY_TRY(add_push(registry, module, *item, error));
-    EACH_ITEM(item, module->states)
+    TY_EACH_ITEM(item, module->states)
         TY_TRY(add_state(registry, module, *item, error));
-    EACH_ITEM(item, module->interfaces)
+    TY_EACH_ITEM(item, module->interfaces)
         TY_TRY(add_offer(registry, module, *item, error));
-    EACH_ITEM(item, module->components)
+    TY_EACH_ITEM(item, module->components)
         TY_TRY(add_component(registry, module, *item, error));
-    EACH_ITEM(item, module->listeners) {
+    TY_EACH_ITEM(item, module->listeners) {
         TY_TRY(check_names(((const ty_listener *)*item)->event, error));
         add(registry, &registry->listeners, module, *item);
     }
-    EACH_ITEM(item, module->arrivals) {
+    TY_EACH_ITEM(item, module->arrivals) {
         TY_TRY(check_names(((const ty_arrival *)*item)->note, error));
         add(registry, &registry->arrivals, module, *item);
     }
-    EACH_ITEM(item, module->schedules)
+    TY_EACH_ITEM(item, module->schedules)
         TY_TRY(add_schedule(registry, module, *item, error));
     return check_names(module->settings, error);
 }
@@ -281,7 +279,7 @@ ty_status ty_registry_load(ty_registry *registry, ty_settings *settings, char *c
     if (registry->has_roles)
         registry->kinds = ty_heap_copy(registry->kinds, registry->kind_count * sizeof *registry->kinds);
     registry->handler_by_opcode = ty_heap_zeroed(UINT16_MAX + 1, sizeof *registry->handler_by_opcode);
-    EACH_ITEM(module, registry->built_in) {
+    TY_EACH_ITEM(module, registry->built_in) {
         TY_TRY(add_declarations(registry, *module, error));
         add(registry, &registry->modules, *module, NULL);
     }

@@ -35,6 +35,8 @@ typedef struct ty_entries {
 #define TY_EACH(entry, entries) \
     for (const ty_entry *(entry) = (entries).at; (entry) && (entry) < (entries).at + (entries).count; (entry)++)
 
+#define TY_EACH_ITEM(item, list) for (ty_list item = (list); (item) && *(item); (item)++)
+
 /* A kind of persistent entity. */
 typedef struct ty_kind {
     const char *name;

@@ -13,7 +13,7 @@ static ty_status describe(ty_admin_call *call, const void *request, void *reply)
     TY_EACH(entry, registry->pushes)
         ty_schema_describe(call->json, entry->push->opcode, entry->push->message, NULL);
     TY_EACH(entry, registry->modules) {
-        for (ty_list item = entry->module->secrets; item && *item; item++) {
+        TY_EACH_ITEM(item, entry->module->secrets) {
             const ty_secret_field *secret = *item;
             ty_schema_mark_secret(call->json, secret->message->name, secret->name);
         }

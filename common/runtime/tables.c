@@ -35,7 +35,7 @@ static ty_status declare(ty_tables *tables, const ty_module *module, const ty_ta
 static ty_status declare_all(ty_tables *tables, const ty_tables_desc *desc, ty_error *error)
 {
     TY_EACH(entry, desc->registry->modules) {
-        for (ty_list item = entry->module->tables; item && *item; item++) {
+        TY_EACH_ITEM(item, entry->module->tables) {
             const ty_table *table = *item;
             if (!table->name || !*table->name || !table->row)
                 return ty_fail(error, TY_INVALID_ARGUMENT, "a table of module %s has no name or no row type",
@@ -74,7 +74,7 @@ static ty_status read_table(ty_tables *tables, const ty_tables_desc *desc, const
 
 static ty_status follow_references(const ty_tables *tables, const ty_declared_table *from, ty_error *error)
 {
-    for (ty_list item = from->rows.table->references; item && *item; item++) {
+    TY_EACH_ITEM(item, from->rows.table->references) {
         const ty_reference *reference = *item;
         const ty_rows *to = ty_tables_find(tables, reference->table);
         if (!to)

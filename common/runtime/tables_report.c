@@ -11,7 +11,7 @@
 static bool declares(const ty_registry *registry, const char *name)
 {
     TY_EACH(entry, registry->modules)
-        for (ty_list item = entry->module->tables; item && *item; item++)
+        TY_EACH_ITEM(item, entry->module->tables)
             if (!name || (((const ty_table *)*item)->name && strcmp(((const ty_table *)*item)->name, name) == 0))
                 return true;
     return false;

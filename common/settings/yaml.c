@@ -1,10 +1,9 @@
 #include "settings/yaml.h"
 
-#include "base/buf.h"
+#include "base/file.h"
 #include "wire/text.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <yaml.h>
 
 enum {
@@ -178,23 +177,10 @@ static ty_status read_yaml(reading *run, ty_value *into)
     return status;
 }
 
-/* Fills `text` with at most one byte more than is allowed. Returns an errno value. */
-static int load(ty_buf *text, const char *path)
-{
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return errno;
-    size_t size = fread(ty_buf_extend(text, LARGEST_FILE_BYTES + 1), 1, LARGEST_FILE_BYTES + 1, file);
-    int problem = ferror(file) ? errno : 0;
-    ty_buf_truncate(text, size);
-    (void)fclose(file);
-    return problem;
-}
-
 ty_status ty_yaml_read_file(ty_value *into, ty_arena *arena, ty_error *error)
 {
     ty_buf text = {0};
-    int problem = load(&text, into->source);
+    int problem = ty_file_load(&text, into->source, LARGEST_FILE_BYTES);
     reading run = {.text = (const char *)ty_buf_bytes(&text),
                    .size_bytes = ty_buf_size(&text),
                    .source = into->source,
@@ -202,10 +188,10 @@ ty_status ty_yaml_read_file(ty_value *into, ty_arena *arena, ty_error *error)
                    .arena = arena,
                    .error = error};
     ty_status status;
-    if (problem)
-        status = ty_value_refuse(into, error, "cannot be read: %s", strerror(problem));
-    else if (ty_buf_size(&text) > LARGEST_FILE_BYTES)
+    if (problem == EFBIG)
         status = ty_value_refuse(into, error, "is larger than %d bytes", LARGEST_FILE_BYTES);
+    else if (problem)
+        status = ty_value_refuse(into, error, "cannot be read: %s", strerror(problem));
     else
         status = read_yaml(&run, into);
     ty_buf_release(&text);

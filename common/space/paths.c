@@ -12,7 +12,7 @@ enum {
 };
 _Static_assert(1 << TILE_BITS >= TY_MAP_MAX_SIDE * TY_MAP_MAX_SIDE, "a tile's number fits its bits");
 
-typedef struct ty_visit {
+typedef struct ty_tile_visit {
     uint32_t search; /* the rest is left over from another unless this is the current one */
     uint32_t cost : 28, direction : 3, closed : 1;
 } visit;

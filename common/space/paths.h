@@ -7,7 +7,7 @@
 
 /* What the searches on one map reuse. Zeroed, it is ready. */
 typedef struct ty_pathfinder {
-    struct ty_visit *visits; /* by tile */
+    struct ty_tile_visit *visits; /* by tile */
     uint32_t search;
     uint64_t *frontier;
     size_t frontier_count, frontier_capacity;

@@ -1,20 +1,18 @@
 #include "table/file.h"
 
-#include "base/buf.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "wire/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <iconv.h>
-#include <stdio.h>
 #include <strings.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SAVE_THE_SHEET "is a workbook, which Tyr does not read; save the sheet as \"CSV UTF-8\""
 
 enum {
-    READ_BYTES = 64 << 10,
     MOST_UTF8_PER_BYTE = 4,
 };
 
@@ -72,21 +70,10 @@ bool ty_table_file_is_lua(const char *path)
 
 static ty_status read_bytes(const char *path, ty_buf *bytes, ty_error *error)
 {
-    const size_t most_bytes = (size_t)TY_TABLE_MAX_FILE_MIB << 20;
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "cannot read %s: %s", path, strerror(errno));
-    for (size_t got = READ_BYTES; got == READ_BYTES && ty_buf_size(bytes) <= most_bytes;) {
-        got = fread(ty_buf_extend(bytes, READ_BYTES), 1, READ_BYTES, file);
-        ty_buf_truncate(bytes, ty_buf_size(bytes) - READ_BYTES + got);
-    }
-    int failure = ferror(file) ? errno : 0;
-    fclose(file);
-    if (failure)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "cannot read %s: %s", path, strerror(failure));
-    if (ty_buf_size(bytes) > most_bytes)
+    int problem = ty_file_load(bytes, path, (size_t)TY_TABLE_MAX_FILE_MIB << 20);
+    if (problem == EFBIG)
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s is past the limit of %d MiB", path, TY_TABLE_MAX_FILE_MIB);
-    return TY_OK;
+    return problem ? ty_fail(error, TY_INVALID_ARGUMENT, "cannot read %s: %s", path, strerror(problem)) : TY_OK;
 }
 
 /* A zip archive, as .xlsx and .ods are, or the compound file of .xls. */

@@ -25,11 +25,6 @@ bool ty_workers_submit(ty_workers *workers, ty_job *job)
     return true;
 }
 
-static void stop_loop(ty_loop *loop)
-{
-    ty_loop_stop(loop);
-}
-
 static bool is_busy(ty_loop *loop)
 {
     return ty_loop_backlog(loop) || !TAILQ_EMPTY(&loop->chores) || !TAILQ_EMPTY(&loop->next_chores);
@@ -38,7 +33,7 @@ static bool is_busy(ty_loop *loop)
 static void turn(ty_loop *loop)
 {
     loop->stopped = false;
-    ty_loop_call(loop, stop_loop);
+    ty_loop_call(loop, ty_loop_stop);
     ty_loop_run(loop);
 }
 

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <sodium.h>
 #include <string.h>
-#include <time.h>
 
 ty_status account_log_in(ty_ctx *ctx, void *data)
 {
@@ -47,7 +46,7 @@ static ty_status write_account(ty_ctx *ctx, void *data)
     Accounts__User *user = record->value = ty_new(ctx, accounts__user);
     user->name = credential->name;
     user->has_created_s = true;
-    user->created_s = (uint64_t)time(NULL);
+    user->created_s = ty_now_ms(ctx) / 1000;
     /* A guest whose key reaches nobody can never come back; a name and a password can. */
     return ty_records_write(ctx, &(ty_write_desc){.records = (ty_record *[]){login->credential, record},
                                                   .count = 2,

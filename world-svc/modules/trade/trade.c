@@ -2,7 +2,6 @@
 #include "trade.pb-c.h"
 
 #include <inttypes.h>
-#include <sys/random.h>
 #include <tyr/tyr.h>
 
 enum {
@@ -133,7 +132,7 @@ static ty_status on_offer(ty_ctx *ctx, const Trade__Offer *offer, Trade__Offered
         return ty_refuse(ctx, TY_INVALID_ARGUMENT, "the offer neither gives nor wants anything");
     TY_TRY(find_partner(ctx, offer->to, &partner));
     TY_TRY(note_revisions(ctx, made.terms.gives, &made.terms));
-    TY_CHECK(ctx, getentropy(&made.terms.offer, sizeof made.terms.offer) == 0);
+    made.terms.offer = ty_random_id();
     made.terms.to = offer->to;
 
     reply->offer = made.terms.offer;

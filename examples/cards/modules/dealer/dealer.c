@@ -6,7 +6,6 @@
 #include "dealer.pb-c.h"
 
 #include <sodium.h>
-#include <stdio.h>
 
 enum {
     DECK = 20,
@@ -143,9 +142,11 @@ static ty_status on_play(ty_ctx *ctx, const Cards__Play *play, Cards__Done *repl
 
 static bool check(const Dealer__Settings *settings, ty_problem *problem)
 {
-    snprintf(problem->key, sizeof problem->key, "%s", settings->wait_ms ? "turn_ms" : "wait_ms");
-    snprintf(problem->text, sizeof problem->text, "must be above 0");
-    return settings->wait_ms && settings->turn_ms;
+    if (!settings->wait_ms)
+        *problem = (ty_problem){"wait_ms", "must be above 0"};
+    else if (!settings->turn_ms)
+        *problem = (ty_problem){"turn_ms", "must be above 0"};
+    return !*problem->text;
 }
 
 TY_MODULE(.name = "dealer", .id = DEALER__MODULE__ID, .kinds = TY_LIST("lobby", "match"),
