@@ -48,11 +48,9 @@ static ty_status list_records(ty_ctx *ctx, void *data)
     const Accounts__User *account = going->account->value;
     const Roles__Owned *owned = going->owned->value;
     if (account && account->name)
-        TY_APPEND(ctx, going, records) =
-            ty_record_at(ctx, ty_format(ctx, "name/%s", ty_name_key(ctx, account->name)), accounts__credential);
+        TY_APPEND(ctx, going, records) = stock_name_record(ctx, ty_name_key(ctx, account->name));
     for (size_t i = 0; owned && i < owned->n_roles; i++) {
-        const char *key = ty_format(ctx, "role-name/%s", ty_name_key(ctx, owned->roles[i]->name));
-        TY_APPEND(ctx, going, records) = ty_record_at(ctx, key, roles__name);
+        TY_APPEND(ctx, going, records) = stock_role_name_record(ctx, ty_name_key(ctx, owned->roles[i]->name));
         TY_APPEND(ctx, going, records) = ty_role_record(ctx, owned->roles[i]->role, "");
     }
     return read_next_or_erase(ctx, going);
@@ -61,7 +59,7 @@ static ty_status list_records(ty_ctx *ctx, void *data)
 static ty_status read_roles(ty_ctx *ctx, void *data)
 {
     deletion *going = data;
-    going->owned = ty_record_at(ctx, ty_format(ctx, "roles/%" PRIu64, going->user), roles__owned);
+    going->owned = stock_roles_record(ctx, going->user);
     return ty_record_read(ctx, going->owned, list_records, going);
 }
 
@@ -71,7 +69,7 @@ static ty_status check_ban(ty_ctx *ctx, void *data)
     const Admin__Terms *terms = going->terms->value;
     if (!terms || !terms->ban || terms->ban->until_ms)
         return ty_refuse(ctx, TY_FAILED_PRECONDITION, "ban user %" PRIu64 " first, without `seconds`", going->user);
-    going->account = ty_record_at(ctx, ty_format(ctx, "user/%" PRIu64, going->user), accounts__user);
+    going->account = stock_user_record(ctx, going->user);
     return ty_record_read(ctx, going->account, read_roles, going);
 }
 

@@ -37,6 +37,18 @@ ty_record *terms_record(ty_ctx *ctx, uint64_t user);
  * call's grant, and gives `session` to `next`. */
 ty_status terms_admit(ty_ctx *ctx, ty_session_desc *session, ty_step next);
 
+/* stock.c */
+
+/* The records of the stock modules `account` and `role`. A `key` is from ty_name_key. */
+ty_record *stock_user_record(ty_ctx *ctx, uint64_t user);
+ty_record *stock_name_record(ty_ctx *ctx, const char *key);
+ty_record *stock_roles_record(ty_ctx *ctx, uint64_t user);
+ty_record *stock_role_name_record(ty_ctx *ctx, const char *key);
+
+/* May wait, and refuses with NOT_FOUND if the user has neither an account nor roles. In a game without the module
+ * `account` any number may be a user. */
+ty_status stock_require_user(ty_ctx *ctx, uint64_t user, ty_step next, void *data);
+
 /* bans.c */
 ty_record *bans_record(ty_ctx *ctx);
 

@@ -110,7 +110,7 @@ ty_status ty_records_write(ty_ctx *ctx, const ty_write_desc *desc)
         const ProtobufCMessage *value = written->shown.value;
         if (!value)
             continue;
-        TY_CHECK(ctx, value->descriptor == written->type);
+        TY_CHECK(ctx, value->descriptor == written->type && protobuf_c_message_check(value));
         if (protobuf_c_message_get_packed_size(value) > ctx->actor->limits->state_bytes)
             return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s is past limits.state_bytes", written->type->name);
         ty_draft draft = {&ctx->arena, write, ty_alloc(ctx, 1, sizeof(ty_part))};

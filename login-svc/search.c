@@ -8,7 +8,6 @@
 #include "runtime/admin_steps.h"
 #include "storage.pb-c.h"
 
-#include <inttypes.h>
 #include <tyr/name.h>
 
 typedef struct search {
@@ -78,14 +77,14 @@ static ty_status take_account(ty_ctx *ctx, void *data)
     if (account && account->name)
         going->found->name = account->name;
     going->found->created_ms = account ? account->created_s * 1000 : 0;
-    going->record = ty_record_at(ctx, ty_format(ctx, "roles/%" PRIu64, going->found->user), roles__owned);
+    going->record = stock_roles_record(ctx, going->found->user);
     return ty_record_read(ctx, going->record, take_roles, going);
 }
 
 static ty_status read_account(ty_ctx *ctx, search *going, uint64_t user)
 {
     going->found->user = user;
-    going->record = ty_record_at(ctx, ty_format(ctx, "user/%" PRIu64, user), accounts__user);
+    going->record = stock_user_record(ctx, user);
     return ty_record_read(ctx, going->record, take_account, going);
 }
 
@@ -116,9 +115,9 @@ static ty_status begin(ty_ctx *ctx, void *data)
     if (wanted->role)
         going->record = ty_role_record(ctx, wanted->role, "");
     else if (*wanted->role_name)
-        going->record = ty_record_at(ctx, ty_format(ctx, "role-name/%s", key), roles__name);
+        going->record = stock_role_name_record(ctx, key);
     else
-        going->record = ty_record_at(ctx, ty_format(ctx, "name/%s", key), accounts__credential);
+        going->record = stock_name_record(ctx, key);
     return ty_record_read(ctx, going->record, take_user, going);
 }
 

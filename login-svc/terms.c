@@ -176,7 +176,7 @@ static ty_status change_terms(ty_ctx *ctx, const ty_admin_call *call, uint64_t u
 {
     change *made = ty_alloc(ctx, 1, sizeof *made);
     *made = (change){user, call->reply, terms_record(ctx, user), is_of_ban ? bans_record(ctx) : NULL};
-    return read_terms(ctx, made);
+    return stock_require_user(ctx, user, read_terms, made);
 }
 
 static ty_status impose_ban(ty_ctx *ctx, void *data)

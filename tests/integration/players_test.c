@@ -97,6 +97,28 @@ START_TEST(a_player_is_found_kicked_and_banned)
 }
 END_TEST
 
+START_TEST(a_mistyped_user_is_neither_banned_nor_permitted)
+{
+    start(&(ty_cluster_desc){0});
+
+    command(404, "ban", "{'user': 7, 'reason': 'spam'}");
+    command(404, "unban", "{'user': 7}");
+    command(404, "permit", "{'user': 7, 'staff': true}");
+
+    command(404, "player", "{'user': 7}");
+}
+END_TEST
+
+START_TEST(a_game_with_accounts_of_its_own_bans_any_user)
+{
+    start(&(ty_cluster_desc){.settings = TY_LIST("TYR_LOGIN__MODULES=[role]")});
+
+    command(200, "ban", "{'user': 7, 'reason': 'spam'}");
+
+    ck_assert_str_eq(ty_json_text(command(200, "player", "{'user': 7}"), "terms.ban.reason"), "spam");
+}
+END_TEST
+
 START_TEST(a_session_that_redis_brings_back_after_a_ban_is_ended_again)
 {
     start(&(ty_cluster_desc){0});
@@ -124,16 +146,19 @@ START_TEST(bans_that_come_at_once_all_hold)
     start(&(ty_cluster_desc){.settings = TY_LIST("TYR_ADMIN__REQUEST_MS=10000")});
     ty_process *bans[BANS_AT_ONCE];
     const char *log = ty_test_path("bans.log");
+    uint64_t users[BANS_AT_ONCE];
+    for (size_t i = 0; i < BANS_AT_ONCE; i++)
+        users[i] = ty_player_guest(ty_player_connect(cluster, NULL))->user;
 
     for (size_t i = 0; i < BANS_AT_ONCE; i++)
         bans[i] = ty_process_start(
             &(ty_process_desc){TY_LIST(ty_test_built("bin/tyr"), "admin", "--dir", ty_cluster_dir(cluster), "ban",
-                                       ty_test_format("user=%zu", i + 1), "reason=bot"),
+                                       ty_test_format("user=%" PRIu64, users[i]), "reason=bot"),
                                NULL, log, log});
 
     for (size_t i = 0; i < BANS_AT_ONCE; i++)
         ck_assert_msg(ty_process_wait(bans[i]) == 0, "%s", ty_test_read(log));
-    ck_assert_uint_eq(ty_test_count(ty_cluster_redis(cluster, "KEYS tyr:record:login:admin/?"), "admin/"),
+    ck_assert_uint_eq(ty_test_count(ty_cluster_redis(cluster, "KEYS tyr:record:login:admin/[0-9]*"), "admin/"),
                       BANS_AT_ONCE);
 }
 END_TEST
@@ -314,7 +339,8 @@ START_TEST(moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement
 }
 END_TEST
 
-TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
+TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_mistyped_user_is_neither_banned_nor_permitted,
+         &a_game_with_accounts_of_its_own_bans_any_user, &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
          &a_session_that_redis_brings_back_after_a_ban_is_ended_again, &bans_that_come_at_once_all_hold,
          &no_account_is_made_behind_a_closed_door, &grants_come_once_and_mutes_hold_across_a_crash,
          &a_role_keeps_a_bounded_number_of_grant_ids_and_forgets_only_old_ones,
