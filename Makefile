@@ -93,7 +93,7 @@ RUNTIME := $(call objects,common/runtime/*.c)
 $(BUILD)/bin/tyr-gateway: $(call objects,gateway-svc/*.c) $(COMMON) $(MESSAGES)
 $(BUILD)/bin/tyr-login: $(call objects,login-svc/*.c) $(RUNTIME) $(COMMON) $(MESSAGES)
 $(BUILD)/bin/tyr-world: $(call objects,world-svc/*.c) $(RUNTIME) $(COMMON) $(MESSAGES)
-$(BUILD)/bin/tyr-login $(BUILD)/bin/tyr-world: private EXPORT := -rdynamic
+$(BUILD)/bin/tyr-login $(BUILD)/bin/tyr-world: private EXPORT := -rdynamic -Wl,--exclude-libs,libbacktrace.a
 
 # A request passes through some twenty files, so these two are optimised as a whole. The objects also hold ordinary
 # code, which all else links at no such cost. LTO= turns it off.

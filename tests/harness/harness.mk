@@ -28,3 +28,9 @@ test-modules: $(MODULE_TEST_RUNS) ## run the tests in the folders of the stock a
 $(MODULE_TEST_RUNS): export TYR_PROCESS__MODULE_PATH := ["$(abspath $(BUILD))/tests/modules"]
 $(MODULE_TEST_RUNS): $(BUILD)/tests/%.run: $(BUILD)/tests/% all $(TEST_MODULES)
 	@cd $(dir $*)../.. && $(abspath $<)
+
+# A sanitizer exports functions of its own.
+.PHONY: test-interface
+test-modules: $(if $(SANITIZE),,test-interface)
+test-interface: all
+	@tests/harness/own/interface.sh $(BUILD)

@@ -2,7 +2,7 @@
 #ifndef TYR_WORLD_H
 #define TYR_WORLD_H
 
-#include <tyr/context.h>
+#include <tyr/entity.h>
 
 /* The zone that ty_self is or is in, or 0. */
 TY_API uint32_t ty_zone(const ty_ctx *ctx);
