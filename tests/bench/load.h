@@ -34,15 +34,18 @@ typedef struct ty_load {
     double saturated;      /* for ty_load_overload: the requests a second of its baseline, or 0 in that */
 } ty_load;
 
-ty_sample ty_load_echo(const ty_load *load);       /* µs of CPU for each request */
-ty_sample ty_load_round_trip(const ty_load *load); /* median µs, for one player with one in flight */
-ty_sample ty_load_buy(const ty_load *load);        /* confirmed each second */
-ty_sample ty_load_script(const ty_load *load);     /* the same, against TY_SERVER_SCRIPT */
-ty_sample ty_load_broadcast(const ty_load *load);  /* µs of CPU for each delivered message */
-ty_sample ty_load_idle(const ty_load *load);       /* KiB by which each player grows the gateway and the world */
-ty_sample ty_load_storm(const ty_load *load);      /* ms from the last lost connection to the last resume */
-ty_sample ty_load_world(const ty_load *load);      /* µs of CPU for each player and tick */
-ty_sample ty_load_lossy(const ty_load *load);      /* ms within which 99% of the round trips stay */
+/* These two run the baseline as well. Tyr's sample is the first. */
+typedef void ty_paired_load(const ty_load *load, ty_server_kind baseline, ty_sample samples[2]);
+ty_paired_load ty_load_echo;       /* µs of CPU for each request */
+ty_paired_load ty_load_round_trip; /* median µs, for one player with one in flight */
+
+ty_sample ty_load_buy(const ty_load *load);       /* confirmed each second */
+ty_sample ty_load_script(const ty_load *load);    /* the same, against TY_SERVER_SCRIPT */
+ty_sample ty_load_broadcast(const ty_load *load); /* µs of CPU for each delivered message */
+ty_sample ty_load_idle(const ty_load *load);      /* KiB by which each player grows the gateway and the world */
+ty_sample ty_load_storm(const ty_load *load);     /* ms from the last lost connection to the last resume */
+ty_sample ty_load_world(const ty_load *load);     /* µs of CPU for each player and tick */
+ty_sample ty_load_lossy(const ty_load *load);     /* ms within which 99% of the round trips stay */
 
 ty_sample ty_load_steady(const ty_load *load);    /* % of a core, while each player makes one request a second */
 ty_sample ty_load_plain(const ty_load *load);     /* % of a core, under the load of ty_load_world */

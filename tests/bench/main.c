@@ -28,9 +28,10 @@ enum {
     TY_SERVER_TYR, .against = "TCP", .own.transport = (name), .other.transport = "tcp", .runs = 1, .duration_ms = 3000
 
 static const ty_workload workloads[] = {
-    {"echo-many", "CPU us/request", ty_load_echo, 1000, 1, TY_SERVER_FLOOR, .first = 1.5, .goal = 1.1},
-    {"echo-deep", "CPU us/request", ty_load_echo, 100, 32, TY_SERVER_PROXY, .first = 2, .goal = 0.8},
-    {"echo-one", "round trip us", ty_load_round_trip, 1, 1, TY_SERVER_PROXY, .first = 1.5, .goal = 1},
+    {"echo-many", "CPU us/request", NULL, 1000, 1, TY_SERVER_FLOOR, .first = 1.5, .goal = 1.1,
+     .run_both = ty_load_echo},
+    {"echo-deep", "CPU us/request", NULL, 100, 32, TY_SERVER_PROXY, .first = 2, .goal = 0.8, .run_both = ty_load_echo},
+    {"echo-one", "round trip us", NULL, 1, 1, TY_SERVER_PROXY, .first = 1.5, .goal = 1, .run_both = ty_load_round_trip},
     {"echo-idle", "KiB/player", ty_load_idle, 10000, 1, TY_SERVER_NONE, .first = 16, .goal = 4},
     {"broadcast", "CPU us/message", ty_load_broadcast, 1000, 16, TY_SERVER_WRITES, .first = 3, .goal = 1.3},
     {"buy", "confirmed/s", ty_load_buy, 1000, 1, TY_SERVER_SCRIPT, .first = 0.15, .goal = 0.5, .more_is_better = true},
@@ -60,7 +61,8 @@ static const ty_workload workloads[] = {
 
 static const char usage[] =
     "Usage: tyr-bench [OPTION]... [WORKLOAD]...\n"
-    "Runs each workload against Tyr and against its baseline in turn, and compares the medians. All server processes\n"
+    "Runs each workload against Tyr and against its baseline in turn, and takes the median ratio. All server "
+    "processes\n"
     "share one core, and the generator has another, so keep the machine otherwise idle.\n"
     "\n"
     "  --seconds S    of each run, after a warm-up of a fifth of that (5, or the workload's own)\n"
@@ -164,6 +166,13 @@ static void measure(ty_results *results)
     allow_descriptors(workload);
     for (uint32_t run = 0; run < results->runs; run++) {
         ty_load load = load_of(results, workload->own), other = load_of(results, workload->other);
+        if (workload->run_both) {
+            ty_sample samples[2];
+            workload->run_both(&load, workload->baseline, samples);
+            results->tyr[run] = samples[0];
+            results->baseline[run] = samples[1];
+            continue;
+        }
         if (workload->against)
             results->baseline[run] = workload->run(&other);
         load.saturated = results->baseline[run].per_second;

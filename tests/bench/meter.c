@@ -6,20 +6,25 @@
 #include <stdio.h>
 #include <unistd.h>
 
+void ty_meter_toggle(ty_meter *meter)
+{
+    meter->elapsed_ns = ty_clock_ns() - meter->elapsed_ns;
+    meter->generator_ns = ty_bench_cpu_ns(getpid()) - meter->generator_ns;
+    meter->server_ns = ty_server_cpu_ns(meter->server) - meter->server_ns;
+}
+
 ty_meter ty_meter_start(const ty_server *server, uint64_t operations)
 {
-    ty_meter meter = {.server = server, .server_ns = ty_server_cpu_ns(server), .operations = operations};
-    meter.generator_ns = ty_bench_cpu_ns(getpid());
-    meter.start_ns = ty_clock_ns();
+    ty_meter meter = {.server = server, .operations = operations};
+    ty_meter_toggle(&meter);
     return meter;
 }
 
-ty_sample ty_meter_stop(const ty_meter *meter, uint64_t operations)
+ty_sample ty_meter_stop(ty_meter *meter, uint64_t operations)
 {
-    double elapsed_ns = (double)(ty_clock_ns() - meter->start_ns);
-    double generator_ns = (double)(ty_bench_cpu_ns(getpid()) - meter->generator_ns);
-    double server_ns = (double)(ty_server_cpu_ns(meter->server) - meter->server_ns);
-    double done = (double)(operations - meter->operations);
+    ty_meter_toggle(meter);
+    double elapsed_ns = (double)meter->elapsed_ns, generator_ns = (double)meter->generator_ns;
+    double server_ns = (double)meter->server_ns, done = (double)(operations - meter->operations);
     if (operations == meter->operations)
         ty_bench_fail("%s finished nothing in the time; raise --seconds", ty_server_name(meter->server->kind));
     return (ty_sample){.per_second = done * 1e9 / elapsed_ns,

@@ -28,12 +28,16 @@ typedef struct ty_sample {
 
 typedef struct ty_meter {
     const ty_server *server;
-    uint64_t start_ns, server_ns, generator_ns, operations;
+    uint64_t elapsed_ns, server_ns, generator_ns; /* while it runs, each is its clock less what has been counted */
+    uint64_t operations;
 } ty_meter;
 
 /* `operations` is a running count. */
 ty_meter ty_meter_start(const ty_server *server, uint64_t operations);
-ty_sample ty_meter_stop(const ty_meter *meter, uint64_t operations);
+ty_sample ty_meter_stop(ty_meter *meter, uint64_t operations);
+
+/* Pauses it, or lets it go on. */
+void ty_meter_toggle(ty_meter *meter);
 
 /* Repeats `turn` for a short warm-up, and then measures it for `duration_ms`. */
 ty_sample ty_meter_run(const ty_server *server, uint32_t duration_ms, void (*turn)(void *), void *load,

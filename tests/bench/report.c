@@ -10,24 +10,27 @@ typedef struct cell {
     char text[32];
 } cell;
 
-static int compare_values(const void *a, const void *b)
+static double score_of(const ty_results *results, uint32_t run)
 {
-    double first = ((const ty_sample *)a)->value, second = ((const ty_sample *)b)->value;
-    return (first > second) - (first < second);
+    double value = results->tyr[run].value;
+    return results->workload->baseline ? value / results->baseline[run].value : value;
 }
 
-static ty_sample median(const ty_sample *samples, uint32_t runs)
+static uint32_t median_run(const ty_results *results)
 {
-    ty_sample sorted[TY_BENCH_MAX_RUNS];
-    memcpy(sorted, samples, runs * sizeof *samples);
-    qsort(sorted, runs, sizeof *sorted, compare_values);
-    return sorted[runs / 2];
+    for (uint32_t run = 0;; run++) {
+        uint32_t below = 0;
+        for (uint32_t other = 0; other < results->runs; other++)
+            below += score_of(results, other) < score_of(results, run) ||
+                     (other < run && score_of(results, other) <= score_of(results, run));
+        if (below == results->runs / 2 || run + 1 == results->runs)
+            return run;
+    }
 }
 
 static double score(const ty_results *results)
 {
-    double value = median(results->tyr, results->runs).value;
-    return results->workload->baseline ? value / median(results->baseline, results->runs).value : value;
+    return score_of(results, median_run(results));
 }
 
 static uint64_t missed_ticks(const ty_results *results)
@@ -87,7 +90,7 @@ static const char *baseline_name(const ty_workload *workload)
 
 static double memory_ratio(const ty_results *results)
 {
-    return median(results->tyr, results->runs).memory_mib / median(results->baseline, results->runs).memory_mib;
+    return results->tyr[median_run(results)].memory_mib / results->baseline[median_run(results)].memory_mib;
 }
 
 static void print_details(const char *side, const ty_sample *sample)
@@ -102,15 +105,15 @@ static void print_details(const char *side, const ty_sample *sample)
 
 static double wire_ratio(const ty_results *results)
 {
-    return median(results->tyr, results->runs).wire_bytes / median(results->baseline, results->runs).wire_bytes;
+    return results->tyr[median_run(results)].wire_bytes / results->baseline[median_run(results)].wire_bytes;
 }
 
 static void print_wire(const ty_results *results)
 {
-    ty_sample over_tcp = median(results->over_tcp, results->runs);
+    ty_sample over_tcp = results->over_tcp[median_run(results)];
     double goal = results->workload->wire_goal;
     printf(INDENT "bytes for an echo: Tyr %.0f, baseline %.0f, ratio %.2f, goal <= %g %s\n",
-           median(results->tyr, results->runs).wire_bytes, median(results->baseline, results->runs).wire_bytes,
+           results->tyr[median_run(results)].wire_bytes, results->baseline[median_run(results)].wire_bytes,
            wire_ratio(results), goal, wire_ratio(results) <= goal ? "met" : "MISS");
     printf(INDENT "Tyr over TCP: %.1f ms, %.0f bytes\n", over_tcp.value, over_tcp.wire_bytes);
 }
@@ -118,7 +121,7 @@ static void print_wire(const ty_results *results)
 void ty_report_print_row(const ty_results *results)
 {
     const ty_workload *workload = results->workload;
-    ty_sample tyr = median(results->tyr, results->runs), baseline = median(results->baseline, results->runs);
+    ty_sample tyr = results->tyr[median_run(results)], baseline = results->baseline[median_run(results)];
     bool compared = workload->baseline != TY_SERVER_NONE;
     const cell cells[] = {
         number_cell(tyr.value, true),           number_cell(baseline.value, compared),
@@ -161,10 +164,10 @@ void ty_report_write_ratios(const ty_results *results, FILE *file)
     fflush(file);
 }
 
-static json_t *describe_side(const char *name, const ty_sample *samples, uint32_t runs)
+static json_t *describe_side(const ty_results *results, const char *name, const ty_sample *samples)
 {
     json_t *list = json_array();
-    for (const ty_sample *sample = samples; sample < samples + runs; sample++) {
+    for (const ty_sample *sample = samples; sample < samples + results->runs; sample++) {
         json_t *run = json_pack("{s:f, s:f, s:f, s:f, s:f}", "value", sample->value, "per_second", sample->per_second,
                                 "cpu_us_each", sample->cpu_us, "server_cpu", sample->server_cpu, "generator_cpu",
                                 sample->generator_cpu);
@@ -182,7 +185,7 @@ static json_t *describe_side(const char *name, const ty_sample *samples, uint32_
             json_object_set_new(run, detail->name, json_real(detail->value));
         json_array_append_new(list, run);
     }
-    return json_pack("{s:s, s:f, s:o}", "name", name, "median", median(samples, runs).value, "runs", list);
+    return json_pack("{s:s, s:f, s:o}", "name", name, "median", samples[median_run(results)].value, "runs", list);
 }
 
 static json_t *describe_target(const ty_results *results, double target)
@@ -200,14 +203,13 @@ json_t *ty_report_describe(const ty_results *results)
         json_pack("{s:s, s:s, s:f, s:i, s:o, s:o, s:o}", "name", workload->name, "unit", workload->unit, "seconds",
                   results->duration_ms / 1000.0, "players", (int)workload->players, "first",
                   describe_target(results, workload->first), "goal", describe_target(results, workload->goal), "tyr",
-                  describe_side("tyr", results->tyr, results->runs));
+                  describe_side(results, "tyr", results->tyr));
     if (workload->baseline) {
-        json_object_set_new(entry, "baseline",
-                            describe_side(baseline_name(workload), results->baseline, results->runs));
+        json_object_set_new(entry, "baseline", describe_side(results, baseline_name(workload), results->baseline));
         json_object_set_new(entry, "ratio", json_real(score(results)));
     }
     if (workload->wire_goal > 0) {
-        json_object_set_new(entry, "over_tcp", describe_side("tyr", results->over_tcp, results->runs));
+        json_object_set_new(entry, "over_tcp", describe_side(results, "tyr", results->over_tcp));
         json_object_set_new(entry, "wire_goal",
                             json_pack("{s:f, s:f, s:b}", "ratio", wire_ratio(results), "at_most", workload->wire_goal,
                                       "met", wire_ratio(results) <= workload->wire_goal));

@@ -25,6 +25,7 @@ typedef struct ty_workload {
     const char *against;
     ty_load own, other;
     double memory_goal;
+    ty_paired_load *run_both;   /* instead of `run` */
     uint32_t runs, duration_ms; /* its defaults, if they are not the usual */
 } ty_workload;
 
@@ -36,7 +37,7 @@ typedef struct ty_results {
 
 void ty_report_print_header(void);
 
-/* These take the median run of each side; of two in the middle, the higher. */
+/* These take the pair of runs with the median ratio; of two in the middle, the higher. */
 void ty_report_print_row(const ty_results *results);
 json_t *ty_report_describe(const ty_results *results);
 void ty_report_write_ratios(const ty_results *results, FILE *file); /* the rows that plot.gnuplot reads */

@@ -27,6 +27,7 @@ enum {
     OVERLOAD_BURST = 64,
     SOCKET_BYTES = 4096, /* of an overload, or the generator's own kernel would take all that the gateway does not */
     LOOK_MS = 100,
+    SLICE_MS = 200,
 };
 
 typedef struct requests {
@@ -212,38 +213,70 @@ static void finish(requests *all)
         ty_server_stop(&all->store);
 }
 
-static ty_sample run(const ty_load *load, ty_histogram *round_trips_ns)
+static void run_slice(requests *all, uint32_t depth, uint32_t duration_ms)
 {
-    requests all = {.round_trips_ns = round_trips_ns};
-    start(&all, load, NULL);
-    fill_windows(&all, load->depth);
-    ty_sample sample = ty_meter_run(&all.server, load->duration_ms, turn, &all.crowd, &all.replies);
-    finish(&all);
-    return sample;
+    all->stopping = false;
+    fill_windows(all, depth);
+    for (uint64_t end_ms = ty_clock_ms() + duration_ms; ty_clock_ms() < end_ms;)
+        turn(&all->crowd);
+    all->stopping = true;
+    ty_crowd_settle(&all->crowd, 0);
 }
 
-ty_sample ty_load_echo(const ty_load *load)
+/* A virtual machine's speed changes from second to second, by more than these two differ. So both servers run, and
+ * take the load in short turns. */
+static void alternate(const ty_load *load, ty_server_kind baseline, requests sides[2], ty_sample samples[2])
 {
-    ty_sample sample = run(load, NULL);
-    sample.value = sample.cpu_us;
-    return sample;
+    ty_load other = *load;
+    other.server = baseline;
+    ty_meter meters[2];
+    for (int i = 0; i < 2; i++) {
+        start(&sides[i], i ? &other : load, NULL);
+        run_slice(&sides[i], load->depth, load->duration_ms / TY_METER_WARM_UP_DIVISOR);
+        meters[i] = ty_meter_start(&sides[i].server, sides[i].replies);
+        ty_meter_toggle(&meters[i]);
+    }
+    for (uint32_t at_ms = 0; at_ms < load->duration_ms; at_ms += SLICE_MS) {
+        for (int i = 0; i < 2; i++) {
+            ty_meter_toggle(&meters[i]);
+            run_slice(&sides[i], load->depth, SLICE_MS);
+            ty_meter_toggle(&meters[i]);
+        }
+    }
+    for (int i = 0; i < 2; i++) {
+        ty_meter_toggle(&meters[i]);
+        samples[i] = ty_meter_stop(&meters[i], sides[i].replies);
+        finish(&sides[i]);
+    }
 }
 
-ty_sample ty_load_round_trip(const ty_load *load)
+void ty_load_echo(const ty_load *load, ty_server_kind baseline, ty_sample samples[2])
 {
-    ty_histogram *round_trips_ns = TY_NEW(ty_histogram);
-    ty_sample sample = run(load, round_trips_ns);
-    sample.value = (double)ty_histogram_percentile(round_trips_ns, 50) / 1000;
+    alternate(load, baseline, (requests[2]){0}, samples);
+    for (int i = 0; i < 2; i++)
+        samples[i].value = samples[i].cpu_us;
+}
+
+void ty_load_round_trip(const ty_load *load, ty_server_kind baseline, ty_sample samples[2])
+{
+    ty_histogram *round_trips_ns = ty_heap_zeroed(2, sizeof *round_trips_ns);
+    requests sides[2] = {{.round_trips_ns = &round_trips_ns[0]}, {.round_trips_ns = &round_trips_ns[1]}};
+    alternate(load, baseline, sides, samples);
+    for (int i = 0; i < 2; i++)
+        samples[i].value = (double)ty_histogram_percentile(&round_trips_ns[i], 50) / 1000;
     free(round_trips_ns);
-    return sample;
 }
 
 ty_sample ty_load_buy(const ty_load *load)
 {
     ty_load purchases = *load;
     purchases.request = TY_REQUEST_BUY;
-    ty_sample sample = run(&purchases, NULL);
+    requests all = {0};
+    start(&all, &purchases, NULL);
+    fill_windows(&all, load->depth);
+    ty_sample sample = ty_meter_run(&all.server, load->duration_ms, turn, &all.crowd, &all.replies);
     sample.value = sample.per_second;
+    finish(&all);
     return sample;
 }
 

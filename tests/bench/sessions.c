@@ -97,7 +97,7 @@ static ty_sample time_joining(const ty_load *load, bool with_start_up)
     ty_crowd crowd;
     ty_crowd_gather(&crowd, &server, load->players);
     ty_sample sample = ty_meter_stop(&meter, crowd.count);
-    sample.value = (double)(ty_clock_ns() - (with_start_up ? start_ns : meter.start_ns)) / 1e6;
+    sample.value = (double)(with_start_up ? ty_clock_ns() - start_ns : meter.elapsed_ns) / 1e6;
     ty_crowd_disperse(&crowd);
     ty_server_stop(&server);
     ty_server_stop(&store);

@@ -40,7 +40,7 @@ ty_sample ty_load_transport(const ty_load *load)
     uint64_t bots_ns = ty_bench_cpu_ns(bots);
     usleep(load->duration_ms * 1000);
     ty_sample sample = ty_meter_stop(&meter, ty_gauges_read(&server, "world", "tyr_requests_total"));
-    sample.generator_cpu = (double)(ty_bench_cpu_ns(bots) - bots_ns) / (double)(ty_clock_ns() - meter.start_ns);
+    sample.generator_cpu = (double)(ty_bench_cpu_ns(bots) - bots_ns) / (double)meter.elapsed_ns;
     sample.value = sample.cpu_us;
     if (strcmp(load->transport, "udp") == 0 &&
         ty_gauges_read(&server, "gateway", "tyr_gateway_circuits") < load->players)
