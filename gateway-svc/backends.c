@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
+#include "base/prefetch.h"
 #include "wire/body.h"
 
 #include <errno.h>
@@ -112,7 +113,17 @@ static void on_message(ty_link *link, const ty_envelope *envelope)
     dispatch_delivery(link->data, envelope);
 }
 
-const ty_link_ops backends_link_ops = {on_opened, on_control, on_message, on_closed};
+static void on_expected(ty_link *link, const uint64_t *channels, size_t count)
+{
+    const backend *from = link->data;
+    for (size_t i = 0; i < count; i++) {
+        const client *to = clients_find(from->shard, channels[i]);
+        if (to)
+            ty_prefetch(to, offsetof(client, spent));
+    }
+}
+
+const ty_link_ops backends_link_ops = {on_opened, on_control, on_message, on_closed, on_expected};
 
 void backends_measure(ty_loop *loop)
 {

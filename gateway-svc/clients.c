@@ -419,7 +419,7 @@ void clients_init(shard *home)
     ty_alarm_set(&home->sweep, SWEEP_MS);
 }
 
-static const ty_socket_ops socket_ops = {READ_BYTES, on_received, ty_socket_release_if_held, on_closed};
+static const ty_socket_ops socket_ops = {READ_BYTES, on_received, ty_socket_release_if_held, on_closed, sizeof(client)};
 
 client *clients_add(shard *home, const client_desc *desc)
 {

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/metrics.h"
+#include "base/prefetch.h"
 #include "runtime/quarantine.h"
 #include "wire/body.h"
 #include "world-svc/space.h"
@@ -294,6 +295,27 @@ void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message)
         ty_packed_write(ty_buf_extend(&from->requests, ty_packed_size(message)), message);
     else
         run(from->role, message);
+}
+
+/* Each pass follows pointers that the one before has fetched. */
+void seats_prefetch(const ty_peer *peer, const uint64_t *channels, size_t count)
+{
+    const role *roles[TY_LINK_EXPECTED];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        const seat *from = find(peer, channels[i]);
+        if (from && from->admitted && from->role)
+            roles[found++] = from->role;
+    }
+    for (size_t i = 0; i < found; i++) {
+        ty_prefetch(roles[i], offsetof(role, resident.saved.key));
+        ty_prefetch(&roles[i]->resident.actor, 1);
+        ty_prefetch(&roles[i]->session, offsetof(role, world) - offsetof(role, session));
+    }
+    for (size_t i = 0; i < found; i++) {
+        ty_prefetch(roles[i]->resident.saved.node, offsetof(ty_node, label));
+        ty_prefetch(roles[i]->replay.next, TY_CACHE_LINE_BYTES);
+    }
 }
 
 static void run_kept(seat *from)

@@ -36,6 +36,7 @@ const ty_backend_desc world_service = {
     .start = start,
     .control = seats_control,
     .message = seats_request,
+    .expect = seats_prefetch,
     .peer_closed = seats_close_gallery,
     .answer = seats_answer,
     .begun = seats_note_begun,

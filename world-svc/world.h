@@ -94,6 +94,7 @@ struct zone {
 /* seats.c */
 void seats_control(ty_peer *peer, const Link__Control *control);
 void seats_request(ty_peer *peer, uint64_t channel, const ty_message *message);
+void seats_prefetch(const ty_peer *peer, const uint64_t *channels, size_t count);
 void seats_answer(ty_request *request, const ty_message *reply);
 void seats_note_begun(ty_request *request);
 void seats_close_gallery(ty_peer *peer);

@@ -16,7 +16,7 @@ enum {
     LOBBY_LINKS = 1024,
     WARN_EVERY_MS = 10000,
     TURN_MS = 20,
-    ENVELOPES_PER_LOOK = 64, /* at the clock */
+    ENVELOPES_PER_LOOK = TY_LINK_EXPECTED, /* at the clock, and ahead */
 };
 
 TY_METRIC(queued, "tyr_link_queue_bytes", "", "Bytes that wait to be sent between gateways and backends.");
@@ -226,6 +226,23 @@ static void refuse(ty_link *link)
     }
 }
 
+static void look_ahead(ty_link *link, const uint8_t *bytes, size_t size_bytes)
+{
+    uint64_t channels[ENVELOPES_PER_LOOK];
+    size_t count = 0;
+    ty_envelope next;
+    for (size_t at = 0; count < ENVELOPES_PER_LOOK; at += next.size_bytes) {
+        if (ty_envelope_read(bytes + at, size_bytes - at, SIZE_MAX, &next) != TY_ENVELOPE_WHOLE || next.count != 1)
+            break;
+        channels[count] = ty_envelope_channel(&next, 0);
+        if (count && channels[count] == channels[count - 1])
+            break; /* players who send several at once spread the cost of a miss themselves */
+        count++;
+    }
+    if (count > 1)
+        link->config->ops->expect(link, channels, count);
+}
+
 static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
 {
     ty_link *link = TY_OWNER(socket, ty_link, socket);
@@ -244,6 +261,8 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
             ty_socket_hold(socket);
             break;
         }
+        if (taken % ENVELOPES_PER_LOOK == 0 && link->stage == TY_LINK_OPEN && link->config->ops->expect)
+            look_ahead(link, bytes + used, size_bytes - used);
         size_t limit = link->stage == TY_LINK_OPEN ? link->config->queue_bytes : HANDSHAKE_BYTES;
         ty_envelope envelope;
         ty_envelope_result result = ty_envelope_read(bytes + used, size_bytes - used, limit, &envelope);

@@ -16,6 +16,7 @@
 enum {
     TY_LINK_VERSION = 1,
     TY_LINK_NONCE_BYTES = 24,
+    TY_LINK_EXPECTED = 64, /* the most channels in one call of `expect` */
 };
 
 typedef struct ty_link ty_link;
@@ -25,6 +26,10 @@ typedef struct ty_link_ops {
     void (*control)(ty_link *link, const Link__Control *control);
     void (*message)(ty_link *link, const ty_envelope *envelope);
     void (*closed)(ty_link *link); /* for every link that was dialled or opened; it is freed afterwards */
+
+    /* Optional: messages for these channels come next. Among many players, each is out of the cache by its next
+     * message, and fetching them together takes little longer than fetching one. */
+    void (*expect)(ty_link *link, const uint64_t *channels, size_t count);
 } ty_link_ops;
 
 /* What all links of a process share. */

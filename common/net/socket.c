@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/prefetch.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -94,6 +95,7 @@ static void on_readable(evutil_socket_t fd, short what, void *data)
     (void)what;
     ty_socket *socket = data;
     uint8_t *bytes = socket->loop->read_buffer;
+    ty_prefetch(socket, socket->ops->hot_bytes);
     /* The start of a message goes before the new bytes, or all those would be copied behind it. */
     size_t kept = socket->held || socket->offer.queue ? 0 : ty_buf_size(&socket->in);
     kept = kept <= socket->ops->read_bytes / MOVED_SHARE ? kept : 0;

@@ -22,6 +22,9 @@ typedef struct ty_socket_ops {
 
     /* The last call, always from a chore: until then the socket may be used in every way. The owner frees it here. */
     void (*closed)(ty_socket *socket);
+
+    /* How much of the owner, from the socket on, `received` uses. That is fetched while the kernel reads. */
+    size_t hot_bytes;
 } ty_socket_ops;
 
 /* What moves the bytes of a socket that has no descriptor of its own. */

@@ -43,6 +43,14 @@ static void on_message(ty_link *link, const ty_envelope *envelope)
         desc->message(peer, ty_envelope_channel(envelope, 0), &envelope->message);
 }
 
+static void on_expected(ty_link *link, const uint64_t *channels, size_t count)
+{
+    const ty_peer *peer = link->data;
+    const ty_backend_desc *desc = peer->actor->backend->desc;
+    if (desc->expect)
+        desc->expect(peer, channels, count);
+}
+
 static void on_closed(ty_link *link)
 {
     ty_peer *peer = link->data;
@@ -53,7 +61,7 @@ static void on_closed(ty_link *link)
     free(peer);
 }
 
-static const ty_link_ops link_ops = {on_opened, on_control, on_message, on_closed};
+static const ty_link_ops link_ops = {on_opened, on_control, on_message, on_closed, on_expected};
 
 static void on_accepted(int fd, const ty_address *peer, void *service)
 {

@@ -38,6 +38,7 @@ typedef struct ty_backend_desc {
     void (*connected)(ty_actor *actor); /* `redis` has, perhaps to another server than before */
     void (*control)(ty_peer *peer, const Link__Control *control);
     void (*message)(ty_peer *peer, uint64_t channel, const ty_message *message);
+    void (*expect)(const ty_peer *peer, const uint64_t *channels, size_t count); /* see ty_link_ops */
     void (*peer_closed)(ty_peer *peer);
     void (*answer)(ty_request *request, const ty_message *reply);
 
