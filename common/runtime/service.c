@@ -286,7 +286,7 @@ static void choose_identity(ty_service *service)
     ty_log_configure(self->name, (ty_log_level)service->values->log->level);
 }
 
-static void on_admin_request(struct evhttp_request *request, void *service)
+static void on_admin_request(ty_admin_request *request, void *service)
 {
     ty_admin_api_serve(&((ty_service *)service)->api, request);
 }
