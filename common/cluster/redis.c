@@ -53,74 +53,9 @@ struct ty_redis {
     struct event *lent; /* watches a connection that hiredis no longer reads */
 };
 
-/* Arguments, in Redis's own encoding. */
-
-size_t ty_digits_write_before(uint64_t number, char *end)
-{
-    size_t size = 0;
-    do
-        *(end - ++size) = (char)('0' + number % 10);
-    while (number /= 10);
-    return size;
-}
-
-static void write_length(ty_buf *out, char kind, size_t length)
-{
-    char text[24] = {[22] = '\r', [23] = '\n'};
-    size_t size = ty_digits_write_before(length, text + 22);
-    text[21 - size] = kind;
-    ty_buf_append(out, text + 21 - size, size + 3);
-}
-
-static void write_string(ty_buf *out, const void *bytes, size_t size_bytes)
-{
-    write_length(out, '$', size_bytes);
-    ty_buf_append(out, bytes, size_bytes);
-    ty_buf_append(out, "\r\n", 2);
-}
-
-void ty_args_bytes(ty_args *args, const void *bytes, size_t size_bytes)
-{
-    write_string(&args->encoded, bytes, size_bytes);
-    args->count++;
-}
-
-void ty_args_text(ty_args *args, const char *text)
-{
-    ty_args_bytes(args, text, strlen(text));
-}
-
-void ty_args_number(ty_args *args, uint64_t number)
-{
-    char text[20];
-    size_t size = ty_digits_write_before(number, text + sizeof text);
-    ty_args_bytes(args, text + sizeof text - size, size);
-}
-
-static void write_command(const char *const *words, size_t count, const ty_args *args, ty_buf *out)
-{
-    write_length(out, '*', count + args->count);
-    for (size_t i = 0; i < count; i++)
-        write_string(out, words[i], strlen(words[i]));
-    ty_buf_append(out, ty_buf_bytes(&args->encoded), ty_buf_size(&args->encoded));
-}
-
 void ty_args_write_eval(const ty_redis *redis, const ty_args *args, const char *source, ty_buf *out)
 {
-    write_command((const char *[]){"EVAL", source, "1", redis->url.prefix}, 4, args, out);
-}
-
-const redisReply *ty_reply_at(const redisReply *array, size_t index)
-{
-    static const redisReply nil = {.type = REDIS_REPLY_NIL};
-    return array->type == REDIS_REPLY_ARRAY && index < array->elements ? array->element[index] : &nil;
-}
-
-uint64_t ty_reply_number(const redisReply *reply)
-{
-    if (reply->type == REDIS_REPLY_STRING)
-        return strtoull(reply->str, NULL, 10);
-    return reply->type == REDIS_REPLY_INTEGER ? (uint64_t)reply->integer : 0;
+    ty_resp_write_command(out, (const char *[]){"EVAL", source, "1", redis->url.prefix}, 4, args);
 }
 
 /* The connection. */
@@ -207,7 +142,7 @@ static void send_words(ty_redis *redis, bool may, const char *const *words, size
     pending->redis = redis;
     ty_buf command = {0};
     if (may)
-        write_command(words, count, args, &command);
+        ty_resp_write_command(&command, words, count, args);
     if (may && redisAsyncFormattedCommand(redis->context, on_reply, pending, (const char *)ty_buf_bytes(&command),
                                           ty_buf_size(&command)) == REDIS_OK) {
         redis->unanswered++;

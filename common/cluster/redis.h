@@ -6,12 +6,10 @@
 #ifndef TY_CLUSTER_REDIS_H
 #define TY_CLUSTER_REDIS_H
 
-#include "base/buf.h"
 #include "base/error.h"
 #include "cluster/redis_url.h"
+#include "cluster/resp.h"
 #include "net/loop.h"
-
-#include <hiredis/hiredis.h>
 
 typedef struct ty_redis ty_redis;
 
@@ -46,19 +44,6 @@ void ty_redis_reconnect(ty_redis *redis);
  * reads itself, on any thread. Until then it still reconnects, and `ready` runs again. */
 int ty_redis_lend(ty_redis *redis);
 
-/* The arguments of a command. Zeroed, there are none. */
-typedef struct ty_args {
-    ty_buf encoded;
-    size_t count;
-} ty_args;
-
-void ty_args_bytes(ty_args *args, const void *bytes, size_t size_bytes);
-void ty_args_text(ty_args *args, const char *text);
-void ty_args_number(ty_args *args, uint64_t number);
-
-/* Writes up to 20 decimal digits, the last just before `end`, and returns how many. */
-size_t ty_digits_write_before(uint64_t number, char *end);
-
 /* Appends the whole command that runs the script `source`, for a caller that writes to the descriptor itself. */
 void ty_args_write_eval(const ty_redis *redis, const ty_args *args, const char *source, ty_buf *out);
 
@@ -77,12 +62,6 @@ typedef void (*ty_heard_fn)(const char *channel, const char *message, size_t siz
  * The first one must stay: hiredis takes a connection with no channel left for an ordinary one. */
 void ty_redis_subscribe(ty_redis *redis, const char *channel, ty_heard_fn heard);
 void ty_redis_unsubscribe(ty_redis *redis, const char *channel);
-
-/* Element `index` of an array, or a nil reply if there is no such thing. */
-const redisReply *ty_reply_at(const redisReply *array, size_t index);
-
-/* An integer, or the number in a string. Else 0. */
-uint64_t ty_reply_number(const redisReply *reply);
 
 /* Logs a warning for each setting with which this Redis may lose what it has confirmed. */
 void ty_redis_check_durability(ty_redis *redis);

@@ -2,30 +2,16 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "net/queues.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
-
-/* The whole list is swapped out under the lock, and delivered outside it. */
-static void deliver_mail(ty_loop *loop)
-{
-    pthread_mutex_lock(&loop->mailbox.lock);
-    ty_mail *first = loop->mailbox.first;
-    loop->mailbox.first = NULL;
-    loop->mailbox.last = &loop->mailbox.first;
-    atomic_store_explicit(&loop->mailbox.count, 0, memory_order_relaxed);
-    pthread_mutex_unlock(&loop->mailbox.lock);
-    for (ty_mail *mail = first, *next; mail; mail = next) {
-        next = mail->next;
-        mail->deliver(mail);
-    }
-}
 
 static void on_woken(evutil_socket_t fd, short what, void *loop)
 {
     (void)what;
     eventfd_read(fd, &(eventfd_t){0});
-    deliver_mail(loop);
+    ty_loop_deliver_mail(loop);
 }
 
 ty_loop *ty_loop_create(unsigned index)
@@ -34,10 +20,7 @@ ty_loop *ty_loop_create(unsigned index)
     loop->index = index;
     loop->base = event_base_new();
     loop->read_buffer = ty_heap_resize(NULL, 1, TY_LOOP_READ_BYTES);
-    TAILQ_INIT(&loop->chores);
-    TAILQ_INIT(&loop->next_chores);
-    pthread_mutex_init(&loop->mailbox.lock, NULL);
-    loop->mailbox.last = &loop->mailbox.first;
+    ty_loop_init_queues(loop);
     loop->mailbox.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     TY_ASSERT(loop->base && loop->mailbox.wake_fd >= 0);
     event_assign(&loop->mailbox.woken, loop->base, loop->mailbox.wake_fd, EV_READ | EV_PERSIST, on_woken, loop);
@@ -56,33 +39,13 @@ void ty_loop_destroy(ty_loop *loop)
     free(loop);
 }
 
-void ty_chore_cancel(ty_chore *chore)
-{
-    if (chore->queue)
-        TAILQ_REMOVE(chore->queue, chore, in_queue);
-    chore->queue = NULL;
-}
-
-static void run_chores(ty_loop *loop)
-{
-    ty_chore *chore;
-    while ((chore = TAILQ_FIRST(&loop->chores))) {
-        ty_chore_cancel(chore);
-        chore->run(chore);
-    }
-    while ((chore = TAILQ_FIRST(&loop->next_chores))) {
-        ty_chore_cancel(chore);
-        ty_chore_this_turn(loop, chore);
-    }
-}
-
 void ty_loop_run(ty_loop *loop)
 {
     ty_block_cache(true);
     while (!loop->stopped) {
         loop->now_ms = 0;
         event_base_loop(loop->base, EVLOOP_ONCE | (TAILQ_EMPTY(&loop->chores) ? 0 : EVLOOP_NONBLOCK));
-        run_chores(loop);
+        ty_loop_run_chores(loop);
     }
     ty_block_cache(false);
 }
@@ -92,37 +55,9 @@ void ty_loop_stop(ty_loop *loop)
     loop->stopped = true;
 }
 
-void ty_loop_post(ty_loop *loop, ty_mail *mail)
+void ty_loop_wake(ty_loop *loop)
 {
-    mail->next = NULL;
-    pthread_mutex_lock(&loop->mailbox.lock);
-    bool was_empty = !loop->mailbox.first;
-    *loop->mailbox.last = mail;
-    loop->mailbox.last = &mail->next;
-    atomic_fetch_add_explicit(&loop->mailbox.count, 1, memory_order_relaxed);
-    pthread_mutex_unlock(&loop->mailbox.lock);
-    if (was_empty)
-        eventfd_write(loop->mailbox.wake_fd, 1);
-}
-
-typedef struct call_mail {
-    ty_mail mail;
-    ty_loop *loop;
-    void (*call)(ty_loop *loop);
-} call_mail;
-
-static void deliver_call(ty_mail *mail)
-{
-    call_mail *asked = TY_OWNER(mail, call_mail, mail);
-    asked->call(asked->loop);
-    free(asked);
-}
-
-void ty_loop_call(ty_loop *loop, void (*call)(ty_loop *loop))
-{
-    call_mail *asked = TY_NEW(call_mail);
-    *asked = (call_mail){.mail.deliver = deliver_call, .loop = loop, .call = call};
-    ty_loop_post(loop, &asked->mail);
+    eventfd_write(loop->mailbox.wake_fd, 1);
 }
 
 static void on_alarm(evutil_socket_t fd, short what, void *alarm)

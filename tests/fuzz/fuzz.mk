@@ -9,7 +9,8 @@ FUZZ_CC := clang-14 $(SANITIZE_address) -fsanitize=fuzzer -gline-tables-only
 # Only what the targets are for is built again, with coverage and the sanitizers. What else it calls comes from the
 # ordinary archives, and must not append to a buffer, whose room it would leave poisoned.
 FUZZED := $(wildcard tests/fuzz/*.c common/base/arena.c common/base/buf.c common/base/error.c common/base/file.c \
-                     common/base/memory.c common/wire/*.c common/space/map.c common/admin/tokens.c common/cluster/redis_url.c \
+                     common/base/memory.c common/wire/*.c common/space/map.c common/admin/tokens.c \
+                     common/cluster/redis_url.c common/cluster/resp.c \
                      $(patsubst %,common/net/%.c,address http_server link socket) \
                      $(patsubst %,common/store/%.c,postgres_url redis_store) \
                      $(patsubst %,common/runtime/%.c,http_text items saved) common/settings/*.c common/table/*.c \

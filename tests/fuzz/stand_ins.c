@@ -42,19 +42,10 @@ ty_redis *ty_redis_create(ty_loop *loop, const ty_redis_desc *desc)
     return NULL;
 }
 
-void ty_args_text(ty_args *args, const char *text)
-{
-    (void)args, (void)text;
-}
-
-void ty_args_number(ty_args *args, uint64_t number)
-{
-    (void)args, (void)number;
-}
-
 void ty_redis_run_take(ty_redis *redis, const char *source, ty_args *args, ty_redis_fn done, void *data)
 {
-    (void)redis, (void)source, (void)args;
+    (void)redis, (void)source;
+    ty_buf_release(&args->encoded);
     done(fuzz_redis_reply, NULL, data);
 }
 

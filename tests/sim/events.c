@@ -1,6 +1,8 @@
 /* Stands in for the clocks, libsodium's randomness, loops and alarms. All that happens is an alarm of some loop. */
 #include "tests/sim/sim.h"
 
+#include "net/queues.h"
+
 #include <isa-l/crc64.h>
 #include <sodium.h>
 
@@ -149,55 +151,19 @@ void ty_alarm_set(ty_alarm *alarm, uint64_t after_ms)
 static void end_turn(ty_alarm *alarm)
 {
     ty_loop *loop = &TY_OWNER(alarm, thread, turn_end)->loop;
-    ty_chore *chore;
-    while ((chore = TAILQ_FIRST(&loop->chores))) {
-        ty_chore_cancel(chore);
-        chore->run(chore);
-    }
-    while ((chore = TAILQ_FIRST(&loop->next_chores))) {
-        ty_chore_cancel(chore);
-        ty_chore_this_turn(loop, chore);
+    ty_loop_run_chores(loop);
+    if (!TAILQ_EMPTY(&loop->chores))
         ty_alarm_set(alarm, 0);
-    }
 }
 
 static void deliver_mail(ty_alarm *alarm)
 {
-    ty_loop *loop = &TY_OWNER(alarm, thread, mail)->loop;
-    ty_mail *first = loop->mailbox.first;
-    loop->mailbox.first = NULL;
-    loop->mailbox.last = &loop->mailbox.first;
-    for (ty_mail *mail = first, *next; mail; mail = next) {
-        next = mail->next;
-        mail->deliver(mail);
-    }
+    ty_loop_deliver_mail(&TY_OWNER(alarm, thread, mail)->loop);
 }
 
-void ty_loop_post(ty_loop *loop, ty_mail *mail)
+void ty_loop_wake(ty_loop *loop)
 {
-    if (!loop->mailbox.first)
-        ty_alarm_set(&TY_OWNER(loop, thread, loop)->mail, chance_one_in(4));
-    mail->next = NULL;
-    *loop->mailbox.last = mail;
-    loop->mailbox.last = &mail->next;
-}
-
-typedef struct call_mail {
-    ty_mail mail;
-    ty_loop *loop;
-    void (*call)(ty_loop *loop);
-} call_mail;
-
-static void deliver_call(ty_mail *mail)
-{
-    call_mail *asked = TY_OWNER(mail, call_mail, mail);
-    asked->call(asked->loop);
-    free(asked);
-}
-
-void ty_loop_call(ty_loop *loop, void (*call)(ty_loop *loop))
-{
-    ty_loop_post(loop, ty_heap_copy(&(call_mail){{.deliver = deliver_call}, loop, call}, sizeof(call_mail)));
+    ty_alarm_set(&TY_OWNER(loop, thread, loop)->mail, chance_one_in(4));
 }
 
 sim_host *host_create(const char *name, unsigned place)
@@ -215,9 +181,7 @@ ty_loop *host_add_loop(sim_host *owner, unsigned index)
     added->host = owner;
     loop->base = idle_base;
     loop->index = index;
-    TAILQ_INIT(&loop->chores);
-    TAILQ_INIT(&loop->next_chores);
-    loop->mailbox.last = &loop->mailbox.first;
+    ty_loop_init_queues(loop);
     ty_alarm_init(&added->mail, loop, deliver_mail);
     ty_alarm_init(&added->turn_end, loop, end_turn);
     ty_alarm_set(&added->turn_end, 0);

@@ -30,38 +30,23 @@ static const char *scripts[MOST_SCRIPTS];
 static subscription *subscriptions;
 static const end *caller;
 
-static void write_head(ty_buf *out, char kind, uint64_t number)
-{
-    char text[24] = {[22] = '\r', [23] = '\n'};
-    size_t size = ty_digits_write_before(number, text + 22);
-    text[21 - size] = kind;
-    ty_buf_append(out, text + 21 - size, size + 3);
-}
-
-static void write_string(ty_buf *out, const char *bytes, size_t size_bytes)
-{
-    write_head(out, '$', size_bytes);
-    ty_buf_append(out, bytes, size_bytes);
-    ty_buf_append(out, "\r\n", 2);
-}
-
 /* Pops it. */
 static void write_value(ty_buf *out)
 {
     size_t size;
     if (lua_type(lua, -1) == LUA_TNUMBER) {
-        write_head(out, ':', lua_tointeger(lua, -1));
+        ty_resp_write_head(out, ':', lua_tointeger(lua, -1));
     } else if (lua_type(lua, -1) == LUA_TSTRING) {
         const char *bytes = lua_tolstring(lua, -1, &size);
-        write_string(out, bytes, size);
+        ty_resp_write_string(out, bytes, size);
     } else if (lua_istable(lua, -1)) {
-        write_head(out, '*', size = lua_rawlen(lua, -1));
+        ty_resp_write_head(out, '*', size = lua_rawlen(lua, -1));
         for (size_t i = 1; i <= size; i++) {
             lua_rawgeti(lua, -1, (lua_Integer)i);
             write_value(out);
         }
     } else {
-        write_head(out, '_', 0);
+        ty_resp_write_head(out, '_', 0);
     }
     lua_pop(lua, 1);
 }
@@ -70,12 +55,12 @@ static void write_value(ty_buf *out)
 static void tell(const subscription *to, const char *message, size_t size_bytes)
 {
     ty_buf out = {0};
-    write_head(&out, '>', 2);
-    write_string(&out, to->channel, strlen(to->channel));
+    ty_resp_write_head(&out, '>', 2);
+    ty_resp_write_string(&out, to->channel, strlen(to->channel));
     if (message)
-        write_string(&out, message, size_bytes);
+        ty_resp_write_string(&out, message, size_bytes);
     else
-        write_head(&out, '_', 0);
+        ty_resp_write_head(&out, '_', 0);
     end_send(to->connection, ty_buf_bytes(&out), ty_buf_size(&out));
     ty_buf_release(&out);
 }
@@ -168,7 +153,7 @@ static void on_request(end *from, const uint8_t *bytes, size_t size_bytes)
     ty_arena arena = {0};
     ty_buf out = {0};
     if (*what == SERVER_PING) {
-        write_head(&out, '_', 0);
+        ty_resp_write_head(&out, '_', 0);
     } else if (*what == SERVER_SUBSCRIBE) {
         subscribe(from, redis_parse(&bytes, &arena));
     } else {
