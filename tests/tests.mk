@@ -19,7 +19,8 @@ test-unit: $(UNIT_TESTS) ## run the unit tests
 INTEGRATION_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/integration/*_test.c))
 INTEGRATION_RUNS := $(INTEGRATION_TESTS:$(BUILD)/tests/integration/%_test=test-integration-%)
 HARNESS := $(TEST_MAIN) \
-           $(call objects,$(filter-out %_test.c,$(wildcard tests/integration/*.c)) tools/listing.c tools/certificate.c)
+           $(call objects,$(filter-out %_test.c,$(wildcard tests/integration/*.c)) tools/listing.c tools/certificate.c \
+                          tools/files.c)
 
 $(INTEGRATION_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(HARNESS) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
 	$(call say,LINK) $(LINK) $^ $(LIBS) $(CHECK_LIBS) -o $@

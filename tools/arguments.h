@@ -1,55 +1,20 @@
-/* Command-line arguments that several commands share. */
+/* Reading the values of options, with the same errors in every command. */
 #ifndef TY_TOOLS_ARGUMENTS_H
 #define TY_TOOLS_ARGUMENTS_H
 
-#include "base/buf.h"
 #include "base/error.h"
 
 #include <stdbool.h>
 
-#define TY_DEFAULT_GATEWAY "127.0.0.1:7000"
-
 /* For the ':' or '?' that getopt_long has just returned, given an option string that starts with ':'. */
 ty_status ty_argument_refuse(int letter, char **argv, ty_error *error);
+
+/* Fails if a word follows the options that getopt_long has read. */
+ty_status ty_argument_refuse_rest(int argc, char **argv, ty_error *error);
 
 /* `option` is its name, for the error. Seconds may have a fraction. */
 ty_status ty_argument_number(const char *option, const char *text, uint32_t least, uint32_t most, uint32_t *number,
                              ty_error *error);
 ty_status ty_argument_seconds(const char *option, const char *text, uint32_t *duration_ms, ty_error *error);
-
-/* The options that say where to connect, for a command's usage and its table. ty_gateways_take reads them. */
-#define TY_GATEWAYS_USAGE                                                                             \
-    "Where to connect:\n"                                                                             \
-    "  --gateway ADDRESS  HOST:PORT, perhaps after tls://, ws://, wss:// or udp://; may be repeated " \
-    "(" TY_DEFAULT_GATEWAY ")\n"                                                                      \
-    "  --dir D            the cluster of `tyr up --dir D`, trusting its development certificate\n"    \
-    "  --transport NAME   with --dir: tcp, tls, ws, wss or udp ($TYR_TRANSPORT, else tcp)\n"          \
-    "  --ca-file FILE     the roots to trust, in place of the system's\n"
-// clang-format off
-#define TY_GATEWAYS_OPTIONS \
-    {"gateway", required_argument, NULL, 'g'}, {"dir", required_argument, NULL, 'd'}, \
-    {"transport", required_argument, NULL, 'T'}, {"ca-file", required_argument, NULL, 'A'}
-// clang-format on
-
-/* What those options have named. Zeroed, it is empty. */
-typedef struct ty_gateways {
-    char **addresses;
-    size_t count;
-    const char *dir, *transport;
-    char *ca_file;
-} ty_gateways;
-
-/* False if the option that getopt_long has just returned is none of those. */
-bool ty_gateways_take(ty_gateways *gateways, int letter);
-
-void ty_gateways_add(ty_gateways *gateways, const char *address);
-
-/* After the last option: adds those of the cluster that `tyr up` runs in `dir`, if one was given. */
-ty_status ty_gateways_find(ty_gateways *gateways, ty_error *error);
-
-/* The list for a ty_client_desc, turned to start at `first` modulo their count; TY_DEFAULT_GATEWAY if there are none.
- * Free it. */
-char *ty_gateways_join(const ty_gateways *gateways, size_t first);
-void ty_gateways_release(ty_gateways *gateways);
 
 #endif

@@ -18,8 +18,10 @@ static ty_backend_program *before(ty_backend_program *next, const char *name, co
 const ty_backend_program *ty_backends_list(const char *config, ty_arena *arena, ty_error *error)
 {
     ty_settings *settings = ty_settings_create(config, environ, error);
-    if (!settings)
+    if (!settings) {
+        error->status = TY_INVALID_ARGUMENT;
         return NULL;
+    }
     const Settings__Settings *values = ty_settings_values(settings);
     ty_backend_program *list = NULL;
     for (size_t i = values->n_services; i-- > 0;)

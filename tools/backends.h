@@ -14,7 +14,8 @@ typedef struct ty_backend_program {
     struct ty_backend_program *next;
 } ty_backend_program;
 
-/* The world, the login, and then the game's own, in `arena`. NULL if the settings are at fault. */
+/* The world, the login, and then the game's own, in `arena`. NULL, with TY_INVALID_ARGUMENT, if the settings are at
+ * fault. */
 const ty_backend_program *ty_backends_list(const char *config, ty_arena *arena, ty_error *error);
 
 /* Sets this process's environment so that the program, once started, is that service. */

@@ -1,6 +1,7 @@
 #include "tools/certificate.h"
 
 #include "base/memory.h"
+#include "tools/files.h"
 #include "wire/tls.h"
 
 #include <errno.h>
@@ -75,17 +76,13 @@ static X509 *create_certificate(EVP_PKEY *key, char *const *hosts)
 /* Writes the certificate or, without one, the key. A gateway that watches the file sees all of it or none. */
 static ty_status write_pem(const char *path, const X509 *certificate, const EVP_PKEY *key, ty_error *error)
 {
-    char *draft = ty_heap_format("%s.new", path);
-    unlink(draft);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, certificate ? 0644 : 0600);
-    BIO *file = fd >= 0 ? BIO_new_fd(fd, BIO_CLOSE) : NULL;
-    bool written = file && (certificate ? PEM_write_bio_X509(file, certificate)
-                                        : PEM_write_bio_PrivateKey(file, key, NULL, NULL, 0, NULL, NULL));
-    ty_status status = TY_OK;
-    if (!written || rename(draft, path) != 0)
-        status = ty_fail(error, TY_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
-    BIO_free(file);
-    free(draft);
+    BIO *pem = BIO_new(BIO_s_secmem());
+    TY_ASSERT(pem && (certificate ? PEM_write_bio_X509(pem, certificate)
+                                  : PEM_write_bio_PrivateKey(pem, key, NULL, NULL, 0, NULL, NULL)));
+    char *text;
+    size_t size_bytes = (size_t)BIO_get_mem_data(pem, &text);
+    ty_status status = (certificate ? ty_file_write : ty_file_write_secret)(path, text, size_bytes, error);
+    BIO_free(pem);
     return status;
 }
 

@@ -9,7 +9,8 @@ enum {
     TY_EXIT_USAGE = 2, /* bad arguments or bad configuration; any other failure is EXIT_FAILURE */
 };
 
-/* Prints `usage` for TY_CANCELLED, or the error of a failure, and returns the exit status. */
+/* Prints `usage` for TY_CANCELLED, which stands for --help, or the error of a failure, and returns the exit status.
+ * Output that could not be written is a failure. */
 int ty_command_end(const char *name, const char *usage, ty_status status, const ty_error *error);
 
 int ty_command_admin(int argc, char **argv);

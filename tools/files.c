@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,21 +43,36 @@ char *ty_file_read(const char *path, ty_arena *arena, size_t *size_bytes, ty_err
     return bytes;
 }
 
-ty_status ty_file_write(const char *path, const void *bytes, size_t size_bytes, ty_error *error)
+/* With `kept`, the file gets exactly that one's mode, and otherwise `mode` less the umask. */
+static ty_status replace(const char *path, mode_t mode, const struct stat *kept, const void *bytes, size_t size_bytes,
+                         ty_error *error)
 {
-    char *existing = realpath(path, NULL);
-    const char *target = existing ? existing : path;
-    char *draft = ty_heap_format("%s.new-%d", target, getpid());
-    struct stat facts;
-    FILE *file = fopen(draft, "wbe");
-    bool written = file && (!size_bytes || fwrite(bytes, size_bytes, 1, file) == 1) &&
-                   (stat(target, &facts) != 0 || fchmod(fileno(file), facts.st_mode & 07777) == 0);
-    written = file && fclose(file) == 0 && written && rename(draft, target) == 0;
+    char *draft = ty_heap_format("%s.new-%d", path, getpid());
+    unlink(draft);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    FILE *file = fd >= 0 ? fdopen(fd, "wb") : NULL;
+    bool written = file && (!kept || fchmod(fd, kept->st_mode & 07777) == 0) &&
+                   (!size_bytes || fwrite(bytes, size_bytes, 1, file) == 1);
+    written = file && fclose(file) == 0 && written && rename(draft, path) == 0;
     if (!written) {
         ty_fail(error, TY_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
         unlink(draft);
     }
     free(draft);
-    free(existing);
     return written ? TY_OK : TY_UNAVAILABLE;
+}
+
+ty_status ty_file_write(const char *path, const void *bytes, size_t size_bytes, ty_error *error)
+{
+    struct stat facts;
+    char *existing = stat(path, &facts) == 0 ? realpath(path, NULL) : NULL;
+    ty_status status = existing ? replace(existing, 0600, &facts, bytes, size_bytes, error)
+                                : replace(path, 0666, NULL, bytes, size_bytes, error);
+    free(existing);
+    return status;
+}
+
+ty_status ty_file_write_secret(const char *path, const void *bytes, size_t size_bytes, ty_error *error)
+{
+    return replace(path, 0600, NULL, bytes, size_bytes, error);
 }

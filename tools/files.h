@@ -1,4 +1,4 @@
-/* Whole files and folders, for the commands that write a project's. Every error names the path. */
+/* Whole files and folders. Every error names the path. */
 #ifndef TY_TOOLS_FILES_H
 #define TY_TOOLS_FILES_H
 
@@ -13,5 +13,8 @@ char *ty_file_read(const char *path, ty_arena *arena, size_t *size_bytes, ty_err
 
 /* Replaces the file whole or not at all. One that exists keeps its mode, and a link to one stays a link. */
 ty_status ty_file_write(const char *path, const void *bytes, size_t size_bytes, ty_error *error);
+
+/* The same, but the file is a new one that only its owner can read. */
+ty_status ty_file_write_secret(const char *path, const void *bytes, size_t size_bytes, ty_error *error);
 
 #endif

@@ -4,7 +4,6 @@
 #include "tools/certificate.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
@@ -108,33 +107,16 @@ static json_t *encode_process(const ty_listed_process *process)
                      ports);
 }
 
-static ty_status replace(const char *dir, const char *name, mode_t mode, const char *text, ty_error *error)
+char *ty_listing_encode(const ty_listing *listing)
 {
-    char *path = ty_heap_format("%s/%s", dir, name), *draft = ty_heap_format("%s.new", path);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
-    ty_status status = TY_OK;
-    if (fd < 0 || dprintf(fd, "%s\n", text) < 0 || rename(draft, path) != 0)
-        status = ty_fail(error, TY_UNAVAILABLE, "cannot write %s: %s", path, strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    free(draft);
-    free(path);
-    return status;
-}
-
-ty_status ty_listing_write(const ty_listing *listing, const char *dir, ty_error *error)
-{
-    if (listing->store)
-        TY_TRY(replace(dir, TY_LISTING_STORE_FILE, 0600, listing->store, error));
     json_t *entries = json_array();
     for (size_t i = 0; i < listing->count; i++)
         json_array_append_new(entries, encode_process(&listing->processes[i]));
     json_t *root = json_pack("{s:o}", "processes", entries);
-    char *text = json_dumps(root, JSON_INDENT(2));
-    ty_status status = replace(dir, TY_LISTING_FILE, 0666, text, error);
-    free(text);
+    char *json = json_dumps(root, JSON_INDENT(2)), *text = ty_heap_format("%s\n", json);
+    free(json);
     json_decref(root);
-    return status;
+    return text;
 }
 
 const ty_listed_process *ty_listing_find(const ty_listing *listing, const char *kind, size_t index)

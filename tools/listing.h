@@ -39,8 +39,8 @@ typedef struct ty_listing {
 ty_status ty_listing_read(ty_listing *listing, const char *dir, ty_error *error);
 void ty_listing_release(ty_listing *listing);
 
-/* Replaces the file atomically. */
-ty_status ty_listing_write(const ty_listing *listing, const char *dir, ty_error *error);
+/* The text of TY_LISTING_FILE. Free it. */
+char *ty_listing_encode(const ty_listing *listing);
 
 /* The process of `kind` at `index` among its kind, from 0, or NULL. */
 const ty_listed_process *ty_listing_find(const ty_listing *listing, const char *kind, size_t index);

@@ -50,9 +50,11 @@ int ty_command_end(const char *name, const char *usage, ty_status status, const 
 {
     if (status == TY_CANCELLED)
         fputs(usage, stdout);
-    if (status == TY_OK || status == TY_CANCELLED)
+    bool has_printed = fflush(stdout) == 0 && !ferror(stdout);
+    bool has_failed = status != TY_OK && status != TY_CANCELLED;
+    if (has_printed && !has_failed)
         return EXIT_SUCCESS;
-    fprintf(stderr, "tyr %s: %s\n", name, error->message);
+    fprintf(stderr, "tyr %s: %s\n", name, has_failed ? error->message : "cannot print all of its output");
     return status == TY_INVALID_ARGUMENT ? TY_EXIT_USAGE : EXIT_FAILURE;
 }
 

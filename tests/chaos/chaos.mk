@@ -2,8 +2,8 @@
 
 CHAOS_PROGRAM := $(BUILD)/chaos/tyr-chaos
 
-$(CHAOS_PROGRAM): $(call objects,tests/chaos/*.c tools/arguments.c tools/listing.c tools/bot/histogram.c) \
-                  $(CLIENT_LIB) $(COMMON) $(MESSAGES)
+$(CHAOS_PROGRAM): $(call objects,tests/chaos/*.c tools/arguments.c tools/gateways.c tools/listing.c \
+                  tools/bot/histogram.c) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
 	$(call say,LINK) $(LINK) $^ $(LIBS) -o $@
 
 $(BUILD)/chaos/tyr.yaml: tests/chaos/tyr.yaml

@@ -6,7 +6,7 @@
 #include "echo.pb-c.h"
 #include "role.pb-c.h"
 #include "shop.pb-c.h"
-#include "tools/arguments.h"
+#include "tools/gateways.h"
 
 #include <netinet/in.h>
 #include <poll.h>

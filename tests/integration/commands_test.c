@@ -49,6 +49,44 @@ START_TEST(check_covers_variables_modules_and_their_settings)
 }
 END_TEST
 
+START_TEST(every_command_has_help_and_refuses_an_unknown_option_with_status_2)
+{
+    size_t count = 0;
+    for (const char *row = output_of(TY_RUN("tyr", "help")); (row = strstr(row + 1, "\n  "));) {
+        const char *name = ty_test_format("%.*s", (int)strcspn(row + 3, " "), row + 3);
+        if (!*name || strcmp(name, "help") == 0)
+            continue;
+        TY_ASSERT_CONTAINS(output_of(TY_RUN("tyr", "help", name)), ty_test_format("Usage: tyr %s ", name));
+        assert_failure(TY_RUN("tyr", name, "--bogus"), 2, ty_test_format("tyr %s: '--bogus' is not an option", name));
+        count++;
+    }
+    ck_assert_uint_ge(count, 12);
+}
+END_TEST
+
+START_TEST(mistakes_in_arguments_and_settings_have_status_2)
+{
+    const char *typo = ty_test_write("typo.yaml", "limits: {silense_ms: 5}\n");
+
+    assert_failure(TY_RUN("tyr", "tables", "check", "--config", typo), 2, "typo.yaml:1");
+    assert_failure(TY_RUN("tyr", "ledger", "verify", "--config", typo), 2, "typo.yaml:1");
+    assert_failure(TY_RUN("tyr", "protocol", "export", "--config", "gone.yaml", "out"), 2, "gone.yaml");
+    assert_failure(TY_RUN("tyr", "status", "--dir", ".", "world-1"), 2, "'world-1' is not an option");
+    assert_failure(TY_RUN("tyr", "reload", "--watch"), 2, "say which cluster");
+}
+END_TEST
+
+START_TEST(output_that_cannot_be_written_fails_the_command)
+{
+    const char *err_path = ty_test_path("err.log");
+    ty_process *making = ty_process_start(&(ty_process_desc){
+        TY_LIST(ty_test_built("bin/tyr"), "admin", "new-token", "tokens", "ann", "read"), NULL, "/dev/full", err_path});
+
+    ck_assert_int_eq(ty_process_wait(making), 1);
+    TY_ASSERT_CONTAINS(ty_test_read(err_path), "cannot print");
+}
+END_TEST
+
 START_TEST(call_sends_messages_by_name_and_prints_replies_and_pushes)
 {
     const char *dir = ty_cluster_dir(TY_CLUSTER());
@@ -88,7 +126,7 @@ START_TEST(call_stops_at_the_first_refusal_and_says_why)
         "NOT_FOUND");
     ck_assert_int_eq(ty_cluster_metric(cluster, "world-1", "tyr_requests_total"), 1);
     assert_failure(TY_RUN("tyr", "call", "--dir", dir, "--enter", "no.Such"), 1, "no.Such");
-    assert_failure(TY_RUN("tyr", "call", "--dir", ty_test_path("nowhere"), "session.Ping"), 2, "no cluster is running");
+    assert_failure(TY_RUN("tyr", "call", "--dir", ty_test_path("nowhere"), "session.Ping"), 1, "no cluster is running");
 }
 END_TEST
 
@@ -149,7 +187,9 @@ START_TEST(under_debug_a_world_may_sit_at_a_breakpoint)
 END_TEST
 
 TY_SUITE("commands", &check_accepts_the_demo_and_starts_nothing, &check_names_the_file_the_line_and_the_nearest_key,
-         &check_covers_variables_modules_and_their_settings, &call_sends_messages_by_name_and_prints_replies_and_pushes,
-         &call_comes_back_as_the_same_account, &call_stops_at_the_first_refusal_and_says_why,
-         &bots_play_through_every_gateway_and_sum_up, &bots_that_cannot_play_fail_the_command,
-         &under_debug_a_world_may_sit_at_a_breakpoint);
+         &check_covers_variables_modules_and_their_settings,
+         &every_command_has_help_and_refuses_an_unknown_option_with_status_2,
+         &mistakes_in_arguments_and_settings_have_status_2, &output_that_cannot_be_written_fails_the_command,
+         &call_sends_messages_by_name_and_prints_replies_and_pushes, &call_comes_back_as_the_same_account,
+         &call_stops_at_the_first_refusal_and_says_why, &bots_play_through_every_gateway_and_sum_up,
+         &bots_that_cannot_play_fail_the_command, &under_debug_a_world_may_sit_at_a_breakpoint);

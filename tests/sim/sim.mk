@@ -9,7 +9,7 @@ $(BUILD)/sim/gateway_main.o: $(BUILD)/obj/gateway-svc/main.o
 	$(call say,COPY) objcopy --redefine-sym main=gateway_main $< $@
 
 # Of two definitions of a function the first counts, and the stand-ins come first.
-$(SIM_PROGRAM): $(call objects,tests/sim/*.c tools/arguments.c tools/listing.c) $(BUILD)/sim/gateway_main.o \
+$(SIM_PROGRAM): $(call objects,tests/sim/*.c tools/arguments.c) $(BUILD)/sim/gateway_main.o \
                 $(filter-out %/main.o,$(call objects,gateway-svc/*.c world-svc/*.c)) $(RUNTIME) $(COMMON) $(CLIENT_LIB) \
                 $(MESSAGES)
 	$(call say,LINK) $(LINK) -rdynamic -Wl,-z,muldefs $(SIM_HEAP) $^ $(LIBS) -o $@

@@ -1,6 +1,5 @@
 #include "tools/admin/access.h"
 
-#include "admin/tokens.h"
 #include "base/arena.h"
 #include "base/memory.h"
 #include "tools/listing.h"
@@ -9,10 +8,8 @@
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <event2/http.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     ANSWER_S = 20, /* longer than admin.request_ms can be */
@@ -31,36 +28,6 @@ static ty_status read_token(const char *path, char *token, ty_error *error)
     token[strcspn(token, " \t\r\n")] = '\0';
     fclose(file);
     return TY_OK;
-}
-
-/* A lost token's line stays, and is good for nothing, so its successor takes the next name. */
-static ty_status prepare(const char *token_path, const char *tokens_path, ty_error *error)
-{
-    char old[TOKEN_BYTES], name[32] = "developer";
-    if (read_token(token_path, old, error) == TY_OK &&
-        ty_tokens_find(tokens_path, old, &(ty_operator){0}, error) == TY_OK)
-        return TY_OK;
-    ty_admin_token token;
-    ty_status status;
-    for (unsigned i = 2; (status = ty_tokens_add(tokens_path, name, true, &token, error)) == TY_ALREADY_EXISTS; i++)
-        snprintf(name, sizeof name, "developer-%u", i);
-    TY_TRY(status);
-    unlink(token_path);
-    int fd = open(token_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || dprintf(fd, "%s\n", token.text) < 0)
-        status = ty_fail(error, TY_UNAVAILABLE, "cannot write %s: %s", token_path, strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return status;
-}
-
-ty_status ty_admin_access_prepare(const char *dir, ty_error *error)
-{
-    ty_arena arena = {0};
-    ty_status status = prepare(ty_arena_format(&arena, "%s/" TY_ADMIN_TOKEN_FILE, dir),
-                               ty_arena_format(&arena, "%s/" TY_ADMIN_TOKENS_FILE, dir), error);
-    ty_arena_release(&arena);
-    return status;
 }
 
 /* HTTP. */

@@ -16,9 +16,6 @@ typedef struct ty_admin_access {
     const char *token_file; /* NULL: that in `dir`, or else the variable TYR_ADMIN_TOKEN */
 } ty_admin_access;
 
-/* Makes the development token in `dir`, unless there is one that works. */
-ty_status ty_admin_access_prepare(const char *dir, ty_error *error);
-
 /* Runs a command, and waits for it. `process` may be NULL. The caller releases the answer; NULL after a refusal. */
 json_t *ty_admin_access_call(const ty_admin_access *access, const char *command, const char *process, json_t *request,
                              ty_error *error);

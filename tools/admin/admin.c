@@ -50,7 +50,6 @@ typedef struct options {
     bool json, watches;
 } options;
 
-/* TY_CANCELLED for --help. */
 static ty_status read_options(options *given, int argc, char **argv, ty_error *error)
 {
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {
@@ -124,10 +123,12 @@ static ty_status show(const options *given, json_t *answer, ty_error *error)
         add_rows(rows, json_object_get(each, "process"), reply);
         json_decref(reply);
     }
-    if (given->json && json_dumpf(answer, stdout, JSON_COMPACT) == 0)
+    if (given->json) {
+        json_dumpf(answer, stdout, JSON_COMPACT);
         putchar('\n');
-    else
+    } else {
         ty_admin_print_table(rows);
+    }
     json_decref(rows);
     fflush(stdout);
     if (failures)
@@ -137,8 +138,6 @@ static ty_status show(const options *given, json_t *answer, ty_error *error)
 
 static ty_status call(const options *given, const char *command, int count, char **words, ty_error *error)
 {
-    if (!given->access.dir && !given->access.at)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "say which cluster, with --dir DIR or --at HOST:PORT");
     json_t *request = json_object(), *answer = NULL;
     if (read_fields(request, count, words, error) == TY_OK)
         answer = ty_admin_access_call(&given->access, command, given->process, request, error);
@@ -156,38 +155,37 @@ static void reload_on_save(void *given)
 }
 
 /* `command` is NULL if the first word names it. */
-static int run(const char *command, const char *usage, int argc, char **argv)
+static ty_status run(const char *command, int argc, char **argv, ty_error *error)
 {
     options given = {0};
-    ty_error error;
-    ty_status status = read_options(&given, argc, argv, &error);
-    if (status == TY_CANCELLED)
-        return fputs(usage, stdout) < 0;
-    if (!command)
+    TY_TRY(read_options(&given, argc, argv, error));
+    if (command)
+        TY_TRY(ty_argument_refuse_rest(argc, argv, error));
+    else
         command = optind < argc ? argv[optind++] : "commands";
-    if (status == TY_OK && given.watches)
+    if (strcmp(command, "new-token") == 0)
+        return make_token(argc - optind, argv + optind, error);
+    if (!given.access.dir && !given.access.at)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "say which cluster, with --dir DIR or --at HOST:PORT");
+    if (given.watches)
         ty_watch(reload_on_save, &given);
-    if (status == TY_OK && strcmp(command, "new-token") == 0)
-        status = make_token(argc - optind, argv + optind, &error);
-    else if (status == TY_OK)
-        status = call(&given, command, argc - optind, argv + optind, &error);
-    if (status == TY_OK)
-        return EXIT_SUCCESS;
-    fprintf(stderr, "tyr %s: %s\n", argv[0], error.message);
-    return status == TY_INVALID_ARGUMENT ? TY_EXIT_USAGE : EXIT_FAILURE;
+    return call(&given, command, argc - optind, argv + optind, error);
 }
 
 int ty_command_admin(int argc, char **argv)
 {
-    return run(NULL, admin_usage, argc, argv);
+    ty_error error;
+    return ty_command_end("admin", admin_usage, run(NULL, argc, argv, &error), &error);
 }
 
 int ty_command_reload(int argc, char **argv)
 {
-    return run("reload", reload_usage, argc, argv);
+    ty_error error;
+    return ty_command_end("reload", reload_usage, run("reload", argc, argv, &error), &error);
 }
 
 int ty_command_status(int argc, char **argv)
 {
-    return run("status", status_usage, argc, argv);
+    ty_error error;
+    return ty_command_end("status", status_usage, run("status", argc, argv, &error), &error);
 }

@@ -2,8 +2,8 @@
 #ifndef TY_TOOLS_BOT_BOT_H
 #define TY_TOOLS_BOT_BOT_H
 
-#include "tools/arguments.h"
 #include "tools/bot/tally.h"
+#include "tools/gateways.h"
 
 #include <stdio.h>
 #include <tyr/bot.h>

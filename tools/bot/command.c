@@ -1,7 +1,9 @@
 /* `tyr bot`: its options and its verdict. */
 #include "tools/command.h"
+#include "base/arena.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "tools/arguments.h"
 #include "tools/bot/demo.h"
 #include "tools/bot/swarm.h"
 
@@ -24,13 +26,13 @@ static const char usage[] =
     "Usage: tyr bot [OPTION]...\n"
     "Plays as many guests at once, and checks every reply. Fails if one was wrong, or if a bot could not play.\n"
     "\n"
-    "  --count N            how many bots (10)\n"
-    "  --ramp N             how many start each second (500)\n"
-    "  --duration SECONDS   how long to play once all have started; 0: until SIGINT or SIGTERM (0)\n"
-    "  --patience SECONDS   a bot fails when nothing has succeeded for this long (90)\n"
-    "  --scenario NAME      what they do: one of those below, or a path such as build/bots/NAME.so (play)\n"
+    "  --count N            how many bots (default 10)\n"
+    "  --ramp N             how many start each second (default 500)\n"
+    "  --duration SECONDS   how long to play once all have started; 0: until SIGINT or SIGTERM (default 0)\n"
+    "  --patience SECONDS   a bot fails when nothing has succeeded for this long (default 90)\n"
+    "  --scenario NAME      what they do: one of those below, or a path such as build/bots/NAME.so (default play)\n"
     "  --journal FILE       where the scenario appends what was confirmed\n"
-    "  --seed N             for their choices (1)\n"
+    "  --seed N             for their choices (default 1)\n"
     "  --quiet              no line of progress each second\n"
     "  --json               the summary as JSON\n"
     "\n" TY_GATEWAYS_USAGE "\n"
@@ -54,14 +56,15 @@ static const struct option known_options[] = {
 typedef struct bot_options {
     ty_bot_plan plan;
     const char *journal;
-    bool json, help;
+    bool json;
 } bot_options;
 
-static void print_usage(void)
+static const char *usage_with_scenarios(ty_arena *arena)
 {
-    fputs(usage, stdout);
+    const char *text = usage;
     for (size_t i = 0; scenarios[i]; i++)
-        printf("  %-6s %s\n", scenarios[i]->name, scenarios[i]->summary);
+        text = ty_arena_format(arena, "%s  %-6s %s\n", text, scenarios[i]->name, scenarios[i]->summary);
+    return text;
 }
 
 static ty_status load_scenario(ty_bot_plan *plan, const char *path, ty_error *error)
@@ -122,8 +125,7 @@ static ty_status take_option(bot_options *options, int letter, char **argv, ty_e
         options->json = true;
         return TY_OK;
     case 'h':
-        options->help = true;
-        return TY_OK;
+        return TY_CANCELLED;
     default:
         return ty_argument_refuse(letter, argv, error);
     }
@@ -133,13 +135,12 @@ static ty_status read_options(bot_options *options, int argc, char **argv, ty_er
 {
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
         TY_TRY(take_option(options, letter, argv, error));
-    if (optind < argc)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see --help", argv[optind]);
+    TY_TRY(ty_argument_refuse_rest(argc, argv, error));
     if (options->plan.patience_ms < LEAST_PATIENCE_MS)
         return ty_fail(error, TY_INVALID_ARGUMENT, "--patience must be %d seconds or more", LEAST_PATIENCE_MS / 1000);
     TY_TRY(ty_gateways_find(&options->plan.gateways, error));
     if (options->journal && !(options->plan.journal = fopen(options->journal, "ae")))
-        return ty_fail(error, TY_INVALID_ARGUMENT, "cannot write %s: %s", options->journal, strerror(errno));
+        return ty_fail(error, TY_UNAVAILABLE, "cannot write %s: %s", options->journal, strerror(errno));
     return TY_OK;
 }
 
@@ -169,7 +170,6 @@ static ty_status run(const bot_options *options, ty_error *error)
             ty_tally_print_json(tally, options->plan.scenario->name, elapsed_s, status == TY_OK);
         else
             ty_tally_print_summary(tally, options->plan.scenario->name, elapsed_s);
-        fflush(stdout);
     }
     free(tally);
     return status;
@@ -180,15 +180,12 @@ int ty_command_bot(int argc, char **argv)
     bot_options options = {
         .plan = {.scenario = scenarios[0], .count = 10, .seed = 1, .ramp_per_s = 500, .patience_ms = 90000}};
     ty_error error;
-    int exit_status = EXIT_SUCCESS;
-    if (read_options(&options, argc, argv, &error) != TY_OK)
-        exit_status = TY_EXIT_USAGE;
-    else if (options.help)
-        print_usage();
-    else if (run(&options, &error) != TY_OK)
-        exit_status = EXIT_FAILURE;
-    if (exit_status != EXIT_SUCCESS)
-        fprintf(stderr, "tyr bot: %s\n", error.message);
+    ty_status status = read_options(&options, argc, argv, &error);
+    if (status == TY_OK)
+        status = run(&options, &error);
     ty_gateways_release(&options.plan.gateways);
+    ty_arena arena = {0};
+    int exit_status = ty_command_end("bot", usage_with_scenarios(&arena), status, &error);
+    ty_arena_release(&arena);
     return exit_status;
 }

@@ -1,8 +1,10 @@
 /* `tyr call`: its options, logging in, and the messages in turn. */
+#include "base/buf.h"
 #include "base/memory.h"
 #include "tools/arguments.h"
 #include "tools/call/caller.h"
 #include "tools/command.h"
+#include "tools/gateways.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -18,22 +20,20 @@ static const char usage[] =
     "  tyr call --dir .tyr --enter shop.Buy '{\"item\": 2, \"count\": 3}' bag.List\n"
     "\n"
     "  --guest               log in as the guest of $TYR_GUEST_KEY, or as a new one\n"
-    "  --key KEY             log in as the guest of this key\n"
     "  --name NAME           log in with a password: from --password-file, $TYR_PASSWORD or the terminal\n"
     "  --password-file FILE  its first line is the password\n"
     "  --register            create the account of --name\n"
     "  --enter               enter the account's first role, or a new one; as a guest, unless --name is given\n"
     "  --role NAME           the same with the role of this name\n"
     "  --listen SECONDS      go on printing pushes after the last reply; with no MESSAGE, the role's state first\n"
-    "  --timeout SECONDS     how long a reply may take (20)\n"
-    "  --build N             the build number to give in Hello (0)\n"
+    "  --timeout SECONDS     how long a reply may take (default 20)\n"
+    "  --build N             the build number to give in Hello (default 0)\n"
     "  --list                print every message's opcode and name\n"
     "\n" TY_GATEWAYS_USAGE;
 
 static const struct option known_options[] = {
     TY_GATEWAYS_OPTIONS,
     {"guest", no_argument, NULL, 'G'},
-    {"key", required_argument, NULL, 'k'},
     {"name", required_argument, NULL, 'n'},
     {"password-file", required_argument, NULL, 'p'},
     {"register", no_argument, NULL, 'R'},
@@ -49,26 +49,22 @@ static const struct option known_options[] = {
 
 typedef struct call_options {
     ty_gateways gateways;
-    const char *key, *name, *password_file, *role;
+    const char *name, *password_file, *role;
     char *password;
-    bool guest, registers, enters, lists, help;
+    bool guest, registers, enters, lists;
     uint32_t listen_ms, timeout_ms, build;
     char **words; /* messages and bodies, up to a NULL */
 } call_options;
 
 static ty_status take_option(call_options *options, int letter, char **argv, ty_error *error)
 {
-    options->guest |= letter == 'G' || letter == 'k';
+    options->guest |= letter == 'G';
     options->enters |= letter == 'e' || letter == 'r';
     options->registers |= letter == 'R';
     options->lists |= letter == 'L';
-    options->help |= letter == 'h';
     if (ty_gateways_take(&options->gateways, letter))
         return TY_OK;
     switch (letter) {
-    case 'k':
-        options->key = optarg;
-        return TY_OK;
     case 'n':
         options->name = optarg;
         return TY_OK;
@@ -84,6 +80,8 @@ static ty_status take_option(call_options *options, int letter, char **argv, ty_
         return ty_argument_seconds("--timeout", optarg, &options->timeout_ms, error);
     case 'b':
         return ty_argument_number("--build", optarg, 0, UINT32_MAX, &options->build, error);
+    case 'h':
+        return TY_CANCELLED;
     case ':':
     case '?':
         return ty_argument_refuse(letter, argv, error);
@@ -146,11 +144,8 @@ static ty_status read_options(call_options *options, int argc, char **argv, ty_e
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
         TY_TRY(take_option(options, letter, argv, error));
     options->words = argv + optind;
-    if (options->help)
-        return TY_OK;
-    TY_TRY(ty_gateways_find(&options->gateways, error));
     if (options->guest && options->name)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "--name cannot go with --guest or --key");
+        return ty_fail(error, TY_INVALID_ARGUMENT, "--name cannot go with --guest");
     if ((options->registers || options->password_file) && !options->name)
         return ty_fail(error, TY_INVALID_ARGUMENT, "--register and --password-file need --name");
     if (!options->timeout_ms)
@@ -159,6 +154,7 @@ static ty_status read_options(call_options *options, int argc, char **argv, ty_e
     if (!*options->words && !options->lists && !options->guest && !options->name)
         return ty_fail(error, TY_INVALID_ARGUMENT, "name a message, as in: tyr call --enter bag.List");
     TY_TRY(check_words(options->words, error));
+    TY_TRY(ty_gateways_find(&options->gateways, error));
     return options->name ? find_password(options, error) : TY_OK;
 }
 
@@ -168,7 +164,7 @@ static ty_status log_in(ty_caller *caller, const call_options *options, ty_error
         json_t *body = json_pack("{s:s, s:s}", "name", options->name, "password", options->password);
         return ty_caller_ask_take(caller, options->registers ? "account.Register" : "account.Login", body, NULL, error);
     }
-    const char *key = options->key ? options->key : getenv("TYR_GUEST_KEY");
+    const char *key = getenv("TYR_GUEST_KEY");
     json_t *reply;
     TY_TRY(ty_caller_ask_take(caller, "account.Guest", json_pack("{s:s}", "key", key ? key : ""), &reply, error));
     const char *new_key = json_string_value(json_object_get(reply, "key"));
@@ -246,7 +242,8 @@ static ty_status converse(ty_caller *caller, const call_options *options, ty_err
     return status;
 }
 
-static int run(const call_options *options, ty_error *error)
+/* Whatever a server refuses is a failure of the call, and no mistake in how the command was used. */
+static ty_status run(const call_options *options, ty_error *error)
 {
     char *gateways = ty_gateways_join(&options->gateways, 0);
     ty_client_desc desc = {
@@ -255,23 +252,17 @@ static int run(const call_options *options, ty_error *error)
     ty_status status = converse(&caller, options, error);
     ty_client_destroy(caller.client);
     free(gateways);
-    return status == TY_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status == TY_OK ? TY_OK : TY_ABORTED;
 }
 
 int ty_command_call(int argc, char **argv)
 {
     call_options options = {.timeout_ms = 20000};
     ty_error error;
-    int exit_status = EXIT_SUCCESS;
-    if (read_options(&options, argc, argv, &error) != TY_OK)
-        exit_status = TY_EXIT_USAGE;
-    else if (options.help)
-        fputs(usage, stdout);
-    else
-        exit_status = run(&options, &error);
-    if (exit_status != EXIT_SUCCESS)
-        fprintf(stderr, "tyr call: %s\n", error.message);
+    ty_status status = read_options(&options, argc, argv, &error);
+    if (status == TY_OK)
+        status = run(&options, &error);
     ty_gateways_release(&options.gateways);
     free(options.password);
-    return exit_status;
+    return ty_command_end("call", usage, status, &error);
 }

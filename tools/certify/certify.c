@@ -2,6 +2,7 @@
 #include "tools/arguments.h"
 #include "tools/certificate.h"
 #include "tools/command.h"
+#include "tools/files.h"
 
 #include <getopt.h>
 
@@ -11,7 +12,6 @@ static const char usage[] = "Usage: tyr certificate --dir DIR [HOST]...\n"
                             "\n"
                             "  --dir DIR  gets " TY_DEVELOPMENT_CERTIFICATE " and " TY_DEVELOPMENT_KEY "\n";
 
-/* TY_CANCELLED for --help. */
 static ty_status run(int argc, char **argv, ty_error *error)
 {
     static const struct option known[] = {{"dir", required_argument, NULL, 'd'}, {"help", no_argument, NULL, 'h'}, {0}};
@@ -21,6 +21,7 @@ static ty_status run(int argc, char **argv, ty_error *error)
             return letter == 'h' ? TY_CANCELLED : ty_argument_refuse(letter, argv, error);
     if (!*dir)
         return ty_fail(error, TY_INVALID_ARGUMENT, "say where the files go, with --dir DIR");
+    TY_TRY(ty_folder_make(dir, 0777, error));
     return ty_certificate_ensure(dir, argv + optind, error);
 }
 

@@ -5,8 +5,8 @@
 #include "tools/command.h"
 #include "tools/ledger/audit.h"
 #include "tools/ledger/census.h"
-#include "tools/ledger/walk.h"
 #include "tools/listing.h"
+#include "tools/store/session.h"
 #include "wire/body.h"
 
 #include <errno.h>
@@ -17,12 +17,16 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    KEYS_AT_ONCE = 16, /* few, since Redis serves the players between them */
+};
+
 static const char usage[] =
     "Usage: tyr ledger show [OPTION]...     print the item changes, each entity's in order\n"
     "       tyr ledger verify [OPTION]...   fail unless all items equal their ledger entries\n"
     "       tyr ledger total [OPTION]...    count each item over all holders and parcels, in a cluster at rest\n"
     "\n"
-    "  --dir DIR      the cluster that tyr up runs in DIR\n"
+    "  --dir DIR      the cluster that tyr up runs there\n"
     "  --config FILE  or the store that these settings and TYR_CLUSTER__… name (default: ./tyr.yaml, else the demo's)\n"
     "  --role ROLE    only this role\n"
     "  --entity KEY   only this entity, such as zone:1\n"
@@ -70,6 +74,8 @@ typedef struct query {
     uint32_t item;
     uint64_t unique, since_ms, until_ms;
     size_t entities, entries, problems;
+    ty_store_session store;
+    ty_keys keys;
     ty_census census;
     ty_buf stops;
     ty_arena arena;
@@ -141,7 +147,6 @@ static ty_status take_option(query *asked, int letter, char **argv, ty_error *er
     }
 }
 
-/* TY_CANCELLED for --help. */
 static ty_status read_options(query *asked, int argc, char **argv, ty_error *error)
 {
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
@@ -168,6 +173,8 @@ static ty_settings *find_settings(const query *asked, ty_error *error)
         char *default_config = ty_install_default_config();
         ty_settings *settings = ty_settings_create(asked->config ? asked->config : default_config, environ, error);
         free(default_config);
+        if (!settings)
+            error->status = TY_INVALID_ARGUMENT;
         return settings;
     }
     ty_listing listing;
@@ -270,17 +277,44 @@ static ty_status examine(query *asked, const char *key, const ty_stored *stored,
     return ty_census_add(&asked->census, key, &estate, error);
 }
 
-static void visit(const char *key, const ty_stored *stored, const ty_error *damage, void *data)
+/* An entity that is not in order is named and counted, and the others are still read. */
+static ty_status examine_some(query *asked, const char *const *keys, size_t count, ty_arena *arena, ty_error *error)
 {
-    query *asked = data;
-    ty_arena arena = {0};
-    ty_error error;
-    asked->entities++;
-    if (damage || examine(asked, key, stored, &arena, &error) != TY_OK) {
-        fprintf(stderr, "tyr ledger: %s: %s\n", key, damage ? damage->message : error.message);
-        asked->problems++;
+    ty_stored stored[KEYS_AT_ONCE];
+    ty_error damage[KEYS_AT_ONCE] = {0};
+    TY_TRY(ty_store_session_read(&asked->store, keys, count, stored, damage, arena, error));
+    for (size_t i = 0; i < count; i++) {
+        bool is_damaged = damage[i].status != TY_OK;
+        if (!is_damaged && !stored[i].version.stamp && !stored[i].inbox_count)
+            continue;
+        asked->entities++;
+        if (is_damaged || examine(asked, keys[i], &stored[i], arena, &damage[i]) != TY_OK) {
+            fprintf(stderr, "tyr ledger: %s: %s\n", keys[i], damage[i].message);
+            asked->problems++;
+        }
     }
-    ty_arena_release(&arena);
+    return TY_OK;
+}
+
+static ty_status examine_all(query *asked, ty_error *error)
+{
+    if (asked->only) {
+        TY_TRY(examine_some(asked, &asked->only, 1, &asked->arena, error));
+        return asked->entities ? TY_OK : ty_fail(error, TY_NOT_FOUND, "the store has no %s", asked->only);
+    }
+    TY_TRY(ty_store_session_list(&asked->store, &asked->keys, error));
+    const char **keys = asked->keys.at;
+    size_t count = 0;
+    for (size_t i = 0; i < asked->keys.count; i++)
+        if (strncmp(keys[i], TY_LOGIN_RECORDS, strlen(TY_LOGIN_RECORDS)) != 0)
+            keys[count++] = keys[i];
+    for (size_t at = 0; at < count; at += KEYS_AT_ONCE) {
+        ty_arena arena = {0};
+        ty_status status = examine_some(asked, keys + at, TY_MIN(KEYS_AT_ONCE, count - at), &arena, error);
+        ty_arena_release(&arena);
+        TY_TRY(status);
+    }
+    return TY_OK;
 }
 
 static ty_status run(query *asked, ty_error *error)
@@ -289,13 +323,10 @@ static ty_status run(query *asked, ty_error *error)
     if (!settings)
         return error->status;
     const Settings__Settings *values = ty_settings_values(settings);
-    ty_status status = ty_walk(&(ty_walk_desc){.store = {ty_settings_store(values), values->cluster->timeout_ms},
-                                               .only = asked->only,
-                                               .visit = visit,
-                                               .data = asked},
-                               error);
+    ty_store_desc store = {keep(asked, ty_settings_store(values)), values->cluster->timeout_ms, .only_reads = true};
     ty_settings_destroy(settings);
-    TY_TRY(status);
+    TY_TRY(ty_store_session_open(&asked->store, "the store", &store, error));
+    TY_TRY(examine_all(asked, error));
     print_history(asked);
     if (asked->problems)
         return ty_fail(error, TY_DATA_LOSS, "%zu of %zu entities are not in order", asked->problems, asked->entities);
@@ -303,7 +334,7 @@ static ty_status run(query *asked, ty_error *error)
         ty_census_print(&asked->census, asked->item, asked->json);
     if (asked->task == VERIFY)
         printf("The items of %zu entities equal their %zu ledger entries.\n", asked->entities, asked->entries);
-    return fflush(stdout) == 0 ? TY_OK : ty_fail(error, TY_UNAVAILABLE, "cannot print: %s", strerror(errno));
+    return TY_OK;
 }
 
 int ty_command_ledger(int argc, char **argv)
@@ -313,13 +344,10 @@ int ty_command_ledger(int argc, char **argv)
     ty_status status = read_options(&asked, argc, argv, &error);
     if (status == TY_OK)
         status = run(&asked, &error);
+    ty_store_session_close(&asked.store);
+    ty_keys_release(&asked.keys);
     ty_census_release(&asked.census);
     ty_buf_release(&asked.stops);
     ty_arena_release(&asked.arena);
-    if (status == TY_CANCELLED)
-        return fputs(usage, stdout) < 0;
-    if (status == TY_OK)
-        return EXIT_SUCCESS;
-    fprintf(stderr, "tyr ledger: %s\n", error.message);
-    return error.status == TY_INVALID_ARGUMENT ? TY_EXIT_USAGE : EXIT_FAILURE;
+    return ty_command_end("ledger", usage, status, &error);
 }

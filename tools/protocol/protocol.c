@@ -138,7 +138,6 @@ static ty_status write_all(task *job, ty_error *error)
     return TY_OK;
 }
 
-/* TY_CANCELLED for --help. */
 static ty_status run(task *job, int argc, char **argv, ty_error *error)
 {
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {

@@ -29,7 +29,6 @@ typedef struct move {
     bool has_written;
 } move;
 
-/* TY_CANCELLED for --help. */
 static ty_status read_options(move *asked, int argc, char **argv, ty_error *error)
 {
     static const struct option known[] = {{"from", required_argument, NULL, 'f'},
@@ -69,7 +68,7 @@ static ty_status copy_some(move *doing, const char *const *keys, size_t count, t
     ty_stored stored[KEYS_AT_ONCE];
     ty_write writes[2 * KEYS_AT_ONCE];
     ty_waking wakings[KEYS_AT_ONCE];
-    TY_TRY(ty_store_session_read(&doing->source, keys, count, stored, arena, error));
+    TY_TRY(ty_store_session_read(&doing->source, keys, count, stored, NULL, arena, error));
     size_t write_count = count;
     for (size_t i = 0; i < count; i++) {
         writes[i] = write_of(keys[i], &stored[i], arena);
@@ -107,8 +106,8 @@ static const char *difference(const ty_stored *one, const ty_stored *other)
 static ty_status compare_some(move *doing, const char *const *keys, size_t count, ty_arena *arena, ty_error *error)
 {
     ty_stored originals[KEYS_AT_ONCE], copies[KEYS_AT_ONCE];
-    TY_TRY(ty_store_session_read(&doing->source, keys, count, originals, arena, error));
-    TY_TRY(ty_store_session_read(&doing->target, keys, count, copies, arena, error));
+    TY_TRY(ty_store_session_read(&doing->source, keys, count, originals, NULL, arena, error));
+    TY_TRY(ty_store_session_read(&doing->target, keys, count, copies, NULL, arena, error));
     for (size_t i = 0; i < count; i++)
         if (difference(&originals[i], &copies[i]))
             return ty_fail(error, TY_DATA_LOSS, "the copy of %.200s differs in its %s", keys[i],
@@ -166,18 +165,14 @@ int ty_command_store(int argc, char **argv)
     move doing = {0};
     ty_error error;
     ty_status status = read_options(&doing, argc, argv, &error);
-    if (status == TY_CANCELLED)
-        return fputs(usage, stdout) < 0;
     if (status == TY_OK)
         status = copy(&doing, &error);
     ty_store_session_close(&doing.source);
     ty_store_session_close(&doing.target);
     ty_keys_release(&doing.keys);
     ty_keys_release(&doing.others);
-    if (status == TY_OK)
-        return EXIT_SUCCESS;
-    fprintf(stderr, "tyr store: %s\n", error.message);
-    if (doing.has_written)
+    int exit_status = ty_command_end("store", usage, status, &error);
+    if (status != TY_OK && doing.has_written)
         fputs("tyr store: the target may hold a part of the game; empty it before you try again\n", stderr);
-    return status == TY_INVALID_ARGUMENT ? TY_EXIT_USAGE : EXIT_FAILURE;
+    return exit_status;
 }

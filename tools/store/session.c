@@ -59,7 +59,7 @@ ty_status ty_store_session_open(ty_store_session *session, const char *name, con
     ty_alarm_init(&session->pause, session->loop, end_pause);
     for (uint64_t began_ms = ty_clock_ms(); !ty_store_is_ready(session->store); take_a_pause(session))
         if (ty_store_problem(session->store) && ty_clock_ms() - began_ms > GRACE_MS)
-            return ty_fail(error, TY_UNAVAILABLE, "%s cannot be used: %s", name, ty_store_problem(session->store));
+            return ty_fail(error, TY_UNAVAILABLE, "%s does not answer: %s", name, ty_store_problem(session->store));
     return TY_OK;
 }
 
@@ -152,6 +152,7 @@ void ty_keys_release(ty_keys *keys)
 typedef struct reading {
     waiting *wait;
     ty_stored *kept;
+    ty_error *damage;
     ty_arena *arena;
 } reading;
 
@@ -181,17 +182,21 @@ static void on_read(const ty_stored *stored, const ty_error *error, void *data)
         asked->kept->parts = parts;
         asked->kept->parcels = parcels;
         asked->kept->ledger = keep(stored->ledger, asked->arena);
+    } else if (asked->damage && error->status == TY_DATA_LOSS) {
+        *asked->damage = *error;
+        error = NULL;
     }
     answered(asked->wait, error);
 }
 
 ty_status ty_store_session_read(ty_store_session *session, const char *const *keys, size_t count, ty_stored *stored,
-                                ty_arena *arena, ty_error *error)
+                                ty_error *damage, ty_arena *arena, ty_error *error)
 {
     waiting wait = {session, count, error};
-    for (size_t i = 0; i < count; i++)
-        ty_store_read(session->store, keys[i], true, on_read,
-                      ty_arena_copy(arena, &(reading){&wait, &stored[i], arena}, sizeof(reading)));
+    for (size_t i = 0; i < count; i++) {
+        reading asked = {&wait, &stored[i], damage ? &damage[i] : NULL, arena};
+        ty_store_read(session->store, keys[i], true, on_read, ty_arena_copy(arena, &asked, sizeof asked));
+    }
     return await(&wait);
 }
 

@@ -31,9 +31,10 @@ ty_status ty_store_session_require_idle(ty_store_session *session, ty_error *err
 
 ty_status ty_store_session_list(ty_store_session *session, ty_keys *keys, ty_error *error);
 
-/* Audits each key into `stored`, with its parts in ascending order and all its bytes in `arena`. */
+/* Audits each key into `stored`, with its parts in ascending order and all its bytes in `arena`. A key that
+ * does not decode fails the call or, unless `damage` is NULL, sets its element of that. */
 ty_status ty_store_session_read(ty_store_session *session, const char *const *keys, size_t count, ty_stored *stored,
-                                ty_arena *arena, ty_error *error);
+                                ty_error *damage, ty_arena *arena, ty_error *error);
 
 /* Fails unless every write is done. */
 ty_status ty_store_session_write(ty_store_session *session, const ty_write *writes, size_t count, ty_error *error);

@@ -34,7 +34,6 @@ typedef struct task {
     bool dumps;
 } task;
 
-/* TY_CANCELLED for --help. */
 static ty_status read_options(task *asked, int argc, char **argv, ty_error *error)
 {
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {
@@ -59,60 +58,53 @@ static ty_status read_options(task *asked, int argc, char **argv, ty_error *erro
     return TY_OK;
 }
 
-/* Returns the exit status of one service's report. */
-static int ask(const ty_backend_program *program, const task *asked)
+/* The service prints its report, or what is wrong. */
+static ty_status ask(const ty_backend_program *program, const task *asked, bool *found, ty_error *error)
 {
     char *path = program->path;
     ty_backends_choose(program);
     char *arguments[] = {path, TY_TABLES_REPORT_OPTION, asked->verb, asked->config, asked->table, asked->file, NULL};
     pid_t pid;
-    int status = 0, failure = posix_spawn(&pid, path, NULL, NULL, arguments, environ);
+    int status = -1, failure = posix_spawn(&pid, path, NULL, NULL, arguments, environ);
     if (failure)
-        fprintf(stderr, "tyr tables: cannot run %s: %s\n", path, strerror(failure));
-    else if (waitpid(pid, &status, 0) == pid && WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)
-        fprintf(stderr, "tyr tables: %s ended: %s\n", path, strsignal(WTERMSIG(status)));
-    return !failure && WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+        return ty_fail(error, TY_UNAVAILABLE, "cannot run %s: %s", path, strerror(failure));
+    waitpid(pid, &status, 0);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE)
+        raise(SIGPIPE);
+    if (WIFSIGNALED(status))
+        return ty_fail(error, TY_ABORTED, "%s ended: %s", path, strsignal(WTERMSIG(status)));
+    *found |= status == 0;
+    if (status != 0 && WEXITSTATUS(status) != TY_TABLES_NOT_HERE)
+        return ty_fail(error, TY_ABORTED, "the service %s could not read its tables", program->name);
+    return TY_OK;
 }
 
-static int ask_each_service(const ty_backend_program *programs, const task *asked)
+static ty_status run(task *asked, ty_arena *arena, int argc, char **argv, ty_error *error)
 {
+    TY_TRY(read_options(asked, argc, argv, error));
+    signal(SIGPIPE, SIG_DFL); /* so that `dump | head` ends quietly */
+    const ty_backend_program *program = ty_backends_list(asked->config, arena, error);
+    if (!program)
+        return error->status;
     bool found = false;
-    for (const ty_backend_program *each = programs; each && !(found && asked->dumps); each = each->next) {
-        int status = ask(each, asked);
-        if (status != EXIT_SUCCESS && status != TY_TABLES_NOT_HERE)
-            return EXIT_FAILURE;
-        found |= status == EXIT_SUCCESS;
-    }
-    if (!found && asked->table) {
-        fprintf(stderr, "tyr tables: no module that %s lists declares the table %s\n", asked->config, asked->table);
-        return TY_EXIT_USAGE;
-    }
+    for (; program && !(found && asked->dumps); program = program->next)
+        TY_TRY(ask(program, asked, &found, error));
+    if (!found && asked->table)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "no module that %s lists declares the table %s", asked->config,
+                       asked->table);
     if (!found)
         printf("No module that %s lists declares a table.\n", asked->config);
-    return EXIT_SUCCESS;
+    return TY_OK;
 }
 
 int ty_command_tables(int argc, char **argv)
 {
-    task asked = {0};
-    ty_error error;
-    ty_status status = read_options(&asked, argc, argv, &error);
-    if (status == TY_CANCELLED)
-        return fputs(usage, stdout) < 0;
-    if (status != TY_OK) {
-        fprintf(stderr, "tyr tables: %s\n", error.message);
-        return TY_EXIT_USAGE;
-    }
-    signal(SIGPIPE, SIG_DFL); /* so that `dump | head` ends quietly */
     char *default_config = ty_install_default_config();
-    if (!asked.config)
-        asked.config = default_config;
+    task asked = {.config = default_config};
     ty_arena arena = {0};
-    const ty_backend_program *programs = ty_backends_list(asked.config, &arena, &error);
-    if (!programs)
-        fprintf(stderr, "tyr tables: %s\n", error.message);
-    int exit_status = programs ? ask_each_service(programs, &asked) : EXIT_FAILURE;
+    ty_error error;
+    ty_status status = run(&asked, &arena, argc, argv, &error);
     ty_arena_release(&arena);
     free(default_config);
-    return exit_status;
+    return ty_command_end("tables", usage, status, &error);
 }

@@ -1,11 +1,13 @@
 #include "tools/up/plan.h"
 
+#include "admin/tokens.h"
 #include "base/install.h"
 #include "base/memory.h"
 #include "settings/settings.h"
 #include "tools/admin/access.h"
 #include "tools/backends.h"
 #include "tools/certificate.h"
+#include "tools/files.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -166,12 +168,11 @@ static ty_status read_settings(ty_plan *plan, ty_child *child, bool *serves_http
     ty_settings *settings = ty_settings_create(plan->options->config, child->environment.words, error);
     if (!settings)
         return error->status = TY_INVALID_ARGUMENT;
-    child->start_limit_ms = plan->options->debug ? 0 : START_LIMIT_MS;
-    child->stop_limit_ms += ty_settings_values(settings)->cluster->drain_ms;
-    plan->store = ty_arena_format(&plan->arena, "%s", ty_settings_store(ty_settings_values(settings)));
-    bool lacks_certificate =
-        child->stage == TY_STAGE_GATEWAYS && !*ty_settings_values(settings)->gateway->certificate_file;
     const Settings__Settings *values = ty_settings_values(settings);
+    child->start_limit_ms = plan->options->debug ? 0 : START_LIMIT_MS;
+    child->stop_limit_ms += values->cluster->drain_ms;
+    plan->store = ty_arena_format(&plan->arena, "%s", ty_settings_store(values));
+    bool lacks_certificate = child->stage == TY_STAGE_GATEWAYS && !*values->gateway->certificate_file;
     *serves_http = child->stage == TY_STAGE_BACKENDS &&
                    (strcmp(child->listed.kind, "world") == 0 ? values->world->http_port : values->login->http_port);
     ty_settings_destroy(settings);
@@ -219,7 +220,7 @@ static ty_status add_own_services(ty_plan *plan, ty_error *error)
 {
     const ty_backend_program *program = ty_backends_list(plan->options->config, &plan->arena, error);
     if (!program)
-        return error->status = TY_INVALID_ARGUMENT;
+        return error->status;
     for (uint32_t offset = OWN_PORT_OFFSET; program; program = program->next) {
         if (!program->is_own)
             continue;
@@ -242,10 +243,27 @@ static void add_bots(ty_plan *plan)
                                           count, "--duration", "0", "--quiet", NULL});
 }
 
+/* One that works is kept. A lost token's line stays, and is good for nothing, so its successor takes the next name. */
+static ty_status prepare_admin_token(ty_plan *plan, ty_error *error)
+{
+    const char *path = ty_arena_format(&plan->arena, "%s/" TY_ADMIN_TOKEN_FILE, plan->options->dir);
+    const char *hashes = ty_arena_format(&plan->arena, "%s/" TY_ADMIN_TOKENS_FILE, plan->options->dir);
+    char *old = ty_file_read(path, &plan->arena, NULL, error), name[32] = "developer";
+    if (old && ty_tokens_find(hashes, strsep(&old, "\n"), &(ty_operator){0}, error) == TY_OK)
+        return TY_OK;
+    ty_admin_token token;
+    ty_status status;
+    for (unsigned i = 2; (status = ty_tokens_add(hashes, name, true, &token, error)) == TY_ALREADY_EXISTS; i++)
+        snprintf(name, sizeof name, "developer-%u", i);
+    TY_TRY(status);
+    const char *line = ty_arena_format(&plan->arena, "%s\n", token.text);
+    return ty_file_write_secret(path, line, strlen(line), error);
+}
+
 ty_status ty_plan_make(ty_plan *plan, const ty_up_options *options, ty_error *error)
 {
     *plan = (ty_plan){.options = options};
-    TY_TRY(ty_admin_access_prepare(options->dir, error));
+    TY_TRY(prepare_admin_token(plan, error));
     TY_TRY(add_redis(plan, error));
     TY_TRY(add_services(plan, &gateway, options->gateways, error));
     TY_TRY(add_services(plan, &login, options->logins, error));
@@ -257,6 +275,25 @@ ty_status ty_plan_make(ty_plan *plan, const ty_up_options *options, ty_error *er
         add_arguments(add_child(plan, "watch", TY_STAGE_BOTS),
                       (const char *[]){program_path(plan, "tyr"), "reload", "--dir", options->dir, "--watch", NULL});
     return TY_OK;
+}
+
+ty_status ty_plan_write_listing(const ty_plan *plan, ty_error *error)
+{
+    ty_arena arena = {0};
+    ty_listing listing = {.processes = ty_arena_zeroed(&arena, plan->count, sizeof *listing.processes)};
+    for (const ty_child *child = plan->children; child < plan->children + plan->count; child++) {
+        if (child->stage != TY_STAGE_BOTS)
+            listing.processes[listing.count++] = child->listed;
+    }
+    const char *dir = plan->options->dir, *url = ty_arena_format(&arena, "%s\n", plan->store);
+    char *text = ty_listing_encode(&listing);
+    ty_status status =
+        ty_file_write_secret(ty_arena_format(&arena, "%s/" TY_LISTING_STORE_FILE, dir), url, strlen(url), error);
+    if (status == TY_OK)
+        status = ty_file_write(ty_arena_format(&arena, "%s/" TY_LISTING_FILE, dir), text, strlen(text), error);
+    free(text);
+    ty_arena_release(&arena);
+    return status;
 }
 
 void ty_plan_release(ty_plan *plan)

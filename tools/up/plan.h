@@ -28,4 +28,7 @@ typedef struct ty_plan {
 ty_status ty_plan_make(ty_plan *plan, const ty_up_options *options, ty_error *error);
 void ty_plan_release(ty_plan *plan);
 
+/* Replaces the listing in the folder, with the processes that were last ready. */
+ty_status ty_plan_write_listing(const ty_plan *plan, ty_error *error);
+
 #endif

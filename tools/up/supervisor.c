@@ -203,19 +203,12 @@ static void read_signals(supervisor *self)
 
 static void write_listing(supervisor *self)
 {
-    ty_listing listing = {.processes = ty_heap_zeroed(self->plan->count, sizeof *listing.processes)};
-    listing.store = ty_heap_text(self->plan->store);
-    for (const ty_child *child = self->children; child < self->end; child++) {
-        if (child->stage != TY_STAGE_BOTS)
-            listing.processes[listing.count++] = child->listed;
-    }
     ty_error error;
-    if (ty_listing_write(&listing, self->plan->options->dir, &error) != TY_OK) {
-        TY_ERROR("%s", error.message);
-        if (!has_started(self))
-            fail(self);
-    }
-    ty_listing_release(&listing);
+    if (ty_plan_write_listing(self->plan, &error) == TY_OK)
+        return;
+    TY_ERROR("%s", error.message);
+    if (!has_started(self))
+        fail(self);
 }
 
 static void start(supervisor *self, ty_child *child)

@@ -91,14 +91,11 @@ static ty_status take_option(ty_up_options *options, int letter, char **argv, ty
     }
 }
 
-/* TY_CANCELLED for --help. */
 static ty_status read_options(ty_up_options *options, int argc, char **argv, ty_error *error)
 {
-    *options = (ty_up_options){.dir = "", .gateways = 1, .logins = 1, .worlds = 1, .port = 7000};
     for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
         TY_TRY(take_option(options, letter, argv, error));
-    if (optind < argc)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see tyr up --help", argv[optind]);
+    TY_TRY(ty_argument_refuse_rest(argc, argv, error));
     if (!*options->dir)
         return ty_fail(error, TY_INVALID_ARGUMENT, "say where the data goes, as in: tyr up --dir .tyr");
     if (options->debug && options->threads > 1)
@@ -163,50 +160,36 @@ static void say_how_to_join(const ty_plan *plan)
            program_invocation_name, options->dir);
     say_where_to_play(plan);
     fflush(stdout);
+    clearerr(stdout); /* the cluster has not failed if nobody reads this */
 }
 
-static int refuse(const ty_error *error)
+static ty_status run_cluster(const ty_up_options *options, ty_error *error)
 {
-    fprintf(stderr, "tyr up: %s\n", error->message);
-    return error->status == TY_INVALID_ARGUMENT ? TY_EXIT_USAGE : EXIT_FAILURE;
-}
-
-static int run_cluster(const ty_up_options *options)
-{
-    ty_error error;
-    int dir_fd = lock_dir(options->dir, &error);
+    int dir_fd = lock_dir(options->dir, error);
     if (dir_fd < 0)
-        return refuse(&error);
+        return error->status;
     unlinkat(dir_fd, TY_LISTING_FILE, 0); /* one that a killed run left would pass for this run's */
     ty_plan plan;
-    int exit_status = EXIT_SUCCESS;
-    if (ty_plan_make(&plan, options, &error) != TY_OK)
-        exit_status = refuse(&error);
-    else if (!ty_supervise(&plan, say_how_to_join))
-        exit_status = EXIT_FAILURE;
+    ty_status status = ty_plan_make(&plan, options, error);
+    if (status == TY_OK && !ty_supervise(&plan, say_how_to_join))
+        status = ty_fail(error, TY_ABORTED, "the cluster has failed, as the log above says");
     ty_plan_release(&plan);
     unlinkat(dir_fd, TY_LISTING_FILE, 0);
     unlinkat(dir_fd, TY_LISTING_STORE_FILE, 0);
     close(dir_fd);
-    return exit_status;
+    return status;
 }
 
 int ty_command_up(int argc, char **argv)
 {
-    ty_up_options options;
-    ty_error error;
-    ty_status status = read_options(&options, argc, argv, &error);
-    if (status == TY_CANCELLED) {
-        fputs(usage, stdout);
-        return EXIT_SUCCESS;
-    }
-    if (status != TY_OK)
-        return refuse(&error);
     ty_log_configure("up", TY_LOG_INFO);
     char *default_config = ty_install_default_config();
-    if (!options.config)
-        options.config = default_config;
-    int exit_status = run_cluster(&options);
+    ty_up_options options = {
+        .dir = "", .config = default_config, .gateways = 1, .logins = 1, .worlds = 1, .port = 7000};
+    ty_error error;
+    ty_status status = read_options(&options, argc, argv, &error);
+    if (status == TY_OK)
+        status = run_cluster(&options, &error);
     free(default_config);
-    return exit_status;
+    return ty_command_end("up", usage, status, &error);
 }
