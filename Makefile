@@ -11,10 +11,11 @@ endif
 
 VERSION := 0.1.0
 
-# SANITIZE=address (with undefined behaviour) or SANITIZE=thread builds into a folder of its own.
+# SANITIZE=address (with undefined behaviour) or SANITIZE=thread builds into a folder of its own. Its -g1
+# gives a report its lines, in two thirds of the time; for a debugger, give CFLAGS=-g.
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
 GEN := $(BUILD)/gen
-CFLAGS ?= $(if $(SANITIZE),-O1,-O2 -D_FORTIFY_SOURCE=2) -g
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -D_FORTIFY_SOURCE=2 -g)
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_thread := -fsanitize=thread
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \

@@ -36,8 +36,8 @@ build_from_a_clone() {
     "${git[@]}" add --all
     "${git[@]}" commit --quiet --message tyr
     git clone --quiet "file://$work/origin.git" "$work/clone"
-    quietly make -C "$work/clone" install CFLAGS=-O0 DESTDIR="$work/stage" PREFIX=/opt/tyr
-    DEB_BUILD_OPTIONS=noautodbgsym quietly make -C "$work/clone" deb CFLAGS=-O0
+    quietly make -C "$work/clone" install CFLAGS=-O0 LTO= DESTDIR="$work/stage" PREFIX=/opt/tyr
+    DEB_BUILD_OPTIONS=noautodbgsym quietly make -C "$work/clone" deb CFLAGS=-O0 LTO=
     mv "$work"/clone/build/deb/tyr_*.deb "$work/tyr.deb"
     mv "$work/stage/opt/tyr" "$work/moved"
     rm -rf "$work/clone" "$work/origin.git" "$work/stage"

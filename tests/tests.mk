@@ -9,6 +9,11 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 
 $(BUILD)/obj/tests/%.o: private WARNINGS += -Wno-conversion -Wno-format-extra-args
 
+# Under a sanitizer, optimising these takes longer than running them.
+ifdef SANITIZE
+$(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/integration/%.o $(GEN)/%.o: private CFLAGS += -O0
+endif
+
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_MAIN) $(COMMON) $(MESSAGES)
 	$(call say,LINK) $(LINK) $^ $(LIBS) $(CHECK_LIBS) -o $@
 
