@@ -62,6 +62,31 @@ START_TEST(a_resume_through_another_gateway_gets_exactly_the_counted_messages_it
 }
 END_TEST
 
+/* The world is held until the gateway has asked it for the stream anew, so the old pushes arrive after that. */
+START_TEST(a_resume_on_the_same_connection_gets_what_was_on_its_way_only_once)
+{
+    ty_cluster *cluster = TY_GAME();
+    ty_raw *ann = ty_raw_join(cluster, "Ann"), *stranger = ty_raw_connect(cluster, NULL);
+    ty_cluster_signal(cluster, "world-1", SIGSTOP);
+    int64_t before = ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_messages_total{direction=\"in\"}");
+    ty_raw_queue(ann, "chat.Say", "{'text': 'once'}");
+    uint32_t resuming = ty_raw_queue(ann, "session.Resume", "{'token': '%s', 'stream': '%" PRIu64 "', 'received': %u}",
+                                     ann->token, ann->stream, ann->received);
+    ty_raw_flush(ann);
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_messages_total{direction=\"in\"}") == before + 2);
+    TY_EXPECT(ty_raw_call(stranger, "session.Resume", "{'token': '1.wrong'}"),
+              TY_UNAUTHENTICATED); /* Redis has answered Ann's too */
+
+    ty_cluster_signal(cluster, "world-1", SIGCONT);
+
+    size_t said = 0;
+    while (ty_raw_read(ann) && ann->message.number != resuming)
+        said += ann->message.opcode == ty_raw_opcode(ann, "chat.Said");
+    TY_EXPECT_OK(ty_raw_answer(ann));
+    ck_assert_uint_eq(said, 1);
+}
+END_TEST
+
 START_TEST(the_client_library_resumes_by_itself_when_its_gateway_is_killed)
 {
     ty_cluster *cluster = TY_GAME();
@@ -217,6 +242,7 @@ START_TEST(a_new_session_numbers_its_requests_anew)
 END_TEST
 
 TY_SUITE("resume", &a_resume_through_another_gateway_gets_exactly_the_counted_messages_it_missed,
+         &a_resume_on_the_same_connection_gets_what_was_on_its_way_only_once,
          &the_client_library_resumes_by_itself_when_its_gateway_is_killed,
          &past_replay_bytes_a_resume_gets_a_fresh_stream,
          &past_resume_ms_the_role_is_saved_and_a_resume_gets_a_fresh_stream,
