@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# For the tests that run containers.
+# Checks for the tests that are scripts. The first that fails ends its script.
 passed=0
 
 # check [--eventually] WHAT COMMAND...
@@ -20,6 +20,7 @@ check() {
     passed=$((passed + 1))
 }
 
+# inspect_all FORMAT CONTAINER...: prints each different answer once.
 inspect_all() {
     docker inspect --format "$1" "${@:2}" | sort -u
 }

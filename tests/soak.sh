@@ -4,32 +4,20 @@
 # The store is a second Redis, since accounts and ledgers are meant to grow.
 set -euo pipefail
 [[ $# == 2 ]] || { echo "Usage: $0 BUILD MINUTES" >&2 && exit 2; }
+# shellcheck source=tests/checks.sh
+. "$(dirname "$0")/checks.sh"
 tyr=$1/bin/tyr settings=$1/chaos/tyr.yaml seconds=$(($2 * 60))
 transports=(tcp tls ws wss udp) bots=6 wave_s=15
 spare_kib=1024 spare_percent=5 # a thread's cache of buffers keeps the size of the largest burst
 
 dir=$(mktemp -d)
 clean_up() {
-    local job
+    local status=$? job
+    ((status == 0)) || (cd "$dir" && tail -n 20 ./*.log >&2)
     for job in $(jobs -pr | tac); do kill "$job" && wait "$job"; done
     rm -rf "$dir"
 }
 trap 'clean_up || true' EXIT
-
-die() {
-    tail -n 20 "$dir/up.log" >&2
-    echo "soak: $1" >&2
-    exit 1
-}
-
-# await COMMAND...: false if it has not succeeded within a minute.
-await() {
-    local deadline=$((SECONDS + 60))
-    until "$@"; do
-        ((SECONDS < deadline)) || return 1
-        sleep 0.5
-    done
-}
 
 # Prints "NAME PID" for each service, or with an argument that port of Redis.
 listed() {
@@ -69,7 +57,7 @@ has_no_sessions() {
 is_level() {
     join <(sort "$dir/level") <(measure | sort) | awk -v kib=$spare_kib -v percent=$spare_percent '
         $3 > $2 + ($1 ~ /KiB/ ? kib + $2 * percent / 100 : 0) { print $1, "grew from", $2, "to", $3; grew = 1 }
-        END { exit grew }' >"$dir/grown"
+        END { exit grew }' >"$dir/grown.log"
 }
 
 play_a_wave() {
@@ -80,18 +68,18 @@ play_a_wave() {
         players+=($!)
     done
     for job in "${players[@]}"; do
-        wait "$job" || die "bots failed: $(cd "$dir" && tail -n 5 "${transports[@]/%/.log}")"
+        check "the bots met no error" wait "$job"
     done
     waves=$((waves + 1))
-    await has_no_sessions || die "sessions outlive their players"
-    [[ $(listed) == "$services" ]] || die "a process has been started again"
-}
+    check --eventually "sessions end with their players" has_no_sessions
+    check "no process has been started again" test "$(listed)" = "$services"
+} >/dev/null
 
 store_port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 redis-server --bind 127.0.0.1 --port "$store_port" --dir "$dir" --save '' >/dev/null &
 TYR_CLUSTER__TOKEN_TTL_S=8 TYR_LIMITS__RESUME_MS=2000 "$tyr" up --dir "$dir" --config "$settings" --port 0 \
     --gateways 2 --worlds 2 --threads 2 --store "redis://127.0.0.1:$store_port" >"$dir/up.log" 2>&1 &
-await test -e "$dir/cluster.json" || die "the cluster did not start"
+check --eventually "the cluster starts" test -e "$dir/cluster.json"
 services=$(listed) redis_port=$(listed redis) waves=0
 
 while ((SECONDS < seconds / 4 || waves == 0)); do
@@ -102,7 +90,7 @@ while ((SECONDS < seconds)); do
     play_a_wave
     echo "$SECONDS s, $waves waves: $(measure | awk '{ printf "%s ", $2 }')"
 done
-await is_level || die "$(cat "$dir/grown")"
+check --eventually "all is back at its level" is_level
 join <(sort "$dir/level") <(measure | sort)
 "$tyr" ledger verify --dir "$dir"
 echo "soak: passed with $waves waves of $((bots * ${#transports[@]})) bots in $SECONDS s"

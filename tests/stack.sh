@@ -5,13 +5,13 @@
 cd "$(dirname "$0")/../deploy" || exit
 
 export COMPOSE_PROJECT_NAME=tyr-test-$$
-export PUBLISH=127.0.0.1: PUBLISH_TLS=127.0.0.1: PUBLISH_WEB=127.0.0.1: # free ports, which only this machine can reach
+# Free ports, which only this machine can reach.
+export PUBLISH=127.0.0.1: PUBLISH_TLS=127.0.0.1: PUBLISH_WEB=127.0.0.1: PUBLISH_PROMETHEUS=127.0.0.1:
 if [[ ${STORE:-} == postgres ]]; then
     export COMPOSE_PROFILES=postgres STORE=postgres://tyr@postgres/tyr
 else
     unset STORE
 fi
-export PUBLISH_PROMETHEUS=127.0.0.1:
 BOTS=30
 crowds=()
 stack=()

@@ -1,5 +1,6 @@
 #include "tools/files.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -25,21 +26,14 @@ ty_status ty_folder_make(const char *path, unsigned mode, ty_error *error)
 
 char *ty_file_read(const char *path, ty_arena *arena, size_t *size_bytes, ty_error *error)
 {
-    FILE *file = fopen(path, "rbe");
-    struct stat facts;
-    char *bytes = NULL;
-    if (file && fstat(fileno(file), &facts) == 0) {
-        bytes = ty_arena_zeroed(arena, (size_t)facts.st_size + 1, 1);
-        size_t size = fread(bytes, 1, (size_t)facts.st_size, file);
-        if (size_bytes)
-            *size_bytes = size;
-        if (ferror(file))
-            bytes = NULL;
-    }
-    if (!bytes)
-        ty_fail(error, TY_UNAVAILABLE, "cannot read %s: %s", path, strerror(errno));
-    if (file)
-        fclose(file);
+    ty_buf loaded = {0};
+    int problem = ty_file_load(&loaded, path, SIZE_MAX);
+    char *bytes = problem ? NULL : ty_arena_copy(arena, ty_buf_bytes(&loaded), ty_buf_size(&loaded));
+    if (problem)
+        ty_fail(error, TY_UNAVAILABLE, "cannot read %s: %s", path, strerror(problem));
+    if (size_bytes)
+        *size_bytes = ty_buf_size(&loaded);
+    ty_buf_release(&loaded);
     return bytes;
 }
 

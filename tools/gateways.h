@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define TY_DEFAULT_GATEWAY "127.0.0.1:7000"
 

@@ -18,17 +18,14 @@
 
 enum {
     CROWDS = 2,
+    LOOK_AGAIN_US = 2000,
+    LINE_BYTES = 8192,
+    REST_WITHIN_MS = 10000,
 };
 
 static const struct {
     const char *scenario, *count;
 } crowds[CROWDS] = {{"books", "8"}, {"rush", "24"}};
-
-enum {
-    LOOK_AGAIN_US = 2000,
-    LINE_BYTES = 8192,
-    REST_WITHIN_MS = 10000,
-};
 
 /* There is one cluster, which a failure anywhere must be able to stop. */
 static struct {
@@ -63,7 +60,7 @@ void ty_chaos_fail(const char *format, ...)
     exit(EXIT_FAILURE);
 }
 
-static pid_t spawn(const char *const *argv, int output, int errors)
+pid_t ty_chaos_spawn(const char *const *argv, int output, int errors)
 {
     fflush(stdout);
     pid_t child = fork();
@@ -81,7 +78,7 @@ static pid_t spawn(const char *const *argv, int output, int errors)
 
 void ty_chaos_remove(const char *dir)
 {
-    waitpid(spawn((const char *[]){"rm", "-r", dir, NULL}, STDOUT_FILENO, STDERR_FILENO), NULL, 0);
+    waitpid(ty_chaos_spawn((const char *[]){"rm", "-r", dir, NULL}, STDOUT_FILENO, STDERR_FILENO), NULL, 0);
 }
 
 /* Sets `*child` to 0 once it has ended. */
@@ -171,17 +168,17 @@ void ty_cluster_start(uint32_t seed, bool with_postgres)
     cluster.tyr = ty_install_path("bin/tyr");
     char *settings = ty_install_path("chaos/tyr.yaml");
     char *each = ty_heap_format("%d", TY_CHAOS_EACH), *seed_text = ty_heap_format("%u", seed);
-    cluster.up = spawn((const char *[]){cluster.tyr, "up", "--dir", cluster.dir, "--config", settings, "--port", "0",
-                                        "--gateways", each, "--logins", each, "--worlds", each,
-                                        store ? "--store" : NULL, store, NULL},
-                       cluster.log, cluster.log);
+    cluster.up = ty_chaos_spawn((const char *[]){cluster.tyr, "up", "--dir", cluster.dir, "--config", settings,
+                                                 "--port", "0", "--gateways", each, "--logins", each, "--worlds", each,
+                                                 store ? "--store" : NULL, store, NULL},
+                                cluster.log, cluster.log);
     wait_until_listed();
     for (size_t i = 0; i < CROWDS; i++) {
         cluster.journals[i] = ty_heap_format("%s/%s.journal", cluster.dir, crowds[i].scenario);
-        cluster.bots[i] = spawn((const char *[]){cluster.tyr, "bot", "--dir", cluster.dir, "--scenario",
-                                                 crowds[i].scenario, "--count", crowds[i].count, "--seed", seed_text,
-                                                 "--journal", cluster.journals[i], NULL},
-                                STDOUT_FILENO, cluster.log);
+        cluster.bots[i] = ty_chaos_spawn((const char *[]){cluster.tyr, "bot", "--dir", cluster.dir, "--scenario",
+                                                          crowds[i].scenario, "--count", crowds[i].count, "--seed",
+                                                          seed_text, "--journal", cluster.journals[i], NULL},
+                                         STDOUT_FILENO, cluster.log);
     }
     free(settings);
     free(each);
@@ -190,8 +187,8 @@ void ty_cluster_start(uint32_t seed, bool with_postgres)
 
 static void verify_ledger(int output)
 {
-    pid_t verifier =
-        spawn((const char *[]){cluster.tyr, "ledger", "verify", "--dir", cluster.dir, NULL}, output, cluster.console);
+    pid_t verifier = ty_chaos_spawn((const char *[]){cluster.tyr, "ledger", "verify", "--dir", cluster.dir, NULL},
+                                    output, cluster.console);
     if (!ends_well(&verifier, "tyr ledger verify"))
         ty_chaos_fail("tyr ledger verify did not pass");
 }
@@ -215,8 +212,8 @@ bool ty_cluster_try_reload(void)
     int status;
     if (!cluster.reload) {
         TY_INFO("reload");
-        cluster.reload =
-            spawn((const char *[]){cluster.tyr, "reload", "--dir", cluster.dir, NULL}, cluster.log, cluster.log);
+        cluster.reload = ty_chaos_spawn((const char *[]){cluster.tyr, "reload", "--dir", cluster.dir, NULL},
+                                        cluster.log, cluster.log);
     }
     if (waitpid(cluster.reload, &status, WNOHANG) <= 0)
         return false;
@@ -229,8 +226,8 @@ static ty_status save_ledger_output(const char *task, const char *path, ty_error
     int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (file < 0)
         ty_chaos_fail("cannot write %s: %s", path, strerror(errno));
-    pid_t reader =
-        spawn((const char *[]){cluster.tyr, "ledger", task, "--dir", cluster.dir, "--json", NULL}, file, cluster.log);
+    pid_t reader = ty_chaos_spawn((const char *[]){cluster.tyr, "ledger", task, "--dir", cluster.dir, "--json", NULL},
+                                  file, cluster.log);
     close(file);
     if (!ends_well(&reader, "tyr ledger"))
         return ty_fail(error, TY_DATA_LOSS, "tyr ledger %s says that entities are not in order", task);

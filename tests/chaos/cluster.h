@@ -14,6 +14,9 @@ enum {
 /* Stops the bots and the cluster, keeps their folder, and ends the program. */
 _Noreturn void ty_chaos_fail(const char *format, ...) TY_PRINTF(1, 2);
 
+/* Runs a program with these descriptors as its standard output and error. It gets SIGTERM if this one dies. */
+pid_t ty_chaos_spawn(const char *const *argv, int output, int errors);
+
 /* With all that is in it. */
 void ty_chaos_remove(const char *dir);
 

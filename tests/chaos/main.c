@@ -32,7 +32,7 @@ static ty_status read_options(int argc, char **argv, uint32_t *seed, uint32_t *f
         else
             return ty_argument_refuse(letter, argv, error);
     }
-    return optind < argc ? ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option", argv[optind]) : TY_OK;
+    return ty_argument_refuse_rest(argc, argv, error);
 }
 
 int main(int argc, char **argv)

@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,14 +30,7 @@ static struct {
 static void launch(void)
 {
     char *script = ty_install_path("chaos/postgres.sh");
-    fflush(stdout);
-    server.pid = fork();
-    if (server.pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGQUIT);
-        execl(script, script, server.dir, server.port, NULL);
-        _exit(EXIT_FAILURE);
-    }
-    TY_ASSERT(server.pid > 0);
+    server.pid = ty_chaos_spawn((const char *[]){script, server.dir, server.port, NULL}, STDOUT_FILENO, STDERR_FILENO);
     free(script);
 }
 

@@ -5,6 +5,7 @@
  * run, with the order of a Lua table for one, and would steer the later inputs. */
 #include "tests/fuzz/fuzz.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "wire/body.h"
 #include "wire/text.h"
@@ -129,11 +130,9 @@ void fuzz_put_piece(fuzz_input bytes)
 
 void fuzz_put_file(const char *path)
 {
-    FILE *file = fopen(path, "rb");
-    TY_ASSERT(file);
-    for (int byte; (byte = getc(file)) != EOF;)
-        fuzz_put_number((uint32_t)byte, 1);
-    fclose(file);
+    ty_buf loaded = {0};
+    TY_ASSERT(ty_file_load(&loaded, path, SIZE_MAX) == 0);
+    fuzz_put(fuzz_keep(&loaded));
 }
 
 void fuzz_sow(void)

@@ -192,7 +192,7 @@ static fuzz_input talk_to_server(fuzz_input stream, unsigned *random)
     ty_http_server_desc desc = {.connections = 1, .request_bytes = 2048, .read_ms = UINT32_MAX, .serve = serve};
     if (!server)
         server = ty_http_server_create(loop, &desc, &(ty_error){0});
-    fuzz_port.accepted(accepted, NULL, fuzz_port.data);
+    fuzz_port.accepted(accepted, &(ty_address){0}, fuzz_port.data);
     say(fd, stream, random);
     fuzz_input response = listen_to(fd);
     TY_ASSERT(!response.size_bytes ||

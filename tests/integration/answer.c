@@ -52,3 +52,12 @@ const char *ty_json_format_va(const char *format, va_list arguments)
         *quote = '"';
     return ty_test_keep(text);
 }
+
+const char *ty_json_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = ty_json_format_va(format, arguments);
+    va_end(arguments);
+    return text;
+}

@@ -31,6 +31,7 @@ const char *ty_json_text(json_t *value, const char *path);
 json_t *ty_json_parse(const void *bytes, size_t size_bytes);
 
 /* Formats a body, with " for each '. */
+const char *ty_json_format(const char *format, ...) TY_PRINTF(1, 2);
 const char *ty_json_format_va(const char *format, va_list arguments) TY_PRINTF(1, 0);
 
 #endif

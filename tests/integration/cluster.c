@@ -1,8 +1,7 @@
 #include "tests/integration/cluster.h"
 
-#include "base/buf.h"
 #include "tests/integration/player.h"
-#include "tests/integration/raw.h"
+#include "tests/integration/talk.h"
 #include "tools/certificate.h"
 #include "tools/listing.h"
 
@@ -10,7 +9,6 @@
 #include <glob.h>
 #include <hiredis/hiredis.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -344,22 +342,9 @@ ty_process *ty_cluster_add(ty_cluster *cluster, const char *name, const char *co
 
 /* Looking in */
 
-/* The whole response, or "" if nothing listens. */
 static const char *get(ty_cluster *cluster, const char *name, const char *path)
 {
-    int fd = ty_raw_dial(ty_cluster_port(cluster, name, "admin"), NULL);
-    if (fd < 0)
-        return "";
-    dprintf(fd, "GET %s HTTP/1.0\r\n\r\n", path);
-    ty_buf response = {0};
-    char chunk[8192];
-    for (ssize_t size; (size = recv(fd, chunk, sizeof chunk, 0)) > 0;)
-        ty_buf_append(&response, chunk, (size_t)size);
-    close(fd);
-    ty_buf_append(&response, "", 1);
-    const char *text = ty_test_format("%s", (const char *)ty_buf_bytes(&response));
-    ty_buf_release(&response);
-    return text;
+    return ty_talk_ask(ty_cluster_port(cluster, name, "admin"), ty_test_format("GET %s HTTP/1.0\r\n\r\n", path));
 }
 
 bool ty_cluster_is_ready(ty_cluster *cluster, const char *name)

@@ -67,6 +67,18 @@ void ty_game_leave(ty_player *player)
     TY_EXPECT_OK(ty_player_call(player, "role.Leave", "{}"));
 }
 
+ty_answer ty_game_buy(ty_player *player)
+{
+    return ty_player_call(player, "shop.Buy", "{'item': %d, 'count': 1}", TY_POTION);
+}
+
+void ty_game_buy_at_last(ty_player *player)
+{
+    ty_answer answer;
+    TY_AWAIT((answer = ty_game_buy(player)).status != TY_UNAVAILABLE);
+    TY_EXPECT_OK(answer);
+}
+
 uint64_t ty_game_count(ty_player *player, uint32_t item)
 {
     json_t *stacks = ty_json_at(TY_EXPECT_OK(ty_player_call(player, "bag.List", "{}")), "items");

@@ -41,6 +41,10 @@ ty_player *ty_game_return(ty_cluster *cluster, ty_player *before);
 ty_answer ty_game_enter(ty_player *player);
 void ty_game_leave(ty_player *player);
 
+/* One potion. The second asks again for as long as the store is away, and must succeed. */
+ty_answer ty_game_buy(ty_player *player);
+void ty_game_buy_at_last(ty_player *player);
+
 /* Asks the world: for the count of an item, the lines of notes with spaces between, and the name of its process. */
 uint64_t ty_game_count(ty_player *player, uint32_t item);
 const char *ty_game_lines(ty_player *player);

@@ -1,6 +1,6 @@
 #include "tests/integration/harness.h"
 
-#include "base/buf.h"
+#include "base/file.h"
 #include "tests/integration/player.h"
 
 #include <ftw.h>
@@ -81,12 +81,7 @@ const char *ty_test_write(const char *name, const char *text)
 static char *read_file(const char *path)
 {
     ty_buf all = {0};
-    FILE *file = fopen(path, "re");
-    char chunk[8192];
-    for (size_t size; file && (size = fread(chunk, 1, sizeof chunk, file)) > 0;)
-        ty_buf_append(&all, chunk, size);
-    if (file)
-        fclose(file);
+    ty_file_load(&all, path, SIZE_MAX);
     ty_buf_append(&all, "", 1);
     char *text = ty_heap_copy(ty_buf_bytes(&all), ty_buf_size(&all));
     ty_buf_release(&all);

@@ -10,19 +10,6 @@ enum {
     TORN_BYTES = 20,
 };
 
-static ty_answer buy(ty_player *player)
-{
-    return ty_player_call(player, "shop.Buy", "{'item': 2, 'count': 1}");
-}
-
-/* Buys one potion, however often that is refused because the store is away. */
-static void buy_at_last(ty_player *player)
-{
-    ty_answer answer;
-    TY_AWAIT((answer = buy(player)).status != TY_UNAVAILABLE);
-    TY_EXPECT_OK(answer);
-}
-
 static ty_status say(ty_player *player)
 {
     return ty_player_call(player, "chat.Say", "{'text': 'still here'}").status;
@@ -50,16 +37,16 @@ START_TEST(services_that_start_before_redis_find_it_and_ride_out_its_restart)
     TY_AWAIT(ty_cluster_is_ready(cluster, "gateway-1"));
     ty_player *ann = ty_player_join(cluster, "Ann");
     ty_game_add(cluster, "world-2", NULL);
-    TY_EXPECT_OK(buy(ann));
+    TY_EXPECT_OK(ty_game_buy(ann));
     TY_EXPECT_OK(ty_player_call(ann, "notes.Write", "{'text': 'unsaved'}"));
 
     ty_cluster_signal(cluster, "redis", SIGKILL);
     chat_for_a_lease(ann);
-    TY_EXPECT(buy(ann), TY_UNAVAILABLE);
+    TY_EXPECT(ty_game_buy(ann), TY_UNAVAILABLE);
     ck_assert(!ty_cluster_is_ready(cluster, "login-1"));
     ty_cluster_add(cluster, "redis", NULL);
 
-    buy_at_last(ann);
+    ty_game_buy_at_last(ann);
     for (const char *const *name = TY_LIST("gateway-1", "login-1", "world-1", "world-2"); *name; name++)
         TY_AWAIT(ty_cluster_is_ready(cluster, *name));
     ck_assert_str_eq(ty_game_world(ty_player_join(cluster, "Bob")), "world-1");
@@ -81,12 +68,12 @@ START_TEST(while_redis_is_frozen_only_a_role_with_a_commit_in_doubt_waits)
     size_t in_doubt = ty_player_send(ann, "shop.Buy", "{'item': 2, 'count': 1}");
     chat_for_a_lease(bob);
     ty_game_await_log(cluster, "cannot save, so durable requests are refused");
-    TY_EXPECT(buy(bob), TY_UNAVAILABLE);
+    TY_EXPECT(ty_game_buy(bob), TY_UNAVAILABLE);
     ck_assert(!ty_player_is_answered(ann, in_doubt));
     ty_cluster_signal(cluster, "redis", SIGCONT);
 
     TY_EXPECT_OK(ty_player_reply(ann, in_doubt));
-    buy_at_last(bob);
+    ty_game_buy_at_last(bob);
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 1);
     ck_assert_uint_eq(ty_game_count(bob, TY_POTION), 1);
     ck_assert_str_eq(ty_game_world(ann), world);
@@ -130,19 +117,19 @@ START_TEST(a_full_redis_refuses_cleanly_and_recovers)
     ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
 
     ty_cluster_redis(cluster, "CONFIG SET maxmemory 1");
-    TY_EXPECT_OK(buy(ann)); /* the one that finds it full has been applied, and so is saved */
+    TY_EXPECT_OK(ty_game_buy(ann)); /* the one that finds it full has been applied, and so is saved */
     ty_game_await_log(cluster, "the store is full");
 
-    TY_EXPECT(buy(bob), TY_UNAVAILABLE);
+    TY_EXPECT(ty_game_buy(bob), TY_UNAVAILABLE);
     TY_EXPECT(ty_player_call(ty_player_connect(cluster, NULL), "account.Guest", "{}"), TY_UNAVAILABLE);
     ty_cluster_replace(cluster, "gateway-1", SIGKILL);
     ck_assert_int_eq(say(bob), TY_OK);
     ty_cluster_replace(cluster, "world-1", SIGKILL);
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 1);
-    TY_EXPECT(buy(ann), TY_UNAVAILABLE);
+    TY_EXPECT(ty_game_buy(ann), TY_UNAVAILABLE);
 
     ty_cluster_redis(cluster, "CONFIG SET maxmemory 0");
-    buy_at_last(bob);
+    ty_game_buy_at_last(bob);
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 1);
     ck_assert_uint_eq(ty_game_count(bob, TY_POTION), 1);
     ty_game_verify_ledger(cluster);
@@ -161,7 +148,7 @@ START_TEST(a_disk_that_fills_up_in_the_middle_of_a_write_confirms_nothing_that_i
     rlim_t room = (rlim_t)file.st_size + TORN_BYTES;
 
     ck_assert_int_eq(prlimit(redis, RLIMIT_FSIZE, &(struct rlimit){room, room}, NULL), 0);
-    buy_at_last(ann);
+    ty_game_buy_at_last(ann);
 
     ty_cluster_await_successor(cluster, "redis", redis);
     ty_cluster_replace(cluster, "world-1", SIGKILL);

@@ -5,18 +5,6 @@
 
 #include <stdio.h>
 
-static ty_answer buy(ty_player *player)
-{
-    return ty_player_call(player, "shop.Buy", "{'item': 2, 'count': 1}");
-}
-
-static void buy_when_possible(ty_player *player)
-{
-    ty_answer answer;
-    TY_AWAIT((answer = buy(player)).status != TY_UNAVAILABLE);
-    TY_EXPECT_OK(answer);
-}
-
 START_TEST(a_game_outlives_a_crash_and_its_ledger_answers_the_documented_queries)
 {
     ty_database *database = ty_stores_postgres(NULL);
@@ -24,13 +12,13 @@ START_TEST(a_game_outlives_a_crash_and_its_ledger_answers_the_documented_queries
         TY_GAME(.options = TY_LIST("--store", database->url), .settings = TY_LIST("TYR_WORLD__LEDGER_ENTRIES=2"));
     ty_player *ann = ty_player_join(game, "Änn");
     for (int i = 0; i < 4; i++)
-        TY_EXPECT_OK(buy(ann));
+        TY_EXPECT_OK(ty_game_buy(ann));
 
     ty_stores_crash(database);
     TY_AWAIT(!ty_cluster_is_ready(game, "world-1") && !ty_cluster_is_ready(game, "login-1"));
     ty_game_catch_up(ann);
     ty_stores_recover(database, TY_LIST("-c", "fsync=off"));
-    buy_when_possible(ann);
+    ty_game_buy_at_last(ann);
 
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 5);
     ck_assert_uint_eq(ann->opened, 1);
@@ -99,7 +87,7 @@ START_TEST(a_primary_that_takes_no_more_writes_is_left_for_the_next_host)
     const char *url = ty_test_format("postgres://tyr@127.0.0.1:%u,127.0.0.1:%u/postgres", first->port, second->port);
     ty_cluster *game = TY_GAME(.options = TY_LIST("--store", url));
     ty_player *ann = ty_player_join(game, "Ann");
-    TY_EXPECT_OK(buy(ann));
+    TY_EXPECT_OK(ty_game_buy(ann));
     ty_stores_shell(ty_test_format("pg_dump -n tyr %s | psql -q %s", first->url, second->url), NULL);
 
     ty_stores_sql(first, "ALTER SYSTEM SET default_transaction_read_only = on");
@@ -108,7 +96,7 @@ START_TEST(a_primary_that_takes_no_more_writes_is_left_for_the_next_host)
     const char *bought = "SELECT count(*) FROM tyr.ledger WHERE item = 2";
     for (size_t buys = 1; strcmp(ty_stores_sql(second, bought), "1\n") == 0; buys++) {
         ck_assert_uint_lt(buys, TY_START_GOLD);
-        buy_when_possible(ann);
+        ty_game_buy_at_last(ann);
     }
     ty_game_await_log(game, "read-only transaction");
     ty_game_verify_ledger(game);

@@ -8,8 +8,8 @@
 
 typedef struct ty_process_desc {
     const char *const *arguments;
-    const char *const
-        *settings; /* NAME=VALUE; the last of a name wins. Of TYR_ variables, it inherits only the transport */
+    /* NAME=VALUE; the last of a name wins. Of TYR_ variables, it inherits only the transport. */
+    const char *const *settings;
     const char *out_path, *err_path; /* appended to */
 } ty_process_desc;
 

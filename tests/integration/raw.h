@@ -40,7 +40,7 @@ ty_raw *ty_raw_wrap(ty_raw *raw, const char *transport);
 /* The two above in one, at a gateway, "gateway-1" for NULL. */
 ty_raw *ty_raw_open_over(ty_cluster *cluster, const char *gateway, const char *transport);
 
-/* The same over the transport of this run, or TCP if that is none of those, and greeted in JSON. */
+/* The same over the transport of this run, and greeted in JSON. */
 ty_raw *ty_raw_connect(ty_cluster *cluster, const char *gateway);
 
 /* Each takes one step and returns `raw`. */

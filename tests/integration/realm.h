@@ -1,5 +1,5 @@
-/* A game with several zones, the test modules notes and vault. As in game.h, nothing happens
- * for the passing of time unless a test says so. */
+/* A game with several zones, and the test modules notes and vault. As in game.h, nothing happens for the passing of
+ * time unless a test says so. */
 #ifndef TY_TESTS_REALM_H
 #define TY_TESTS_REALM_H
 

@@ -23,18 +23,6 @@ static ty_cluster *start_game(const char *url)
     return game;
 }
 
-static ty_answer buy(ty_player *player)
-{
-    return ty_player_call(player, "shop.Buy", "{'item': 2, 'count': 1}");
-}
-
-static void buy_when_possible(ty_player *player)
-{
-    ty_answer answer;
-    TY_AWAIT((answer = buy(player)).status != TY_UNAVAILABLE);
-    TY_EXPECT_OK(answer);
-}
-
 static ty_outcome verify(const char *url)
 {
     return ty_process_run(TY_LIST("tyr", "ledger", "verify"), TY_LIST(ty_test_format("TYR_CLUSTER__REDIS=%s", url)));
@@ -70,7 +58,7 @@ START_TEST(two_games_share_a_redis_each_as_the_documented_user)
     ty_cluster *red = start_game(red_url), *blue = start_game(blue_url);
 
     ty_player *red_ann = ty_player_join(red, "Ann"), *blue_ann = ty_player_join(blue, "Ann");
-    TY_EXPECT_OK(buy(red_ann));
+    TY_EXPECT_OK(ty_game_buy(red_ann));
     TY_EXPECT_OK(
         ty_player_call(ty_player_connect(red, NULL), "account.Register", "{'name': 'Bob', 'password': 'long enough'}"));
     TY_EXPECT(
@@ -112,7 +100,7 @@ START_TEST(tyr_up_keeps_the_password_of_its_store_private)
 
     ty_cluster *game = TY_GAME(.settings = TY_LIST(store));
 
-    TY_EXPECT_OK(buy(ty_player_join(game, "Ann")));
+    TY_EXPECT_OK(ty_game_buy(ty_player_join(game, "Ann")));
     ty_game_verify_ledger(game);
     const char *holders =
         ty_stores_shell("cd $DIR; grep -rl hunter2 . ../*.log /proc/$WORLD/cmdline | xargs stat -c '%a %n'",
@@ -192,7 +180,7 @@ START_TEST(players_play_on_and_faults_are_recorded_after_the_master_has_died)
     replicated set = start_replicated();
     ty_cluster *game = start_game(set.url);
     ty_player *ann = ty_player_join(game, "Ann");
-    TY_EXPECT_OK(buy(ann));
+    TY_EXPECT_OK(ty_game_buy(ann));
     await_replica(&set, "bought");
     size_t connections = connections_of_tyr(set.master);
 
@@ -200,12 +188,12 @@ START_TEST(players_play_on_and_faults_are_recorded_after_the_master_has_died)
     for (size_t i = 0; i < SENTINELS; i++) /* only now, so that a busy machine sets off no failover */
         ty_cluster_redis(set.sentinels[i], "SENTINEL SET game down-after-milliseconds 1000 failover-timeout 2000");
 
-    buy_when_possible(ann);
+    ty_game_buy_at_last(ann);
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 2);
     ck_assert_uint_eq(ann->opened, 1);
     TY_AWAIT(ty_cluster_is_ready(game, "login-1") && ty_cluster_is_ready(game, "world-1") &&
              connections_of_tyr(set.replica) >= connections);
-    TY_EXPECT_OK(buy(ty_player_join(game, "Bob")));
+    TY_EXPECT_OK(ty_game_buy(ty_player_join(game, "Bob")));
     assert_a_fault_is_recorded(game, ann, set.url);
     ck_assert_int_eq(verify(set.url).status, 0);
 }
@@ -217,7 +205,7 @@ START_TEST(a_master_that_was_replaced_is_left_and_what_only_it_had_is_undone)
     replicated set = start_replicated();
     ty_cluster *game = start_game(set.url);
     ty_player *ann = ty_player_join(game, "Ann");
-    TY_EXPECT_OK(buy(ann));
+    TY_EXPECT_OK(ty_game_buy(ann));
     await_replica(&set, "bought");
     ty_cluster_redis(set.replica, "CONFIG SET masterauth wrong");
     ty_cluster_redis(set.master, "CLIENT KILL TYPE replica");
@@ -228,7 +216,7 @@ START_TEST(a_master_that_was_replaced_is_left_and_what_only_it_had_is_undone)
     kill(set.last_sentinel->pid, SIGKILL);
     ty_game_add(game, "world-2", TY_LIST(ty_test_format("TYR_CLUSTER__REDIS=%s", set.url)));
     ty_cluster_signal(game, "world-1", SIGKILL);
-    TY_EXPECT_OK(buy(ann));
+    TY_EXPECT_OK(ty_game_buy(ann));
     ty_player *bob = ty_player_join(game, "Bob");
     const char *left_at = version_in(set.master, ann);
 
@@ -238,11 +226,11 @@ START_TEST(a_master_that_was_replaced_is_left_and_what_only_it_had_is_undone)
              !strstr(ty_cluster_redis(set.master, "CLIENT LIST"), " cmd=eval"));
     /* The replica still lists the world that died. Its successor spares the wait for a lease. */
     ty_game_add(game, "world-1", TY_LIST(ty_test_format("TYR_CLUSTER__REDIS=%s", set.url)));
-    buy_when_possible(ann);
+    ty_game_buy_at_last(ann);
     ck_assert_uint_eq(ty_game_count(ann, TY_POTION), 2);
     TY_AWAIT(bob->logged_out || bob->ended);
     TY_AWAIT(ty_cluster_is_ready(game, "login-1"));
-    TY_EXPECT_OK(buy(ty_player_join(game, "Bob")));
+    TY_EXPECT_OK(ty_game_buy(ty_player_join(game, "Bob")));
     ck_assert_str_eq(version_in(set.master, ann), left_at);
     TY_ASSERT_CONTAINS(ty_cluster_redis(set.master, "ROLE"), "master\n");
     TY_ASSERT_CONTAINS(ty_cluster_redis(set.sentinels[0], "SENTINEL GET-MASTER-ADDR-BY-NAME game"),

@@ -8,11 +8,7 @@
 
 static const char *with_body(const char *first_line, const char *headers, const char *body)
 {
-    char *text =
-        (char *)ty_test_format("%s\r\n%sContent-Length: %zu\r\n\r\n%s", first_line, headers, strlen(body), body);
-    for (char *quote = text; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    return text;
+    return ty_json_format("%s\r\n%sContent-Length: %zu\r\n\r\n%s", first_line, headers, strlen(body), body);
 }
 
 /* The other end may have refused it and closed already. */
@@ -56,6 +52,23 @@ const char *ty_talk_hear(int fd)
     while (hear_more(fd, &text))
         continue;
     close(fd);
+    return text;
+}
+
+const char *ty_talk_ask(uint16_t port, const char *request)
+{
+    int fd = ty_raw_dial(port, NULL);
+    if (fd < 0)
+        return "";
+    ty_talk_send(fd, request);
+    ty_buf response = {0};
+    char chunk[8192];
+    for (ssize_t size; (size = recv(fd, chunk, sizeof chunk, 0)) > 0;)
+        ty_buf_append(&response, chunk, (size_t)size);
+    close(fd);
+    ty_buf_append(&response, "", 1);
+    const char *text = ty_test_format("%s", (const char *)ty_buf_bytes(&response));
+    ty_buf_release(&response);
     return text;
 }
 

@@ -17,6 +17,9 @@ bool ty_talk_has_heard(int fd);
 /* All that comes until the other end closes. Closes `fd`. */
 const char *ty_talk_hear(int fd);
 
+/* The whole response, or "" if nothing listens. Unlike the others, it polls no player. */
+const char *ty_talk_ask(uint16_t port, const char *request);
+
 /* The code of a response, and its body as JSON. */
 unsigned ty_talk_code(const char *response);
 json_t *ty_talk_json(const char *response);

@@ -23,11 +23,12 @@ typedef struct packet {
 typedef struct listener {
     ty_port port;
     ty_loop *loop;
+    struct listener *next;
 } listener;
 
 static weather sky = {.delay_ms = 1};
 static uint64_t cut_until_ms[MOST_HOSTS][MOST_HOSTS];
-static LIST_HEAD(, ty_port) ports;
+static listener *listeners; /* the latest first */
 static end **ends;
 static size_t end_count;
 
@@ -184,8 +185,8 @@ ty_port *ty_port_create(ty_loop *loop, const ty_port_desc *desc, ty_error *error
 {
     (void)error;
     listener *created = TY_NEW(listener);
-    *created = (listener){{.number = desc->port + PORT_STEP * host_of(loop)->place, .desc = *desc}, loop};
-    LIST_INSERT_HEAD(&ports, &created->port, in_process);
+    *created = (listener){{.number = desc->port + PORT_STEP * host_of(loop)->place, .desc = *desc}, loop, listeners};
+    listeners = created;
     return &created->port;
 }
 
@@ -196,10 +197,11 @@ void ty_port_destroy(ty_port *port)
 
 static end *dial(ty_loop *from, unsigned number)
 {
-    ty_port *port = LIST_FIRST(&ports);
-    while (port->number != number)
-        port = LIST_NEXT(port, in_process);
-    end *near = network_connect(from, TY_OWNER(port, listener, port)->loop);
+    listener *found = listeners;
+    while (found->port.number != number)
+        found = found->next;
+    ty_port *port = &found->port;
+    end *near = network_connect(from, found->loop);
     near->peer->port = port;
     if (!port->desc.accepted || host_of(near->peer->loop)->is_dead) {
         near->cause = ECONNREFUSED;

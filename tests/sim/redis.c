@@ -183,17 +183,12 @@ bool ty_redis_is_ready(const ty_redis *redis)
     return redis->ready;
 }
 
-static void name_channel(ty_redis *redis, uint8_t what, const char *channel)
-{
-    ty_args args = {0};
-    ty_args_text(&args, channel);
-    send_take(redis, what, &args);
-}
-
 void ty_redis_subscribe(ty_redis *redis, const char *channel, ty_heard_fn heard)
 {
     redis->heard = heard;
-    name_channel(redis, SERVER_SUBSCRIBE, channel);
+    ty_args args = {0};
+    ty_args_text(&args, channel);
+    send_take(redis, SERVER_SUBSCRIBE, &args);
 }
 
 /* There are no descriptors, and so no reports of faults, and Redis has no settings. */

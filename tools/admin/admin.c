@@ -9,6 +9,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <string.h>
 
 #define OPTIONS                                                                                      \
     "  --dir DIR          the cluster that tyr up runs there, with its development token\n"          \
