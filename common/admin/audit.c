@@ -1,14 +1,12 @@
 #include "admin/audit.h"
 
-#include "base/log.h"
+#include "base/log_format.h"
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "wire/body.h"
 #include "wire/json.h"
 #include "wire/secrets.h"
 #include "wire/text.h"
-
-#include <time.h>
 
 enum {
     MOST_UNSTORED = 256,
@@ -39,7 +37,7 @@ static struct {
     ty_loop *loop;
     const char *via;
     uint32_t most_entries, unstored_count, last_serial;
-    LIST_HEAD(, ty_audit_entry) unstored;
+    LIST_HEAD(, ty_audit_entry) unstored; /* so that those left at the end are no leak */
 } trail;
 
 void ty_audit_start(ty_admin *admin, ty_loop *loop, const char *process_name, uint32_t most_entries)
@@ -98,15 +96,6 @@ static char *masked_request(ty_audit_entry *entry, const ty_admin_question *ques
     return kept;
 }
 
-static char *now_text(ty_arena *arena)
-{
-    uint64_t now_ms = ty_clock_wall_ms();
-    char seconds[32];
-    struct tm utc;
-    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){(time_t)(now_ms / 1000)}, &utc));
-    return ty_arena_format(arena, "%s.%03uZ", seconds, (unsigned)(now_ms % 1000));
-}
-
 static void note(ty_audit_entry *entry, const char *outcome, ty_buf *packed)
 {
     entry->fields.outcome = keep(entry, outcome, NAME_BYTES);
@@ -132,7 +121,7 @@ ty_audit_entry *ty_audit_begin(const ty_admin_question *question, const char *ad
 {
     ty_audit_entry *entry = TY_NEW(ty_audit_entry);
     admin__trail__entry__init(&entry->fields);
-    entry->fields.time = now_text(&entry->arena);
+    entry->fields.time = keep(entry, ty_time_format(ty_clock_wall_ms()).text, NAME_BYTES);
     entry->fields.caller = keep(entry, question->caller, NAME_BYTES);
     entry->fields.address = keep(entry, address, NAME_BYTES);
     entry->fields.via = (char *)trail.via;

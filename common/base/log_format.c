@@ -55,12 +55,14 @@ static void put_escaped(ty_log_text *line, const char *text, size_t most_bytes, 
     }
 }
 
-static void put_time(ty_log_text *line, uint64_t wall_ms)
+ty_time_text ty_time_format(uint64_t wall_ms)
 {
-    char seconds[32];
+    ty_time_text time;
     struct tm utc;
-    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){(time_t)(wall_ms / 1000)}, &utc));
-    put(line, "%s.%03uZ", seconds, (unsigned)(wall_ms % 1000));
+    gmtime_r(&(time_t){(time_t)(wall_ms / 1000)}, &utc);
+    size_t size = strftime(time.text, sizeof time.text, "%Y-%m-%dT%H:%M:%S", &utc);
+    snprintf(time.text + size, sizeof time.text - size, ".%03uZ", (unsigned)(wall_ms % 1000));
+    return time;
 }
 
 /* As in proto3 JSON, 64-bit numbers are strings. */
@@ -98,8 +100,7 @@ void ty_log_format(ty_log_text *line, const ty_log_record *record, const char *p
     static const char *const levels[] = {"DEBUG", "INFO", "WARNING", "ERROR"};
     const char *level = levels[record->level < TY_LOG_ERROR ? record->level : TY_LOG_ERROR];
     line->size_bytes = 0;
-    put(line, "%s", json ? "{\"time\":\"" : "");
-    put_time(line, wall_ms);
+    put(line, "%s%s", json ? "{\"time\":\"" : "", ty_time_format(wall_ms).text);
     put(line, json ? "\",\"level\":\"%s\",\"process\":\"%s\"" : " %s %s:", level, process);
     size_t before = line->size_bytes;
     put_subject(line, &record->subject, json);

@@ -1,4 +1,5 @@
-/* Base64 (RFC 4648), in which JSON and YAML spell a `bytes` field. */
+/* Base64 (RFC 4648), in which JSON and YAML spell a `bytes` field. libsodium's decoder takes one form at a time, and
+ * refuses spare bits that are not zero. */
 #ifndef TY_WIRE_BASE64_H
 #define TY_WIRE_BASE64_H
 
