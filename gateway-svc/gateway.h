@@ -128,8 +128,11 @@ struct shard {
     TAILQ_HEAD(, client) parked; /* those that wait for time to pass, or for a link's queue */
     ty_alarm unpark, sweep, drain_check, renew_places;
     uint64_t renewal_round;
-    uint64_t handshakes_ms; /* the time of the latest turn that started any */
-    uint32_t handshakes;
+    struct {
+        uint32_t started; /* in this turn */
+        TAILQ_HEAD(, tunnel) waiting;
+        ty_chore next_turn;
+    } handshakes;
 };
 
 /* arrivals.c */

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "gateway-svc/certificate.h"
 #include "gateway-svc/packets.h"
+#include "gateway-svc/tunnels.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -57,6 +58,7 @@ static ty_status start(ty_service *service, ty_error *error)
         TAILQ_INIT(&home->backends);
         routes_init(&home->routes, service->self.name);
         clients_init(home);
+        tunnels_init(home);
         queue_init(home);
     }
     packets_init(own);

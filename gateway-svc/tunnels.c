@@ -41,10 +41,12 @@ typedef struct tunnel {
     SSL_CTX *certificate; /* until the first byte */
     phase phase;
     bool is_web, gone;
+    bool waiting; /* for a turn with room for its TLS handshake */
     uint8_t encryption;
     ty_buf plain; /* decoded, and not yet used */
     web_file file;
     ty_alarm deadline;
+    TAILQ_ENTRY(tunnel) in_waiting;
 } tunnel;
 
 /* The end. */
@@ -88,6 +90,8 @@ static void on_closed(ty_socket *socket)
     tunnel *ended = TY_OWNER(socket, tunnel, socket);
     ended->gone = true;
     ty_alarm_cancel(&ended->deadline);
+    if (ended->waiting)
+        TAILQ_REMOVE(&ended->shard->handshakes.waiting, ended, in_waiting);
     if (ended->file.left_bytes)
         close_file(ended);
     if (ended->phase != PHASE_CARRYING) {
@@ -185,6 +189,59 @@ static void on_drained(ty_socket *socket)
         ty_socket_wake(drained->carrier.socket);
 }
 
+/* Starting TLS. A handshake costs as much as hundreds of requests, so a thread that took all that came would stop
+ * serving its players. Those that wait get the room that a turn's newcomers leave: in strict order, a thread with too
+ * many would answer each only after that has given up. */
+
+static void start_next_turn(ty_chore *chore)
+{
+    shard *home = TY_OWNER(chore, shard, handshakes.next_turn);
+    bool any_waits = !TAILQ_EMPTY(&home->handshakes.waiting);
+    home->handshakes.started = 0;
+    for (uint32_t i = 0; i < home->limits->handshakes_per_turn && !TAILQ_EMPTY(&home->handshakes.waiting); i++) {
+        tunnel *first = TAILQ_FIRST(&home->handshakes.waiting);
+        TAILQ_REMOVE(&home->handshakes.waiting, first, in_waiting);
+        first->waiting = false;
+        ty_socket_release(&first->socket);
+    }
+    if (any_waits)
+        ty_chore_next_turn(home->loop, chore); /* behind their offers */
+}
+
+/* False if it must wait, or is closed. */
+static bool start_tls(tunnel *fresh)
+{
+    shard *home = fresh->shard;
+    ty_chore_this_turn(home->loop, &home->handshakes.next_turn);
+    if (home->handshakes.started == home->limits->handshakes_per_turn) {
+        ty_metric_add(&surplus_handshakes, 1);
+        fresh->waiting = true;
+        TAILQ_INSERT_TAIL(&home->handshakes.waiting, fresh, in_waiting);
+        ty_socket_hold(&fresh->socket);
+        return false;
+    }
+    if (!origins_allow_handshake(home->gateway->origins, fresh->origin)) {
+        ty_metric_add(&fast_handshakes, 1);
+        ty_socket_close(&fresh->socket, 0);
+        return false;
+    }
+    home->handshakes.started++;
+    fresh->layers.tls = ty_tls_accept(fresh->certificate);
+    fresh->encryption = TY_FLAG_TLS;
+    return true;
+}
+
+/* False if it has none yet. */
+static bool choose_layers(tunnel *fresh, uint8_t first_byte)
+{
+    if (fresh->certificate && (!fresh->is_web || first_byte == SSL3_RT_HANDSHAKE) && !start_tls(fresh))
+        return false;
+    SSL_CTX_free(fresh->certificate);
+    fresh->certificate = NULL;
+    fresh->phase = PHASE_HANDSHAKES;
+    return true;
+}
+
 /* Receiving. */
 
 static ty_status answer_http(tunnel *asking, ty_error *error)
@@ -205,38 +262,6 @@ static ty_status answer_http(tunnel *asking, ty_error *error)
     ty_buf_release(&rest);
     start_carrying(asking);
     return status;
-}
-
-/* A handshake costs as much as hundreds of requests. A thread that took all that came would stop serving its players,
- * and would answer each newcomer only after that has given up. */
-static bool allow_handshake(shard *home, origin *from)
-{
-    uint64_t turn_ms = ty_loop_now_ms(home->loop);
-    if (home->handshakes_ms != turn_ms)
-        home->handshakes = 0;
-    home->handshakes_ms = turn_ms;
-    bool has_room = home->handshakes < home->limits->handshakes_per_turn;
-    if (!has_room || !origins_allow_handshake(home->gateway->origins, from)) {
-        ty_metric_add(has_room ? &fast_handshakes : &surplus_handshakes, 1);
-        return false;
-    }
-    home->handshakes++;
-    return true;
-}
-
-/* False if it may not have a handshake now. */
-static bool choose_layers(tunnel *fresh, uint8_t first_byte)
-{
-    if (fresh->certificate && (!fresh->is_web || first_byte == SSL3_RT_HANDSHAKE)) {
-        if (!allow_handshake(fresh->shard, fresh->origin))
-            return false;
-        fresh->layers.tls = ty_tls_accept(fresh->certificate);
-        fresh->encryption = TY_FLAG_TLS;
-    }
-    SSL_CTX_free(fresh->certificate);
-    fresh->certificate = NULL;
-    fresh->phase = PHASE_HANDSHAKES;
-    return true;
 }
 
 /* Only pongs can grow the queue past what clients.c allows. */
@@ -275,10 +300,8 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     }
     if (!from->origin || header.size_bytes == size_bytes)
         return header.size_bytes;
-    if (from->phase == PHASE_FIRST_BYTE && !choose_layers(from, bytes[header.size_bytes])) {
-        ty_socket_close(socket, 0);
-        return size_bytes;
-    }
+    if (from->phase == PHASE_FIRST_BYTE && !choose_layers(from, bytes[header.size_bytes]))
+        return header.size_bytes;
     ty_error error;
     ty_status status = take_in(from, bytes + header.size_bytes, size_bytes - header.size_bytes, &error);
     if (status == TY_UNAVAILABLE) {
@@ -288,6 +311,12 @@ static size_t on_received(ty_socket *socket, const uint8_t *bytes, size_t size_b
     if (status != TY_OK)
         finish(from);
     return size_bytes;
+}
+
+void tunnels_init(shard *home)
+{
+    TAILQ_INIT(&home->handshakes.waiting);
+    home->handshakes.next_turn.run = start_next_turn;
 }
 
 void tunnels_add(shard *home, const tunnel_desc *desc)

@@ -12,6 +12,8 @@ typedef struct tunnel_desc {
     SSL_CTX *certificate; /* may be NULL for the web */
 } tunnel_desc;
 
+void tunnels_init(shard *home);
+
 /* Takes over all that is in `desc`, and the 1 that the caller has added to the shard's load. */
 void tunnels_add(shard *home, const tunnel_desc *desc);
 
