@@ -339,7 +339,9 @@ static void wait_at(errand *waiting, uint32_t position)
     whose->deadline_ms = 0;
     ty_alarm_cancel(&waiting->deadline);
     ty_alarm_set(&waiting->retry, queue_pause_ms(whose, position));
-    client_tell_position(whose, position);
+    Session__Queued queued = SESSION__QUEUED__INIT;
+    queued.position = position;
+    client_push(whose, SESSION__OP__QUEUED, &queued.base);
     session_check_takeover(whose);
 }
 

@@ -1,18 +1,20 @@
 /* The gateway. It holds connections, and nothing else worth keeping. Each thread is a shard with its own clients, links
  * and routes; shards share only the counts of origins.c.
  *
- *   arrivals.c   a new socket: whether it may stay, whose it is, and which shard gets it
- *   tunnels.c    TLS and WebSocket, which carry a client's bytes; with web.c for HTTP, and certificate.c
- *   clients.c    a connection: frames in and out, its limits, its end
- *   dispatch.c   who may send what, and where it goes
- *   errands.c    requests that hold the frames behind them: calls, Resume, Enter and Leave
+ *   arrivals.c      a new socket: whether it may stay, whose it is, and which shard gets it
+ *   tunnels.h       TLS and WebSocket, which carry a client's bytes; with web.h for HTTP, and certificate.h
+ *   udp.h           circuits, which come without a socket of their own
+ *   clients.c       a connection's beginning, its deadlines and its end
+ *   intake.c        frames from a client, and how fast they are read
+ *   output.c        frames to a client, and how many may wait
+ *   dispatch.c      who may send what, and where it goes
+ *   errands.c       requests that hold the frames behind them: calls, Resume, Enter and Leave
  *   attachments.c   finding the thread that has a client's role, and following it
- *   queue.c      the places of a cluster with a capacity, and the turns of those who wait for one
- *   sessions.c   who a client is, and who takes that away
- *   backends.c   the links to logins and worlds
- *   routes.c     the opcodes that they announce
- *   packets.h    the packet log
- *   udp.h        circuits, which come without a socket of their own
+ *   queue.c         the places of a cluster with a capacity, and the turns of those who wait for one
+ *   sessions.c      who a client is, and who takes that away
+ *   backends.c      the links to logins and worlds
+ *   routes.c        the opcodes that they announce
+ *   packets.h       the packet log
  */
 #ifndef TY_GATEWAY_H
 #define TY_GATEWAY_H
@@ -178,24 +180,37 @@ static inline client *clients_find(const shard *home, uint64_t channel)
     return found && found->socket.state == TY_SOCKET_OPEN ? found : NULL;
 }
 
+/* A DEBUG line about the client and, unless that is NULL, its request. */
+void client_log(const client *whose, const ty_message *request, const char *format, ...) TY_PRINTF(3, 4);
+
+/* Tells it to resume; with `reconnect`, over a new connection, and closes this one. */
+void client_interrupt(client *whom, bool reconnect);
+void client_kick(client *whom, Session__Kicked__Reason reason, const char *text);
+
+/* intake.c */
+void intake_init(shard *home);
+size_t intake_receive(ty_socket *socket, const uint8_t *bytes, size_t size_bytes);
+void intake_end(client *whose);
+
+/* Whether the gateway keeps the client's frames waiting, so that its silence means nothing. */
+bool intake_holds_back(const client *whose);
+
+/* Reads on, if it was held and nothing holds it any more. */
+void client_wake(client *held);
+
+/* output.c */
 void client_send(client *to, const ty_message *message);
+void client_push(client *to, uint16_t opcode, const ProtobufCMessage *body);
 
 /* These answer `request`, whose body they do not read. `flags` are added to the reply's. */
 void client_reply(client *to, const ty_message *request, const ProtobufCMessage *body, uint16_t flags);
 void client_refuse(client *to, const ty_message *request, ty_status status, const char *format, ...) TY_PRINTF(4, 5);
 
-/* Pushes session.Queued. */
-void client_tell_position(client *to, uint32_t position);
-
-/* A DEBUG line about the client and, unless that is NULL, its request. */
-void client_log(const client *whose, const ty_message *request, const char *format, ...) TY_PRINTF(3, 4);
-
-/* Reads on, if it was held and nothing holds it any more. */
-void client_wake(client *held);
-
-/* Tells it to resume; with `reconnect`, over a new connection, and closes this one. */
-void client_interrupt(client *whom, bool reconnect);
-void client_kick(client *whom, Session__Kicked__Reason reason, const char *text);
+/* At half of limits.send_queue_bytes a client is spared, and at all of it given up. A large message counts once. */
+static inline bool client_has_queued(const client *to, size_t limit_bytes)
+{
+    return ty_socket_queued_bytes(&to->socket) > limit_bytes + to->largest_queued_bytes;
+}
 
 /* dispatch.c */
 void dispatch_request(client *from, const ty_message *message);

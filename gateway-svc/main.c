@@ -58,6 +58,7 @@ static ty_status start(ty_service *service, ty_error *error)
         TAILQ_INIT(&home->backends);
         routes_init(&home->routes, service->self.name);
         clients_init(home);
+        intake_init(home);
         tunnels_init(home);
         queue_init(home);
     }

@@ -264,7 +264,7 @@ static ty_status answer_http(tunnel *asking, ty_error *error)
     return status;
 }
 
-/* Only pongs can grow the queue past what clients.c allows. */
+/* Only pongs can grow the queue past what output.c allows. */
 static bool is_flooded(const tunnel *checked)
 {
     const Settings__Limits *limits = checked->shard->limits;
