@@ -15,7 +15,7 @@ enum {
 
 struct ty_tls {
     SSL *ssl;
-    bool ready, over;
+    bool ready, over, has_gap;
     unsigned own_messages;
     /* During a call. */
     const uint8_t *unread;
@@ -203,6 +203,8 @@ static ty_status explain(ty_tls *tls, ty_error *error)
 ty_status ty_tls_decode(ty_tls *tls, const uint8_t *bytes, size_t size_bytes, ty_buf *plain, ty_buf *out,
                         ty_error *error)
 {
+    if (tls->has_gap)
+        return ty_fail(error, TY_UNAVAILABLE, "TLS failed: bytes could not be sent");
     tls->unread = bytes;
     tls->unread_bytes = size_bytes;
     tls->out = out;
@@ -223,11 +225,12 @@ ty_status ty_tls_decode(ty_tls *tls, const uint8_t *bytes, size_t size_bytes, ty
     return TY_OK;
 }
 
+/* The BIO takes every byte, but OpenSSL writes nothing while it has only the first records of a handshake message. */
 void ty_tls_encode(ty_tls *tls, const uint8_t *bytes, size_t size_bytes, ty_buf *out)
 {
     tls->out = out;
     if (!tls->over && size_bytes && !SSL_write_ex(tls->ssl, bytes, size_bytes, &(size_t){0})) {
-        tls->over = true; /* the stream must not go on behind a gap */
+        tls->over = tls->has_gap = true;
         ERR_clear_error();
     }
 }

@@ -29,7 +29,7 @@ bool ty_tls_is_ready(const ty_tls *tls);
 ty_status ty_tls_decode(ty_tls *tls, const uint8_t *bytes, size_t size_bytes, ty_buf *plain, ty_buf *out,
                         ty_error *error);
 
-/* Neither appends anything once the connection is broken or ended. */
+/* Neither appends anything once the connection is broken or ended. If the first breaks it, the next decode says so. */
 void ty_tls_encode(ty_tls *tls, const uint8_t *bytes, size_t size_bytes, ty_buf *out);
 void ty_tls_end(ty_tls *tls, ty_buf *out);
 
