@@ -1,6 +1,7 @@
 /* What a real cluster would refuse must not pass inside a test. */
 #include "chat.pb-c.h"
 #include "echo.pb-c.h"
+#include "torn.pb-c.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -69,5 +70,12 @@ START_TEST(a_reply_is_read_only_as_its_own_type)
 }
 END_TEST
 
+START_TEST(a_record_that_lacks_a_required_field_is_not_written)
+{
+    TY_TEST_START(.settings = TY_LIST("TYR_LOGIN__MODULES=[account, role, torn]"));
+    ck_assert_int_eq(TY_TEST_SEND(ty_test_join("Ann"), torn__write), TY_INTERNAL);
+}
+END_TEST
+
 TY_TESTS(&two_services_cannot_share_an_opcode, &a_request_keeps_to_the_gateways_limit,
-         &a_reply_is_read_only_as_its_own_type);
+         &a_reply_is_read_only_as_its_own_type, &a_record_that_lacks_a_required_field_is_not_written);

@@ -39,20 +39,14 @@ static void misbehave_in_a_job(void *crash)
     misbehave(((const Faulty__Crash *)crash)->fault);
 }
 
-static ty_status succeed(ty_ctx *ctx, void *data)
-{
-    (void)ctx;
-    (void)data;
-    return TY_OK;
-}
-
 static ty_status on_crash(ty_ctx *ctx, const Faulty__Crash *crash, Faulty__Done *reply)
 {
+    (void)reply;
     if (crash->on_a_worker)
-        return ty_work(ctx, misbehave_in_a_job, succeed, (void *)crash);
+        return ty_work(ctx, misbehave_in_a_job, ty_done, (void *)crash);
     TY_TRY(ty_items_give(ctx, CRASH_ITEM, 1));
     misbehave(crash->fault);
-    return succeed(ctx, reply);
+    return TY_OK;
 }
 
 static ty_status on_curse(ty_ctx *ctx, const Faulty__Curse *curse, Faulty__Done *reply)

@@ -196,20 +196,13 @@ static ty_status on_nest(ty_ctx *ctx, const Notes__Nest *nest, Notes__Nest *repl
     return TY_OK;
 }
 
-static ty_status succeed(ty_ctx *ctx, void *data)
-{
-    (void)ctx;
-    (void)data;
-    return TY_OK;
-}
-
 static ty_status on_blunder(ty_ctx *ctx, const Notes__Blunder *blunder, Notes__Done *reply)
 {
     add_line(ctx, "blunder");
     TY_CHECK(ctx, blunder->kind != NOTES__BLUNDER__KIND__FAILED_CHECK);
     switch (blunder->kind) {
     case NOTES__BLUNDER__KIND__WAIT_AFTER_A_CHANGE:
-        return ty_sleep(ctx, 1, succeed, NULL);
+        return ty_sleep(ctx, 1, ty_done, NULL);
     case NOTES__BLUNDER__KIND__PENDING_WITHOUT_A_WAIT:
         return TY_PENDING;
     case NOTES__BLUNDER__KIND__UNDECLARED_PUSH:
