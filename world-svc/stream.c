@@ -69,8 +69,10 @@ static void deliver_reply(ty_actor *actor, const ty_effect *effect, const ty_mes
     stream_send(role_of(ty_saved_find(actor, effect->target)), reply);
 }
 
+/* Most replies wait for nothing, and skip the way round through the role's handle. */
 void stream_reply(role *to, const ty_message *reply)
 {
+    /* Field by field: a wide load of what has just been stored in narrow pieces stalls the processor. */
     ty_message counted = {
         reply->opcode, reply->flags | TY_FLAG_COUNTED, reply->sender, reply->number, reply->size_bytes, reply->body};
     const ty_saved *saved = &to->resident.saved;

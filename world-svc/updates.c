@@ -8,7 +8,7 @@
 #include "runtime/ticks.h"
 #include "view.pb-c.h"
 #include "wire/body.h"
-#include "wire/flat.h"
+#include "wire/varint.h"
 
 #include <inttypes.h>
 #include <stdio.h>

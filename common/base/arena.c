@@ -20,6 +20,12 @@ typedef struct ty_arena_block {
     alignas(max_align_t) uint8_t bytes[];
 } ty_arena_block;
 
+ty_arena ty_arena_over(void *bytes, size_t size_bytes)
+{
+    TY_POISON(bytes, size_bytes);
+    return (ty_arena){.next = bytes, .free_bytes = size_bytes};
+}
+
 void ty_arena_release(ty_arena *arena)
 {
     for (ty_arena_block *block = arena->blocks, *older; block; block = older) {

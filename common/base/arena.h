@@ -14,6 +14,9 @@ typedef struct ty_arena {
     size_t used_bytes; /* handed out so far */
 } ty_arena;
 
+/* One that uses up `bytes` first, which stay the caller's and are aligned for any type. */
+ty_arena ty_arena_over(void *bytes, size_t size_bytes);
+
 /* Releases everything. The arena may be used again. */
 void ty_arena_release(ty_arena *arena);
 

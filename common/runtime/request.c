@@ -3,7 +3,6 @@
 #include "base/error_counts.h"
 #include "base/memory.h"
 #include "base/metrics.h"
-#include "base/poison.h"
 #include "runtime/quarantine.h"
 #include "runtime/timing.h"
 #include "wire/body.h"
@@ -30,8 +29,7 @@ ty_request *ty_request_create(ty_actor *actor, const ty_entry *handler, const ty
     request->answer = actor->backend->desc->answer;
     ty_ctx *ctx = &request->ctx;
     ty_ctx_init(ctx, actor, handler->module);
-    ctx->arena = (ty_arena){.next = (uint8_t *)request + ARENA_AT, .free_bytes = BLOCK_BYTES - ARENA_AT};
-    TY_POISON(ctx->arena.next, ctx->arena.free_bytes);
+    ctx->arena = ty_arena_over((uint8_t *)request + ARENA_AT, BLOCK_BYTES - ARENA_AT);
     ctx->request = request;
     ctx->durable = request->handler->durable;
     ctx->blame.opcode = message->opcode;

@@ -6,6 +6,7 @@
 #include "wire/json.h"
 #include "wire/screen.h"
 #include "wire/text.h"
+#include "wire/varint.h"
 
 /* What a decoded body may take. Two bytes can stand for a struct of any size, but honest bodies stay well below this.
  */
@@ -58,10 +59,13 @@ static size_t memory_limit(const ty_message *message)
 static void *decode_binary(const ProtobufCMessageDescriptor *type, const ty_message *message, unsigned max_nesting,
                            ty_arena *arena, ty_error *error)
 {
+    void *body = ty_flat_unpack(type, message->body, message->size_bytes, arena);
+    if (body)
+        return body;
     if (ty_screen_message(type, message->body, message->size_bytes, max_nesting, arena, error) != TY_OK)
         return NULL;
     allowance memory = {arena, memory_limit(message)};
-    void *body = unpack(type, message->body, message->size_bytes, &memory);
+    body = unpack(type, message->body, message->size_bytes, &memory);
     if (!body && !memory.left_bytes)
         ty_fail(error, TY_INVALID_ARGUMENT, "takes more than %zu bytes of memory once decoded", memory_limit(message));
     else if (!body)
@@ -88,12 +92,8 @@ void *ty_body_create(const ProtobufCMessageDescriptor *type, ty_arena *arena)
 void *ty_body_decode(const ProtobufCMessageDescriptor *type, const ty_message *message, unsigned max_nesting,
                      ty_arena *arena, ty_error *error)
 {
-    bool json = message->flags & TY_FLAG_JSON;
-    void *body = json ? NULL : ty_flat_unpack(type, message->body, message->size_bytes, arena);
-    if (body)
-        return body;
-    body = json ? decode_json(type, message, max_nesting, arena, error)
-                : decode_binary(type, message, max_nesting, arena, error);
+    void *body = message->flags & TY_FLAG_JSON ? decode_json(type, message, max_nesting, arena, error)
+                                               : decode_binary(type, message, max_nesting, arena, error);
     if (!body)
         ty_fail(error, TY_INVALID_ARGUMENT, "%s: %s", type->name, error->message);
     return body;

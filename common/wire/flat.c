@@ -1,6 +1,7 @@
 #include "wire/flat.h"
 
 #include "wire/text.h"
+#include "wire/varint.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -16,28 +17,16 @@ enum {
     PREFIXED = PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
 };
 
-static const struct form {
-    uint8_t wire_type;
-    bool is_wide, is_zigzag;
-} forms[] = {
-    [PROTOBUF_C_TYPE_INT32] = {VARINT},
-    [PROTOBUF_C_TYPE_SINT32] = {VARINT, .is_zigzag = true},
-    [PROTOBUF_C_TYPE_SFIXED32] = {FIXED_32},
-    [PROTOBUF_C_TYPE_INT64] = {VARINT, .is_wide = true},
-    [PROTOBUF_C_TYPE_SINT64] = {VARINT, .is_wide = true, .is_zigzag = true},
-    [PROTOBUF_C_TYPE_SFIXED64] = {FIXED_64, .is_wide = true},
-    [PROTOBUF_C_TYPE_UINT32] = {VARINT},
-    [PROTOBUF_C_TYPE_FIXED32] = {FIXED_32},
-    [PROTOBUF_C_TYPE_UINT64] = {VARINT, .is_wide = true},
-    [PROTOBUF_C_TYPE_FIXED64] = {FIXED_64, .is_wide = true},
-    [PROTOBUF_C_TYPE_FLOAT] = {FIXED_32},
-    [PROTOBUF_C_TYPE_DOUBLE] = {FIXED_64, .is_wide = true},
-    [PROTOBUF_C_TYPE_BOOL] = {VARINT},
-    [PROTOBUF_C_TYPE_ENUM] = {VARINT},
-    [PROTOBUF_C_TYPE_STRING] = {PREFIXED},
-    [PROTOBUF_C_TYPE_BYTES] = {PREFIXED},
-    [PROTOBUF_C_TYPE_MESSAGE] = {PREFIXED},
-};
+static bool is_wide(ProtobufCType type)
+{
+    return type == PROTOBUF_C_TYPE_INT64 || type == PROTOBUF_C_TYPE_SINT64 || type == PROTOBUF_C_TYPE_UINT64 ||
+           ty_wire_type(type) == FIXED_64;
+}
+
+static bool is_zigzag(ProtobufCType type)
+{
+    return type == PROTOBUF_C_TYPE_SINT32 || type == PROTOBUF_C_TYPE_SINT64;
+}
 
 static bool is_single(const ProtobufCFieldDescriptor *field)
 {
@@ -62,13 +51,13 @@ static uint64_t number_of(ProtobufCType type, const void *member)
 {
     int64_t value;
     int32_t narrow;
-    if (forms[type].is_wide) {
+    if (is_wide(type)) {
         memcpy(&value, member, sizeof value);
     } else {
         memcpy(&narrow, member, sizeof narrow);
         value = type == PROTOBUF_C_TYPE_UINT32 ? (int64_t)(uint32_t)narrow : narrow;
     }
-    if (forms[type].is_zigzag)
+    if (is_zigzag(type))
         return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
     if (type == PROTOBUF_C_TYPE_FLOAT)
         return value == INT32_MIN ? 0 : (uint64_t)value; /* minus zero */
@@ -98,7 +87,7 @@ size_t ty_flat_pack(const ProtobufCMessage *message, uint8_t *out, size_t room_b
         if (field->label != PROTOBUF_C_LABEL_NONE || field->type == PROTOBUF_C_TYPE_MESSAGE)
             return SIZE_MAX;
         const void *member = (const char *)message + field->offset;
-        unsigned wire_type = forms[field->type].wire_type;
+        unsigned wire_type = ty_wire_type(field->type);
         ProtobufCBinaryData content =
             wire_type == PREFIXED ? content_of(field->type, member) : (ProtobufCBinaryData){0};
         uint64_t number = wire_type == PREFIXED ? content.len : number_of(field->type, member);
@@ -134,27 +123,18 @@ static const uint8_t *read_number(const uint8_t *at, const uint8_t *end, unsigne
         memcpy(number, at, sizeof *number);
         return at + sizeof *number;
     }
-    unsigned most_bits = wire_type == VARINT ? 63 : wire_type == PREFIXED ? 28 : 0;
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < most_bits && at < end; shift += 7) {
-        value |= (uint64_t)(*at & 0x7F) << shift;
-        if (*at++ < 0x80) {
-            *number = value;
-            return at;
-        }
-    }
-    return NULL;
+    return ty_varint_read(at, end, wire_type == VARINT ? 9 : wire_type == PREFIXED ? 4 : 0, number);
 }
 
 static void set_number(ProtobufCType type, void *member, uint64_t number)
 {
     if (type == PROTOBUF_C_TYPE_BOOL)
         number = number != 0;
-    if (!forms[type].is_wide)
+    if (!is_wide(type))
         number = (uint32_t)number;
-    if (forms[type].is_zigzag)
+    if (is_zigzag(type))
         number = number >> 1 ^ (0 - (number & 1));
-    if (forms[type].is_wide)
+    if (is_wide(type))
         memcpy(member, &number, sizeof number);
     else
         memcpy(member, &(uint32_t){(uint32_t)number}, sizeof(uint32_t));
@@ -164,10 +144,10 @@ static const uint8_t *read_field(const uint8_t *at, const uint8_t *end, Protobuf
                                  ty_arena *arena)
 {
     uint64_t number;
-    at = read_number(at, end, forms[type].wire_type, &number);
+    at = read_number(at, end, ty_wire_type(type), &number);
     if (!at)
         return NULL;
-    if (forms[type].wire_type != PREFIXED) {
+    if (ty_wire_type(type) != PREFIXED) {
         set_number(type, member, number);
         return at;
     }
@@ -193,7 +173,7 @@ void *ty_flat_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *byte
     for (const uint8_t *at = bytes, *end = size_bytes ? bytes + size_bytes : bytes; at < end;) {
         unsigned key = *at, id = key >> 3;
         const ProtobufCFieldDescriptor *field = key < 0x80 && id && id <= type->n_fields ? &type->fields[id - 1] : NULL;
-        if (!field || field->id != id || !is_single(field) || forms[field->type].wire_type != (key & 7))
+        if (!field || field->id != id || !is_single(field) || ty_wire_type(field->type) != (key & 7))
             return NULL;
         at = read_field(at + 1, end, field->type, message + field->offset, arena);
         if (!at)

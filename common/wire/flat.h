@@ -14,13 +14,4 @@ size_t ty_flat_pack(const ProtobufCMessage *message, uint8_t *out, size_t room_b
 /* NULL unless the bytes are a flat message that ty_screen_message would pass. */
 void *ty_flat_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes, size_t size_bytes, ty_arena *arena);
 
-/* Returns the end of what it wrote: at most ten bytes. */
-static inline uint8_t *ty_varint_write(uint8_t *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at = (uint8_t)value;
-    return at + 1;
-}
-
 #endif

@@ -1,6 +1,7 @@
 #include "wire/screen.h"
 
 #include "wire/text.h"
+#include "wire/varint.h"
 
 #include <stdbool.h>
 
@@ -20,16 +21,10 @@ typedef struct screening {
     ty_error *error;
 } screening;
 
-static inline bool take_varint(span *rest, unsigned longest_bytes, uint64_t *value)
+static bool take_varint(span *rest, unsigned longest_bytes, uint64_t *value)
 {
-    *value = 0;
-    for (unsigned i = 0; i < longest_bytes && rest->at < rest->end; i++) {
-        uint8_t byte = *rest->at++;
-        *value |= (uint64_t)(byte & 0x7F) << (7 * i);
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
+    rest->at = ty_varint_read(rest->at, rest->end, longest_bytes, value);
+    return rest->at;
 }
 
 /* Moves past one value. `content` is what stands behind a length. */
@@ -54,24 +49,8 @@ static bool take_value(span *rest, unsigned wire_type, span *content)
 
 static bool wire_type_fits(const ProtobufCFieldDescriptor *field, unsigned wire_type)
 {
-    if (field->label == PROTOBUF_C_LABEL_REPEATED && wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
-        return true;
-    switch (field->type) {
-    case PROTOBUF_C_TYPE_STRING:
-    case PROTOBUF_C_TYPE_BYTES:
-    case PROTOBUF_C_TYPE_MESSAGE:
-        return wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
-    case PROTOBUF_C_TYPE_FIXED32:
-    case PROTOBUF_C_TYPE_SFIXED32:
-    case PROTOBUF_C_TYPE_FLOAT:
-        return wire_type == PROTOBUF_C_WIRE_TYPE_32BIT;
-    case PROTOBUF_C_TYPE_FIXED64:
-    case PROTOBUF_C_TYPE_SFIXED64:
-    case PROTOBUF_C_TYPE_DOUBLE:
-        return wire_type == PROTOBUF_C_WIRE_TYPE_64BIT;
-    default:
-        return wire_type == PROTOBUF_C_WIRE_TYPE_VARINT;
-    }
+    return wire_type == ty_wire_type(field->type) ||
+           (field->label == PROTOBUF_C_LABEL_REPEATED && wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
 }
 
 /* Most types number their fields from 1 with no gaps, and need no search. */
