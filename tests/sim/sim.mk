@@ -8,11 +8,12 @@ $(BUILD)/obj/tests/sim/server.o: $(GEN)/tests/sim/commands.lua.h
 $(BUILD)/sim/gateway_main.o: $(BUILD)/obj/gateway-svc/main.o
 	$(call say,COPY) objcopy --redefine-sym main=gateway_main $< $@
 
-# Of two definitions of a function the first counts, and the stand-ins come first.
+# Of two definitions of a function the first counts, and the stand-ins come first. Lua takes half of the time, and is faster
+# from its archive.
 $(SIM_PROGRAM): $(call objects,tests/sim/*.c tools/arguments.c) $(BUILD)/sim/gateway_main.o \
                 $(filter-out %/main.o,$(call objects,gateway-svc/*.c world-svc/*.c)) $(RUNTIME) $(COMMON) $(CLIENT_LIB) \
                 $(MESSAGES)
-	$(call say,LINK) $(LINK) -rdynamic -Wl,-z,muldefs $(SIM_HEAP) $^ $(LIBS) -o $@
+	$(call say,LINK) $(LINK) -rdynamic -Wl,-z,muldefs $(SIM_HEAP) $^ -l:liblua5.4.a $(LIBS) -o $@
 
 everything: $(if $(SANITIZE),,$(SIM_PROGRAM))
 
