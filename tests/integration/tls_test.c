@@ -297,24 +297,75 @@ START_TEST(an_address_has_a_rate_of_handshakes_that_others_do_not_feel)
 }
 END_TEST
 
-START_TEST(handshakes_beyond_those_of_one_turn_are_refused_and_may_come_again)
+START_TEST(handshakes_beyond_those_of_one_turn_wait_for_a_later_one)
 {
     ty_cluster *cluster =
-        TY_CLUSTER(ALONE, .settings = TY_LIST("TYR_GATEWAY__THREADS=1", "TYR_LIMITS__HANDSHAKES_PER_TURN=3"));
-    int fds[10];
-    for (size_t i = 0; i < TY_COUNT(fds); i++)
-        fds[i] = ty_raw_open(ty_cluster_port(cluster, "gateway-1", "tls"), NULL)->fd;
-    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_tunnels") == 10);
+        TY_CLUSTER(ALONE, .settings = TY_LIST("TYR_GATEWAY__THREADS=1", "TYR_LIMITS__HANDSHAKES_PER_TURN=2"));
+    SSL_CTX *trust = ty_tls_client_context(ty_cluster_ca_file(), &(ty_error){0});
+    ty_raw *raws[12];
+    for (size_t i = 0; i < 12; i++) {
+        raws[i] = ty_raw_open(ty_cluster_port(cluster, "gateway-1", "tls"), NULL);
+        raws[i]->layers.tls = ty_tls_connect(trust, "localhost", &raws[i]->wire);
+    }
+    SSL_CTX_free(trust);
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_tunnels") == 12);
 
     ty_cluster_signal(cluster, "gateway-1", SIGSTOP);
-    for (size_t i = 0; i < TY_COUNT(fds); i++)
-        ck_assert_int_eq(send(fds[i], "\x16", 1, 0), 1);
+    for (size_t i = 0; i < 12; i++)
+        ty_raw_flush(raws[i]);
+    ty_raw_close(raws[11]); /* it gives up while it waits */
     ty_cluster_signal(cluster, "gateway-1", SIGCONT);
 
-    TY_AWAIT(ty_cluster_refusals(cluster, "gateway-1", "handshakes_per_turn") > 0);
-    ck_assert_int_ge(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_tunnels"), 3);
-    TY_EXPECT_OK(ty_player_call(ty_player_create(&(ty_client_desc){ty_cluster_address_over(cluster, NULL, "tls")}),
-                                "session.Ping", "{}"));
+    for (size_t i = 0; i < 11; i++) {
+        while (!ty_tls_is_ready(raws[i]->layers.tls))
+            ck_assert(ty_raw_receive(raws[i]));
+        ty_raw_hello(raws[i]);
+    }
+    ck_assert_int_gt(ty_cluster_refusals(cluster, "gateway-1", "handshakes_per_turn"), 0);
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_tunnels") == 11);
+}
+END_TEST
+
+static int pad_ticket(SSL *ssl, void *data)
+{
+    (void)data;
+    return SSL_SESSION_set1_ticket_appdata(SSL_get_session(ssl), (char[1000]){0}, 1000);
+}
+
+static ty_status pass(ty_buf *bytes, size_t size_bytes, ty_tls *to, ty_buf *answer)
+{
+    ty_status status = ty_tls_decode(to, ty_buf_bytes(bytes), size_bytes, &(ty_buf){0}, answer, &(ty_error){0});
+    ty_buf_consume(bytes, size_bytes);
+    return status;
+}
+
+/* As a load balancer might send it. */
+START_TEST(a_write_in_the_midst_of_a_split_ticket_breaks_the_connection_instead_of_muting_it)
+{
+    issue("root", "root", "subjectAltName=DNS:localhost", 2);
+    SSL_CTX *own = ty_tls_server_context(ty_test_path("root.crt"), ty_test_path("root.key"), &(ty_error){0});
+    SSL_CTX *trust = ty_tls_client_context(ty_test_path("root.crt"), &(ty_error){0});
+    SSL_CTX_clear_options(own, SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(own, 1);
+    SSL_CTX_set_session_ticket_cb(own, pad_ticket, NULL, NULL);
+    SSL_CTX_set_max_send_fragment(own, 512);
+    ty_buf up = {0}, down = {0};
+    ty_tls *server = ty_tls_accept(own), *client = ty_tls_connect(trust, "localhost", &up);
+    ck_assert_int_eq(pass(&up, ty_buf_size(&up), server, &down), TY_OK);
+    ck_assert_int_eq(pass(&down, ty_buf_size(&down), client, &up), TY_OK);
+    ck_assert_int_eq(pass(&up, ty_buf_size(&up), server, &down), TY_OK);
+    ck_assert_int_eq(pass(&down, ty_buf_size(&down) - 1, client, &up), TY_OK);
+
+    ty_tls_encode(client, (const uint8_t *)"TY", 2, &up);
+
+    ck_assert_uint_eq(ty_buf_size(&up), 0);
+    ck_assert_int_eq(pass(&down, 1, client, &up), TY_UNAVAILABLE);
+    ty_buf_release(&up);
+    ty_buf_release(&down);
+    ty_tls_destroy(server);
+    ty_tls_destroy(client);
+    SSL_CTX_free(own);
+    SSL_CTX_free(trust);
 }
 END_TEST
 
@@ -352,5 +403,6 @@ TY_SUITE("tls", &the_client_verifies_the_name_and_the_chain, &a_name_that_the_ce
          &a_proxys_header_comes_before_tls_and_may_vouch_for_it,
          &a_gateway_without_a_certificate_has_no_ticket_for_a_proxys_tls, &keys_may_be_updated_but_not_without_end,
          &an_address_has_a_rate_of_handshakes_that_others_do_not_feel,
-         &handshakes_beyond_those_of_one_turn_are_refused_and_may_come_again,
+         &handshakes_beyond_those_of_one_turn_wait_for_a_later_one,
+         &a_write_in_the_midst_of_a_split_ticket_breaks_the_connection_instead_of_muting_it,
          &tunnels_that_end_at_any_point_give_back_their_place);
