@@ -12,6 +12,6 @@ typedef struct ty_admin_api {
 } ty_admin_api;
 
 /* Answers `request`, now or later. Whatever its path, it needs a token. */
-void ty_admin_api_serve(ty_admin_api *api, struct evhttp_request *request);
+void ty_admin_api_serve(ty_admin_api *api, const ty_admin_request *request);
 
 #endif

@@ -1,15 +1,19 @@
 #include "admin/page.h"
 
+#include "base/file.h"
 #include "base/install.h"
 #include "base/memory.h"
 
-#include <event2/buffer.h>
-#include <stdio.h>
+#include <http_parser.h>
 #include <string.h>
 
 #define POLICY                                                                                               \
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri " \
     "'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+
+enum {
+    FILE_BYTES = 1 << 20,
+};
 
 /* Only a slash, small letters and a known ending pass, so no path leads out of the folder. */
 static const char *type_of(const char *path)
@@ -24,32 +28,23 @@ static const char *type_of(const char *path)
     return NULL;
 }
 
-static bool add_file(struct evbuffer *body, const char *path)
+static bool load(ty_buf *body, const char *path)
 {
-    char relative[64], bytes[4096];
-    if ((size_t)snprintf(relative, sizeof relative, "share/tyr/admin%s", path) >= sizeof relative)
-        return false;
-    char *full = ty_install_path(relative);
-    FILE *file = fopen(full, "re");
+    char *folder = ty_install_path("share/tyr/admin"), *full = ty_heap_format("%s%s", folder, path);
+    bool loaded = ty_file_load(body, full, FILE_BYTES) == 0;
     free(full);
-    if (!file)
-        return false;
-    while (!feof(file) && !ferror(file))
-        evbuffer_add(body, bytes, fread(bytes, 1, sizeof bytes, file));
-    fclose(file);
-    return true;
+    free(folder);
+    return loaded;
 }
 
-bool ty_admin_page_serve(struct evhttp_request *request)
+bool ty_admin_page_serve(const ty_admin_request *request)
 {
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    if (!path || evhttp_request_get_command(request) != EVHTTP_REQ_GET)
-        return false;
-    path = strcmp(path, "/") == 0 ? "/index.html" : path;
-    const char *type = type_of(path);
-    if (!type || !add_file(evhttp_request_get_output_buffer(request), path))
-        return false;
-    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Security-Policy", POLICY);
-    ty_admin_port_reply(request, HTTP_OK, type);
-    return true;
+    const char *path = strcmp(request->path, "/") == 0 ? "/index.html" : request->path, *type = type_of(path);
+    ty_buf body = {0};
+    bool found = !request->is_post && type && load(&body, path);
+    if (found)
+        ty_admin_port_reply(request,
+                            &(ty_admin_reply){HTTP_STATUS_OK, type, "Content-Security-Policy: " POLICY, &body});
+    ty_buf_release(&body);
+    return found;
 }

@@ -5,6 +5,6 @@
 #include "net/admin.h"
 
 /* Answers the request if it is for one of them, and returns whether it was. */
-bool ty_admin_page_serve(struct evhttp_request *request);
+bool ty_admin_page_serve(const ty_admin_request *request);
 
 #endif

@@ -2,11 +2,16 @@
 #ifndef TY_NET_ADMIN_H
 #define TY_NET_ADMIN_H
 
-#include "net/port.h"
+#include "net/http_server.h"
 
-#include <event2/http.h>
-
-typedef struct evhttp_request ty_admin_request;
+/* To answer later, copy it: the copy may only be given to ty_admin_port_reply. */
+typedef struct ty_admin_request {
+    ty_http_server *server;
+    ty_http_exchange exchange;
+    const ty_http_request *http;
+    const char *path, *query; /* as they were sent, without the "?" */
+    bool is_post;             /* else it is a GET or a HEAD */
+} ty_admin_request;
 
 typedef struct ty_admin_port_desc {
     const char *host;
@@ -14,7 +19,7 @@ typedef struct ty_admin_port_desc {
     const char *(*unhealthy)(void *data); /* why the process should be restarted, or NULL */
     const char *(*unready)(void *data);   /* why it should get no work, or NULL */
 
-    /* A whole request of bounded size. It must be answered, now or later, and lasts until then. */
+    /* A whole request of bounded size, borrowed for the call. It must be answered, now or later. */
     void (*requested)(ty_admin_request *request, void *data);
     void *data;
 } ty_admin_port_desc;
@@ -25,8 +30,14 @@ typedef struct ty_admin_port ty_admin_port;
 ty_admin_port *ty_admin_port_create(ty_loop *loop, const ty_admin_port_desc *desc, ty_error *error);
 unsigned ty_admin_port_number(const ty_admin_port *admin);
 
-/* Sends the request's output buffer, and ends its connection. */
-void ty_admin_port_reply(struct evhttp_request *request, int code, const char *content_type);
+typedef struct ty_admin_reply {
+    unsigned code;
+    const char *content_type;
+    const char *header; /* one more, or NULL */
+    const ty_buf *body;
+} ty_admin_reply;
+
+void ty_admin_port_reply(const ty_admin_request *request, const ty_admin_reply *reply);
 
 /* Whether every reply has been written. */
 bool ty_admin_port_is_idle(const ty_admin_port *admin);

@@ -15,9 +15,6 @@ enum {
 
 TY_REFUSALS(accept_failures, "descriptors");
 
-/* libevent gives the error callback the accept callback's data, which evhttp replaces; so ports are looked up. */
-static LIST_HEAD(, ty_port) ports;
-
 static void on_accepted(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *from, int size, void *data)
 {
     (void)socket;
@@ -30,11 +27,8 @@ static void on_accepted(struct evconnlistener *socket, evutil_socket_t fd, struc
 /* Out of descriptors, the port stays readable, and the loop would spin. */
 static void on_accept_failed(struct evconnlistener *socket, void *data)
 {
-    (void)data;
     static uint64_t warned_ms;
-    ty_port *port = LIST_FIRST(&ports);
-    while (port->socket != socket)
-        port = LIST_NEXT(port, in_process);
+    ty_port *port = data;
     if (!warned_ms || ty_clock_ms() - warned_ms > 10000) {
         TY_WARN("cannot accept on port %u: %s", port->number, strerror(errno));
         warned_ms = ty_clock_ms();
@@ -59,7 +53,7 @@ ty_port *ty_port_create(ty_loop *loop, const ty_port_desc *desc, ty_error *error
     ty_port *port = TY_NEW(ty_port);
     port->desc = *desc;
     socklen_t size = ty_address_size(&address);
-    port->socket = evconnlistener_new_bind(loop->base, desc->accepted ? on_accepted : NULL, port,
+    port->socket = evconnlistener_new_bind(loop->base, on_accepted, port,
                                            LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
                                            &address.any, (int)size);
     if (!port->socket) {
@@ -73,13 +67,11 @@ ty_port *ty_port_create(ty_loop *loop, const ty_port_desc *desc, ty_error *error
     port->number = ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
     evconnlistener_set_error_cb(port->socket, on_accept_failed);
     ty_alarm_init(&port->retry, loop, accept_again);
-    LIST_INSERT_HEAD(&ports, port, in_process);
     return port;
 }
 
 void ty_port_destroy(ty_port *port)
 {
-    LIST_REMOVE(port, in_process);
     ty_alarm_cancel(&port->retry);
     evconnlistener_free(port->socket);
     free(port);

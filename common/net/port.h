@@ -18,7 +18,6 @@ typedef struct ty_port {
     unsigned number; /* the one that was picked, if 0 was asked for */
     ty_port_desc desc;
     ty_alarm retry;
-    LIST_ENTRY(ty_port) in_process;
 } ty_port;
 
 ty_port *ty_port_create(ty_loop *loop, const ty_port_desc *desc, ty_error *error);

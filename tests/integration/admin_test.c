@@ -1,6 +1,7 @@
 /* The admin API and its commands. */
 #include "tests/integration/game.h"
 #include "tests/integration/operator.h"
+#include "tests/integration/talk.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -117,6 +118,9 @@ START_TEST(a_bad_request_is_told_what_is_wrong)
     assert_refused(ty_operator_http(cluster, "gateway-1", "/api/drain?process=%ff%0a", token, ""), 404, "named ?\\n");
     ck_assert_int_eq(ty_operator_http(cluster, "gateway-1", "/api/status", token, ty_test_repeat(" ", 65537)).code,
                      413);
+    uint16_t port = ty_cluster_port(cluster, "gateway-1", "admin");
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(ty_talk_open(port, "DELETE /api/status HTTP/1.1\r\n\r\n"))), 405);
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(ty_talk_open(port, "HEAD /healthz?a HTTP/1.0\r\n\r\n"))), 200);
 
     ty_operator_http(cluster, "gateway-1", "/api/log-level", token,
                      ty_test_format("{'level': '%s', 'user': 4711}", ty_test_repeat("\\u0001", 400)));
@@ -127,17 +131,25 @@ START_TEST(a_bad_request_is_told_what_is_wrong)
 }
 END_TEST
 
-START_TEST(idle_connections_do_not_keep_a_probe_out)
+START_TEST(idle_connections_keep_out_neither_a_probe_nor_an_answer)
 {
-    ty_cluster *cluster = TY_GAME(.logins = TY_NONE, .worlds = TY_NONE);
-    int idle[130];
+    ty_cluster *cluster = TY_GAME(.logins = TY_NONE, .settings = TY_LIST("TYR_ADMIN__REQUEST_MS=10000"));
+    uint16_t port = ty_cluster_port(cluster, "gateway-1", "admin");
+    ty_operator_await_members(cluster, "gateway-1", 2);
+    ty_cluster_signal(cluster, "world-1", SIGSTOP);
+    int64_t before = ty_cluster_metric(cluster, "gateway-1", "tyr_admin_requests_total");
+    const char *header = ty_test_format("Authorization: Bearer %s\r\n", ty_operator_token(cluster));
+    int asking = ty_talk_post(port, "/api/status", header, ""), idle[130];
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_admin_requests_total") > before);
     for (size_t i = 0; i < TY_COUNT(idle); i++)
-        idle[i] = ty_raw_dial(ty_cluster_port(cluster, "gateway-1", "admin"), NULL);
+        idle[i] = ty_raw_dial(port, NULL);
 
     ck_assert_int_le(recv(idle[0], &(char){0}, 1, 0), 0);
 
     ck_assert(ty_cluster_is_ready(cluster, "gateway-1"));
     ck_assert_int_ge(ty_cluster_refusals(cluster, "gateway-1", "admin_connections"), 2);
+    ty_cluster_signal(cluster, "world-1", SIGCONT);
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(asking)), 200);
     for (size_t i = 0; i < TY_COUNT(idle); i++)
         close(idle[i]);
 }
@@ -187,6 +199,6 @@ START_TEST(a_frozen_process_is_named_and_one_without_redis_answers_for_itself)
 END_TEST
 
 TY_SUITE("admin", &any_process_shows_the_whole_cluster, &only_a_known_token_reads_and_only_a_full_one_changes,
-         &a_bad_request_is_told_what_is_wrong, &idle_connections_do_not_keep_a_probe_out,
+         &a_bad_request_is_told_what_is_wrong, &idle_connections_keep_out_neither_a_probe_nor_an_answer,
          &a_drained_process_answers_and_its_players_play_on,
          &a_frozen_process_is_named_and_one_without_redis_answers_for_itself);

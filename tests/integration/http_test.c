@@ -2,6 +2,7 @@
 #include "tests/integration/raw.h"
 #include "tests/integration/talk.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define LOGIN "login: {modules: [account, role]}\n"
@@ -83,6 +84,19 @@ START_TEST(a_slow_caller_is_cut_off)
 {
     ty_cluster *cluster = WEB("TYR_HTTP__READ_MS=100");
     expect_refusal(ask(cluster, "POST /echo HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf"), 408, "http.read_ms");
+}
+END_TEST
+
+START_TEST(a_caller_that_ends_its_half_gets_a_response_that_comes_later)
+{
+    ty_cluster *cluster = WEB(PATIENT);
+    ty_mock mock = ty_mock_create();
+    int waiting = fetch(cluster, mock.url, "");
+
+    shutdown(waiting, SHUT_WR);
+
+    ty_mock_respond(ty_mock_accept(&mock, NULL), 200, "", "");
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(waiting)), 200);
 }
 END_TEST
 
@@ -268,7 +282,8 @@ START_TEST(routes_are_off_without_a_port)
 END_TEST
 
 TY_SUITE("http", &a_route_gets_the_same_request_however_it_is_cut_or_framed, &a_bad_request_is_refused_with_its_cause,
-         &a_slow_caller_is_cut_off, &connections_running_requests_and_fetches_are_bounded,
+         &a_slow_caller_is_cut_off, &a_caller_that_ends_its_half_gets_a_response_that_comes_later,
+         &connections_running_requests_and_fetches_are_bounded,
          &a_fetch_waits_without_holding_up_its_thread_and_a_drain_waits_for_it,
          &a_failed_fetch_says_whether_the_server_may_have_acted, &a_response_has_at_most_a_thousand_lines_in_its_head,
          &after_a_worlds_death_a_durable_request_repeats_its_get_and_not_its_post,
