@@ -35,6 +35,8 @@ ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--sto
 FROM base AS build
 RUN /usr/local/lib/packages/packages.sh install build
 COPY . /src
+ARG CFLAGS
+ARG LTO
 RUN cd /src && make && mkdir -p /opt/tyr/lib && cp -r build/bin build/share /opt/tyr && cp -r build/lib/tyr /opt/tyr/lib \
  && bash /opt/tyr/share/tyr/libraries.sh /opt/tyr/bin/* /opt/tyr/lib/tyr/*.so >/libraries
 

@@ -22,7 +22,7 @@ test: ## install what is missing, build, and run the unit and integration tests
 	@$(MAKE) all test-unit test-modules
 	@$(MAKE) test-integration $(if $(SANITIZE),,test-js)
 
-image: ## build the images that compose runs; BASE=… names the base image
+image: ## build the images that compose runs; BASE=… names the base image, and CFLAGS and LTO apply
 	@deploy/image.sh $(BASE)
 
 test-hosts: image ## kill, cut off, scale and roll out containers under bots that keep books; needs root

@@ -46,4 +46,5 @@ fi
 for target in redis postgres prometheus proxy; do
     docker build --force-rm --file deploy/Dockerfile --build-arg "BASE=$base" --target $target --tag tyr-$target .
 done
-docker build --force-rm --file deploy/Dockerfile --build-arg "BASE=$base" --tag tyr .
+# An argument without a value comes from the environment, if it is set there.
+docker build --force-rm --file deploy/Dockerfile --build-arg "BASE=$base" --build-arg CFLAGS --build-arg LTO --tag tyr .
