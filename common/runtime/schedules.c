@@ -17,6 +17,7 @@ enum {
 static const uint64_t year_10000_ms = 253402300800000;
 
 TY_METRIC(timers_fired, "tyr_stored_timers_total", "", "Stored timers that fired.");
+TY_REFUSALS(surplus_timers, "stored_timers");
 
 uint64_t ty_now_ms(const ty_ctx *ctx)
 {
@@ -77,6 +78,11 @@ static ty_status set(ty_ctx *ctx, const ty_schedule *schedule, Storage__Timer *t
     if (place && strcmp((*place)->time_zone, timer->time_zone) == 0 &&
         (*timer->time_zone ? (*place)->minute_of_day == timer->minute_of_day : (*place)->at_ms == timer->at_ms))
         return TY_OK;
+    const Storage__Timers *all = ty_saved_open_own(ctx, TY_OWN_TIMERS, false);
+    if (!place && all->n_timers >= ctx->actor->limits->stored_timers) {
+        ty_metric_add(&surplus_timers, 1);
+        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s already has limits.stored_timers", ctx->saved->key);
+    }
     if (place)
         remove_at(ctx, place);
     insert(ctx, timer);

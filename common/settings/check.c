@@ -60,6 +60,7 @@ static const range ranges[] = {
     {"limits", "state_bytes", 1, MOST_BYTES},
     {"limits", "parcels", 1, 10000},
     {"limits", "inbox", 1, UINT32_MAX},
+    {"limits", "stored_timers", 1, 10000},
     {"limits", "link_queue_bytes", LEAST_QUEUE_BYTES, MOST_BYTES},
     {"limits", "queued_jobs", 1, UINT32_MAX},
     {"limits", "in_sight", 1, 1000},

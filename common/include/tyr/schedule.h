@@ -1,5 +1,5 @@
 /* Stored timers. They follow the wall clock, are saved with ty_self, and load it if need be. Setting and cancelling one
- * are changes like ty_edit: undone by a durable refusal, and bounded together by `limits.state_bytes`. */
+ * are changes like ty_edit: undone by a durable refusal. One more than `limits.stored_timers` is RESOURCE_EXHAUSTED. */
 #ifndef TYR_SCHEDULE_H
 #define TYR_SCHEDULE_H
 
