@@ -16,7 +16,7 @@ TY_METRIC(failed_checks, "tyr_failed_checks_total", "", "Checks that failed in a
 
 /* An array that TY_APPEND made, with room to spare. */
 typedef struct ty_grown {
-    struct ty_grown *next;
+    struct ty_grown *children[2];
     size_t capacity;
     alignas(max_align_t) uint8_t elements[];
 } ty_grown;
@@ -68,25 +68,26 @@ void *ty_new_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type)
     return ty_body_create(type, &ctx->arena);
 }
 
-/* The array that is used moves to the front of the list, so filling nested arrays stays linear. */
+/* A context's arrays form a tree, in which the bits of a hash of the address choose the way. */
+static ty_grown **link_to(ty_ctx *ctx, const void *elements)
+{
+    ty_grown **link = &ctx->grown;
+    for (uint64_t bits = (uintptr_t)elements * 0x9E3779B97F4A7C15; *link && (*link)->elements != elements; bits <<= 1)
+        link = &(*link)->children[bits >> 63];
+    return link;
+}
+
 void *ty_grow(ty_ctx *ctx, void *elements, size_t count, size_t size_bytes)
 {
-    ty_grown **link = &ctx->grown, *array = NULL;
-    while (count && *link && (*link)->elements != elements)
-        link = &(*link)->next;
-    if (count && *link) {
-        array = *link;
-        *link = array->next;
-    }
-    if (!array || array->capacity <= count) {
-        size_t capacity = TY_MAX(4, 2 * count);
-        array = ty_arena_zeroed(&ctx->arena, 1, sizeof *array + capacity * size_bytes);
-        array->capacity = capacity;
-        if (count)
-            memcpy(array->elements, elements, count * size_bytes);
-    }
-    array->next = ctx->grown;
-    ctx->grown = array;
+    const ty_grown *known = count ? *link_to(ctx, elements) : NULL;
+    if (known && known->capacity > count)
+        return elements;
+    size_t capacity = TY_MAX(4, 2 * count);
+    ty_grown *array = ty_arena_zeroed(&ctx->arena, 1, sizeof *array + capacity * size_bytes);
+    array->capacity = capacity;
+    if (count)
+        memcpy(array->elements, elements, count * size_bytes);
+    *link_to(ctx, array->elements) = array;
     return array->elements;
 }
 
