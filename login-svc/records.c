@@ -6,6 +6,10 @@
 
 #include <inttypes.h>
 
+enum {
+    KEY_BYTES = 1024, /* every store takes this much, and so many bytes hold the key of any name */
+};
+
 typedef struct record {
     ty_record shown;
     char *key;
@@ -105,6 +109,8 @@ ty_status ty_records_write(ty_ctx *ctx, const ty_write_desc *desc)
     asked->desc.records = ty_arena_copy(&ctx->arena, desc->records, desc->count * sizeof(ty_record *));
     for (size_t i = 0; i < desc->count; i++) {
         const record *written = TY_OWNER(desc->records[i], record, shown);
+        if (strlen(written->key) > strlen(TY_LOGIN_RECORDS) + KEY_BYTES)
+            return ty_refuse(ctx, TY_INVALID_ARGUMENT, "a record's key has at most %d bytes", KEY_BYTES);
         ty_write *write = &asked->writes[i];
         *write = (ty_write){.key = written->key, .expected = written->version, .joins_previous = i > 0};
         const ProtobufCMessage *value = written->shown.value;

@@ -123,6 +123,7 @@ void channels_hear(ty_actor *actor, const uint8_t *bytes, size_t size_bytes)
 
 enum {
     JOIN,
+    REJOIN, /* of a member, so it takes no room */
     LEAVE,
     PUBLISH,
 };
@@ -140,7 +141,7 @@ static void take_effect(ty_actor *actor, const ty_effect *effect, const ty_messa
         ty_buf_release(&bytes);
         ty_metric_add(&publications, 1);
         deliver(actor, letter);
-    } else if (packed->opcode == JOIN && who && !has) {
+    } else if (packed->opcode != LEAVE && who && !has) {
         join(who, letter->to);
     } else if (packed->opcode == LEAVE && has) {
         leave(has);
@@ -168,12 +169,14 @@ static ty_status change_membership(ty_ctx *ctx, const char *name, uint16_t chang
     Link__Letter letter;
     TY_TRY(address(ctx, name, &letter));
     size_t count = 0;
-    if (change == JOIN && !membership_of(is_a_role, letter.to, &count) && count >= CHANNELS_OF_A_ROLE) {
+    if (change == JOIN && membership_of(is_a_role, letter.to, &count))
+        change = REJOIN;
+    ty_effect effect = {.run = take_effect, .target = ctx->saved->node->handle, .passes = true};
+    if (change == JOIN && count + ty_effects_count(ctx->actor, &effect, JOIN) >= CHANNELS_OF_A_ROLE) {
         ty_metric_add(&unjoined, 1);
         return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "a role is in at most %d channels", CHANNELS_OF_A_ROLE);
     }
-    return ty_effect_add(ctx, &(ty_effect){.run = take_effect, .target = ctx->saved->node->handle, .passes = true},
-                         change, &letter.base);
+    return ty_effect_add(ctx, &effect, change, &letter.base);
 }
 
 ty_status ty_channel_join(ty_ctx *ctx, const char *name)

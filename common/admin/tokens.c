@@ -22,6 +22,7 @@ typedef struct listed {
 typedef struct search {
     listed wanted; /* by its hash, or by its name */
     ty_operator *found;
+    size_t file_bytes;
     bool has_hash, has_name, ends_inside_a_line;
 } search;
 
@@ -58,6 +59,7 @@ static ty_status look(const char *path, search *run, ty_error *error)
         return ty_fail(error, TY_FAILED_PRECONDITION, "cannot read the admin tokens in %s: %s", path,
                        size < 0 ? strerror(cause) : "it is larger than 64 KiB");
     text[size] = '\0';
+    run->file_bytes = (size_t)size;
     run->ends_inside_a_line = size && text[size - 1] != '\n';
     char *rest = text, *line;
     for (unsigned number = 1; (line = strsep(&rest, "\n")); number++) {
@@ -94,6 +96,8 @@ ty_status ty_tokens_add(const char *path, const char *name, bool full, ty_admin_
     TY_TRY(look(path, &run, error));
     if (run.has_name)
         return ty_fail(error, TY_ALREADY_EXISTS, "%s has a token named %s; remove its line first", path, name);
+    if (run.file_bytes + strlen(name) + strlen("\n full \n") + 2 * sizeof run.wanted.hash > FILE_BYTES)
+        return ty_fail(error, TY_RESOURCE_EXHAUSTED, "%s would be larger than 64 KiB; remove some tokens first", path);
 
     uint8_t random[RANDOM_BYTES], hash[crypto_hash_sha256_BYTES];
     char hex[2 * sizeof hash + 1];

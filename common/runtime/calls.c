@@ -324,11 +324,14 @@ ty_status ty_call(ty_ctx *ctx, const ty_call_desc *desc)
     bool names_a_kind_and_a_request = desc->to.kind && ty_registry_is_kind_name(desc->to.kind) && desc->request;
     TY_CHECK(ctx, names_a_kind_and_a_request);
     size_t size = protobuf_c_message_get_packed_size(desc->request);
-    if (size > ctx->actor->limits->message_bytes || !has_room(ctx->actor)) {
+    if (size > ctx->actor->limits->message_bytes) {
         ty_metric_add(&large_calls, 1);
-        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED,
-                         "%s is past limits.message_bytes, or open calls are past limits.link_queue_bytes",
-                         desc->request->descriptor->name);
+        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s has %zu bytes, past limits.message_bytes",
+                         desc->request->descriptor->name, size);
+    }
+    if (!has_room(ctx->actor)) {
+        ty_metric_add(&large_calls, 1);
+        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "this thread's open calls are past limits.link_queue_bytes");
     }
     Link__Letter letter = LINK__LETTER__INIT;
     letter.kind = LINK__LETTER__KIND__CALL;

@@ -46,6 +46,16 @@ ty_status ty_effect_add(ty_ctx *ctx, ty_effect *effect, uint16_t opcode, const P
     return TY_OK;
 }
 
+size_t ty_effects_count(const ty_actor *actor, const ty_effect *like, uint16_t opcode)
+{
+    ty_effect effect;
+    ty_message message;
+    size_t count = 0;
+    for (size_t offset = 0; next(&actor->effects, &offset, &effect, &message);)
+        count += effect.run == like->run && effect.target == like->target && message.opcode == opcode;
+    return count;
+}
+
 void ty_effect_follow(ty_actor *actor, const ty_saved *cause, const ty_effect *effect, const ty_message *message)
 {
     ty_buf *held = cause && !effect->passes ? ty_commits_held_for(&actor->commits, cause) : NULL;

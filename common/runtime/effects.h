@@ -19,6 +19,9 @@ typedef struct ty_effect {
 /* Adds an effect to the running step, with `body` packed. Sets its `type`. */
 ty_status ty_effect_add(ty_ctx *ctx, ty_effect *effect, uint16_t opcode, const ProtobufCMessage *body);
 
+/* How many effects of the running step have this `run`, `target` and opcode. */
+size_t ty_effects_count(const ty_actor *actor, const ty_effect *like, uint16_t opcode);
+
 /* Outside a step: runs the effect now, or holds it behind the commit that `cause` awaits. */
 void ty_effect_follow(ty_actor *actor, const ty_saved *cause, const ty_effect *effect, const ty_message *message);
 

@@ -140,14 +140,17 @@ static ty_status consider_as_header(sheet *own)
 
 static ty_status find_header(sheet *own, const char *text)
 {
+    bool is_too_wide = false; /* all else that is wrong under the right separator shows when the rows are read */
     own->take_row = consider_as_header;
     for (const char *separator = ",;\t"; *separator; separator++) {
         own->separator = (unsigned char)*separator;
-        parse(own, text, 0); /* what is wrong under the right separator shows when the rows are read */
+        is_too_wide |= parse(own, text, 0) == TY_INVALID_ARGUMENT;
     }
     own->separator = own->header.separator;
     if (own->header.row)
         return TY_OK;
+    if (is_too_wide)
+        return TY_INVALID_ARGUMENT;
     return ty_fail(own->error, TY_INVALID_ARGUMENT,
                    "%s: %s; one of the first %d rows must name the columns, \"%s\" among them, with commas, "
                    "semicolons or tabs between",

@@ -31,7 +31,8 @@ typedef struct ty_write_desc {
     uint64_t reserved[2];
 } ty_write_desc;
 
-/* Writes the `value` of each record, all or none; a NULL value erases it. */
+/* Writes the `value` of each record, all or none; a NULL value erases it. INVALID_ARGUMENT for a key of more than
+ * 1,024 bytes, RESOURCE_EXHAUSTED for a value past `limits.state_bytes`. */
 TY_API ty_status ty_records_write(ty_ctx *ctx, const ty_write_desc *desc);
 
 /* The record of a new role of ty_user, to be written. A world fills it when the role first enters. */
