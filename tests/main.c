@@ -1,3 +1,4 @@
+#include "tests/cap.h"
 #include "tests/suite.h"
 
 #include <signal.h>
@@ -16,6 +17,7 @@ __attribute__((weak)) void ty_suite_equip(SRunner *runner, TCase *own_case)
 int main(void)
 {
     signal(SIGPIPE, SIG_IGN);
+    ty_cap_apply();
     Suite *suite = suite_create(ty_suite_name);
     SRunner *runner = srunner_create(suite);
     for (const TTest *const *const *test = ty_suite_tests; *test; test++) {

@@ -42,7 +42,11 @@ START_TEST(a_message_may_have_4_kib_before_login_and_256_after_however_it_is_pac
         TY_EXPECT_OK(ty_raw_reply(raw, queue_ping_of(raw, limit, compressions)));
         queue_ping_of(raw, limit + 1, compressions);
         ck_assert_str_eq(ty_raw_await_end(raw), "TOO_LARGE");
-        ck_assert_int_eq(refusals(cluster, "message_bytes"), way + 1);
+
+        raw = logged_in ? ty_raw_guest(ty_raw_connect(cluster, NULL)) : ty_raw_connect(cluster, NULL);
+        queue_ping_of(raw, 8 << 20, compressions);
+        ck_assert_str_eq(ty_raw_await_end(raw), "TOO_LARGE");
+        ck_assert_int_eq(refusals(cluster, "message_bytes"), 2 * (int64_t)(way + 1));
     }
 }
 END_TEST
@@ -56,9 +60,10 @@ START_TEST(a_message_to_a_client_may_be_larger_than_its_queue_but_not_than_its_l
     json_t *reply = TY_EXPECT_OK(ty_player_call(ann, "notes.Shout", "{'reply_bytes': %d}", fits));
     ck_assert_uint_eq(strlen(ty_json_text(reply, "text")), fits);
     TY_EXPECT(ty_player_call(ann, "notes.Shout", "{'reply_bytes': %d}", fits + 1), TY_RESOURCE_EXHAUSTED);
+    TY_EXPECT(ty_player_call(ann, "notes.Shout", "{'reply_bytes': %d}", 32 << 20), TY_RESOURCE_EXHAUSTED);
     TY_EXPECT(ty_player_call(ann, "notes.Shout", "{'push_bytes': %d}", 4 << 20), TY_RESOURCE_EXHAUSTED);
 
-    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "reply_bytes"), 1);
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "reply_bytes"), 2);
     ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "message_to_client_bytes"), 1);
     ck_assert_uint_eq(ann->interrupted, 0);
 }
@@ -204,6 +209,64 @@ START_TEST(a_client_with_too_many_unanswered_requests_is_not_read_and_not_silent
 }
 END_TEST
 
+START_TEST(unanswered_requests_may_have_half_of_a_send_queue)
+{
+    ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST(WITH_NOTES, "TYR_LIMITS__SEND_QUEUE_BYTES=20000"));
+    ty_raw *raw = ty_raw_join(cluster, "Ann");
+    queue_gated(raw, ty_test_repeat("x", 9500));
+
+    for (int i = 0; i < 50; i++)
+        queue_gated(raw, ty_test_repeat("x", 500));
+    ty_raw_flush(raw);
+
+    TY_AWAIT(refusals(cluster, "unanswered") && ty_cluster_metric(cluster, "world-1", "tyr_requests_total") == 2);
+    ty_test_write("gate", "");
+    TY_EXPECT_OK(ty_raw_reply(raw, raw->number));
+}
+END_TEST
+
+START_TEST(a_client_that_does_not_read_is_dropped_only_once_its_send_queue_is_full)
+{
+    enum {
+        QUEUE_BYTES = 8 << 20,
+        PUSH_BYTES = 256 << 10,
+        /* Each shout is two pushes in the queue's first half, and only the counted one in the second. */
+        SHOUTS = QUEUE_BYTES / 2 / (2 * PUSH_BYTES) + QUEUE_BYTES / 2 / PUSH_BYTES,
+    };
+    ty_cluster *cluster =
+        TY_CLUSTER(.settings = TY_LIST(WITH_NOTES, ty_test_format("TYR_LIMITS__SEND_QUEUE_BYTES=%d", QUEUE_BYTES)));
+    ty_raw_join(cluster, "Ann");
+    ty_raw *bob = ty_raw_join(cluster, "Bob");
+
+    int shouts = 0;
+    for (; !refusals(cluster, "send_queue_bytes"); shouts++) {
+        ck_assert_int_lt(shouts, 10 * (int64_t)SHOUTS); /* the kernel holds some more */
+        TY_EXPECT_OK(ty_raw_call(bob, "notes.Shout", "{'push_bytes': %d}", PUSH_BYTES));
+    }
+
+    ck_assert_int_ge(shouts, SHOUTS);
+    ck_assert_int_gt(refusals(cluster, "volatile_push"), 0);
+}
+END_TEST
+
+START_TEST(a_flood_of_requests_far_past_a_turn_and_a_window_is_answered_in_order)
+{
+    enum {
+        REQUESTS = 10000
+    };
+    ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST("TYR_LIMITS__MESSAGES_PER_SECOND=0"));
+    ty_raw *raw = ty_raw_join(cluster, "Ann");
+    uint32_t first = raw->number + 1;
+
+    for (int i = 0; i < REQUESTS; i++)
+        ty_raw_queue(raw, "echo.Echo", "{}");
+
+    for (uint32_t i = 0; i < REQUESTS; i++)
+        TY_EXPECT_OK(ty_raw_reply(raw, first + i));
+    ck_assert_int_gt(refusals(cluster, "frames_per_turn"), 0);
+}
+END_TEST
+
 START_TEST(repeats_of_an_open_request_do_not_stay_unanswered)
 {
     ty_cluster *cluster =
@@ -266,7 +329,9 @@ START_TEST(an_address_that_logs_in_too_often_is_refused_even_after_reconnecting)
 
     TY_EXPECT(refused, TY_RESOURCE_EXHAUSTED);
     TY_ASSERT_CONTAINS(refused.text, "logins_per_address_per_minute");
-    ck_assert_int_eq(refusals(cluster, "logins_per_address_per_minute"), 1);
+    for (int i = 0; i < 200; i++)
+        TY_EXPECT(ty_raw_call(again, "account.Guest", "{}"), TY_RESOURCE_EXHAUSTED);
+    ck_assert_int_eq(refusals(cluster, "logins_per_address_per_minute"), 201);
     ty_raw_guest(ty_raw_hello(open_from(cluster, "127.0.0.3")));
     TY_EXPECT_OK(ty_raw_resume(again, first));
     ty_raw_enter(again, "Ann");
@@ -382,6 +447,9 @@ TY_SUITE("limits", &a_message_may_have_4_kib_before_login_and_256_after_however_
          &silence_closes_a_connection_unless_its_account_may_idle, &frames_past_one_turn_wait_for_the_next,
          &a_client_that_sends_too_fast_is_slowed_and_loses_nothing,
          &a_client_with_too_many_unanswered_requests_is_not_read_and_not_silent,
+         &unanswered_requests_may_have_half_of_a_send_queue,
+         &a_client_that_does_not_read_is_dropped_only_once_its_send_queue_is_full,
+         &a_flood_of_requests_far_past_a_turn_and_a_window_is_answered_in_order,
          &repeats_of_an_open_request_do_not_stay_unanswered, &a_full_gateway_turns_clients_away_until_one_leaves,
          &an_address_with_too_many_connections_is_turned_away_and_others_are_not,
          &an_address_that_logs_in_too_often_is_refused_even_after_reconnecting,

@@ -169,9 +169,32 @@ START_TEST(a_world_does_not_start_without_a_good_secret)
 }
 END_TEST
 
+static unsigned deliver_sized(ty_cluster *cluster, uint64_t role, size_t name_bytes, size_t stacks)
+{
+    const char *body = ty_test_format("{\"order\": \"%s\", \"role\": \"%" PRIu64 "\", \"items\": [%s]}",
+                                      ty_test_repeat("x", name_bytes), role,
+                                      ty_test_repeat(",{\"item\": 9, \"count\": 1}", stacks) + 1);
+    return code_of(deliver(cluster, "world-1", body));
+}
+
+START_TEST(an_order_has_up_to_200_bytes_and_32_stacks)
+{
+    ty_cluster *cluster = TY_CLUSTER(.yaml = BY_VARIABLE, .settings = TY_LIST("PAYMENT_SECRET=" SECRET));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+
+    ck_assert_uint_eq(deliver_sized(cluster, ann->role, 201, 1), 400);
+    ck_assert_uint_eq(deliver_sized(cluster, ann->role, 60000, 1), 400);
+    ck_assert_uint_eq(deliver_sized(cluster, ann->role, 1, 33), 400);
+    ck_assert_uint_eq(deliver_sized(cluster, ann->role, 1, 2000), 400);
+    ck_assert_uint_eq(deliver_sized(cluster, ann->role, 200, 32), 200);
+
+    expect_gems(cluster, ann, 32);
+}
+END_TEST
+
 TY_SUITE("payments", &an_order_delivered_many_times_at_once_is_granted_once,
          &a_role_that_is_away_gets_its_order_although_every_world_has_died,
          &no_delivery_is_answered_before_the_store_has_the_order,
          &an_order_that_was_stored_and_never_confirmed_is_not_granted_again,
-         &a_callback_that_is_not_signed_or_makes_no_sense_grants_nothing,
-         &a_world_does_not_start_without_a_good_secret);
+         &a_callback_that_is_not_signed_or_makes_no_sense_grants_nothing, &a_world_does_not_start_without_a_good_secret,
+         &an_order_has_up_to_200_bytes_and_32_stacks);

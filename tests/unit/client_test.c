@@ -501,6 +501,39 @@ START_TEST(a_malformed_address_is_named)
     }
 }
 
+START_TEST(a_request_may_have_16_mib)
+{
+    client = fake_start((ty_client_desc){0});
+    size_t most_bytes = 16 << 20;
+    ty_client_request request = {.name = "echo.Echo", .body = ty_heap_zeroed(most_bytes, 1)};
+    for (int i = 0; i < 3; i++) {
+        request.size_bytes = (size_t[]){most_bytes, most_bytes + 1, SIZE_MAX}[i];
+        ck_assert_int_eq(ty_client_send(client, &request), i ? TY_INVALID_ARGUMENT : TY_OK);
+    }
+    free((void *)request.body);
+    fake_stop();
+}
+END_TEST
+
+START_TEST(an_unknown_push_holds_back_at_most_1_mib)
+{
+    start_playing((ty_client_desc){0});
+    char *large = ty_heap_format("%32000s", "{}");
+    fake_push(5000, TY_FLAG_COUNTED, "{}");
+    for (int i = 0; i < 32; i++)
+        fake_push(CHAT__OP__SAID, TY_FLAG_COUNTED, large);
+    ck_assert_uint_eq(fake_events_waiting(), 0);
+
+    for (int i = 32; i < 200; i++)
+        fake_push(CHAT__OP__SAID, TY_FLAG_COUNTED, large);
+
+    ck_assert_str_eq(fake_event(TY_CLIENT_PUSH).name, "");
+    ck_assert_uint_eq(fake_events_waiting(), 200);
+    free(large);
+    fake_stop();
+}
+END_TEST
+
 TY_SUITE("client", &hello_names_the_build_and_the_encoding,
          &a_large_message_travels_under_its_name_and_its_reply_decodes, &frames_may_be_cut_anywhere,
          &refusals_come_as_replies_with_their_reason, &the_oldest_unanswered_request_holds_the_window,
@@ -516,4 +549,5 @@ TY_SUITE("client", &hello_names_the_build_and_the_encoding,
          &garbage_is_recovered_from_but_a_message_past_the_limit_is_not,
          &a_frozen_gateway_is_left_after_an_unanswered_ping_or_hello, &a_gateway_that_may_hold_frames_gets_longer,
          &a_client_that_only_listens_still_pings, &it_acknowledges_after_a_second_or_many_bytes,
-         &it_passes_over_a_dead_gateway_and_gives_up_when_told_to, &a_malformed_address_is_named);
+         &it_passes_over_a_dead_gateway_and_gives_up_when_told_to, &a_malformed_address_is_named,
+         &a_request_may_have_16_mib, &an_unknown_push_holds_back_at_most_1_mib);

@@ -1,8 +1,10 @@
+#include "base/buf.h"
 #include "base/memory.h"
 #include "body_sample.pb-c.h"
 #include "settings/settings.h"
 #include "tests/suite.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -142,7 +144,9 @@ START_TEST(a_file_is_bounded_in_size_and_depth_and_must_exist)
     char *text = ty_heap_zeroed(size + 1, 1);
     expect_refused(load(memset(text, '[', size - 1), NULL), "game/tyr.yaml:1:", "deeper than 32");
     expect_refused(load(memset(text, '#', size), NULL), "game/tyr.yaml:", "larger than");
+    must_load(text + 1, NULL);
     free(text);
+    expect_refused(ty_settings_create("/dev/zero", NULL, &error), "/dev/zero:", "larger than");
     expect_refused(ty_settings_create("/dev/null/tyr.yaml", NULL, &error), "/dev/null/tyr.yaml:", "cannot be read");
     expect_refused(ty_settings_create("/", NULL, &error), "/:", "directory");
 }
@@ -272,10 +276,90 @@ START_TEST(a_variable_that_is_refused_half_way_leaves_no_key_without_a_name)
     ck_assert_str_eq(error.message, "TYR_MODULES__SAMPLE: modules.sample.text: is wrong");
 }
 
+/* `start`, then `count` times `before`, a number and `after`, and then `end`. */
+static const Settings__Settings *load_many(const char *const parts[4], unsigned count)
+{
+    ty_buf yaml = {0};
+    ty_buf_printf(&yaml, "%s", parts[0]);
+    for (unsigned i = 0; i < count; i++)
+        ty_buf_printf(&yaml, "%s%u%s", parts[1], i, parts[2]);
+    ty_buf_printf(&yaml, "%s", parts[3]);
+    const Settings__Settings *values = load((const char *)ty_buf_bytes(&yaml), NULL);
+    ty_buf_release(&yaml);
+    return values;
+}
+
+START_TEST(a_list_or_a_name_may_be_as_long_as_its_limit_and_no_longer)
+{
+    static const struct {
+        const char *parts[4];
+        unsigned most;
+        const char *words;
+    } limits[] = {
+        {{"world: {modules: [", "m", ",", "]}"}, 256, "limit of 256 modules"},
+        {{"services: [", "{name: s", "},", "]"}, 12, "limit of 12 services"},
+        {{"services: [{name: sixteen", "", "", "}]"}, 8, "1 to 15"},
+        {{"process: {name: p", "", "", "}"}, 36, "63"},
+    };
+    for (size_t i = 0; i < TY_COUNT(limits); i++) {
+        ck_assert_msg(load_many(limits[i].parts, limits[i].most), "%s", error.message);
+        expect_refused(load_many(limits[i].parts, limits[i].most + 1), "game/tyr.yaml:1:", limits[i].words);
+        expect_refused(load_many(limits[i].parts, 50000), "game/tyr.yaml:1:", limits[i].words);
+    }
+}
+END_TEST
+
+START_TEST(a_number_may_be_as_high_as_its_range_and_no_higher)
+{
+    static const struct {
+        const char *start, *end;
+        uint64_t most;
+    } ranges[] = {
+        {"cluster: {queue_length:", "}", 1000000},
+        {"log: {old_files:", "}", 1000},
+        {"admin: {request_ms:", "}", 10000},
+        {"admin: {grants_per_role:", "}", 5000},
+        {"limits: {nesting:", "}", 256},
+        {"limits: {unanswered:", "}", 256},
+        {"limits: {parcels:", "}", 10000},
+        {"limits: {stored_timers:", "}", 10000},
+        {"limits: {in_sight:", "}", 1000},
+        {"limits: {state_bytes:", "}", 1 << 30},
+        {"limits: {replay_bytes:", "}", 32 << 20},
+        {"world: {threads:", "}", 64},
+        {"world: {spawn: [{component: c, count:", "}]}", 1000000},
+    };
+    for (size_t i = 0; i < 3 * TY_COUNT(ranges); i++) {
+        uint64_t most = ranges[i / 3].most, value = (uint64_t[]){most, most + 1, UINT64_MAX}[i % 3];
+        char *yaml = ty_heap_format("%s %" PRIu64 "%s", ranges[i / 3].start, value, ranges[i / 3].end);
+        ck_assert_msg(!load(yaml, NULL) == (value > most), "%s", yaml);
+        free(yaml);
+    }
+}
+END_TEST
+
+static const Settings__Settings *load_nested(int levels)
+{
+    static const char opening[] = "[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", closing[] = "]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]";
+    char *yaml = ty_heap_format(WITH_SAMPLE "  sample: %.*s%.*s", levels - 2, opening, levels - 2, closing);
+    const Settings__Settings *values = load(yaml, NULL);
+    free(yaml);
+    return values;
+}
+
+START_TEST(a_file_may_nest_32_deep)
+{
+    ck_assert_msg(load_nested(32), "%s", error.message);
+    expect_refused(load_nested(33), "game/tyr.yaml:3:", "deeper than 32");
+}
+END_TEST
+
 TY_SUITE("settings", &without_a_file_every_section_has_its_defaults, &a_file_reads_the_same_however_it_was_saved,
          &a_mistake_is_named_with_its_file_and_line, &a_file_is_bounded_in_size_and_depth_and_must_exist,
          &an_error_never_repeats_a_secret, &the_environment_overrides_the_file,
          &a_mistake_in_the_environment_names_its_variable, &a_path_is_relative_to_whatever_gave_it,
          &a_module_gets_its_own_section_by_its_own_types, &a_mistake_in_a_modules_section_is_named_when_it_loads,
          &a_later_refusal_points_at_the_value_or_the_nearest_key_above_it,
-         &a_variable_that_is_refused_half_way_leaves_no_key_without_a_name);
+         &a_variable_that_is_refused_half_way_leaves_no_key_without_a_name,
+         &a_list_or_a_name_may_be_as_long_as_its_limit_and_no_longer,
+         &a_number_may_be_as_high_as_its_range_and_no_higher, &a_file_may_nest_32_deep);

@@ -289,9 +289,21 @@ START_TEST(a_crowd_is_sampled_in_turns_that_together_find_all)
 }
 END_TEST
 
+START_TEST(a_map_may_have_1024_tiles_a_side)
+{
+    ty_map map = draw_map(1024, 0.1F);
+    ck_assert(map.width == 1024 && map.height == 1024);
+
+    size_t size_bytes = 8 << 20;
+    char *endless = memset(ty_arena_zeroed(&arena, size_bytes + 1, 1), '.', size_bytes);
+    ck_assert_int_eq(ty_map_parse(&map, endless, &arena, &(ty_error){0}), TY_INVALID_ARGUMENT);
+}
+END_TEST
+
 TY_SUITE("space", &a_map_ignores_comments_blank_lines_and_spaces, &a_bad_map_names_its_line,
          &a_line_is_open_only_if_no_point_of_it_is_in_a_wall,
          &a_path_is_found_if_there_is_one_and_is_as_short_as_any_over_the_tiles,
          &a_search_keeps_to_its_budget_and_the_next_goes_on_from_there,
          &a_goal_in_a_wall_or_off_the_map_becomes_the_nearest_open_point, &a_random_point_is_open_and_within_its_radius,
-         &a_grid_finds_the_same_nearest_as_a_look_at_every_point, &a_crowd_is_sampled_in_turns_that_together_find_all);
+         &a_grid_finds_the_same_nearest_as_a_look_at_every_point, &a_crowd_is_sampled_in_turns_that_together_find_all,
+         &a_map_may_have_1024_tiles_a_side);

@@ -191,6 +191,9 @@ START_TEST(a_table_is_exactly_one_file_and_no_workbook)
     WRITE("items.csv", CLEAN);
     ck_assert(truncate("items.csv", (64 << 20) + 1) == 0);
     expect_refused(load(), "past the limit of 64 MiB");
+    WRITE("items.csv", CLEAN);
+    ck_assert(truncate("items.csv", (off_t)64 << 30) == 0);
+    expect_refused(load(), "past the limit of 64 MiB");
 }
 
 START_TEST(a_long_sheet_and_a_long_cell_are_read_and_too_wide_a_row_is_not)
@@ -323,10 +326,69 @@ START_TEST(a_wrong_declaration_is_refused)
     }
 }
 
+static bool load_sheet(unsigned header_row, unsigned columns, unsigned rows)
+{
+    ty_buf text = {0};
+    memset(ty_buf_extend(&text, header_row - 1), '\n', header_row - 1);
+    ty_buf_printf(&text, "id,name,price");
+    memset(ty_buf_extend(&text, columns - 3), ',', columns - 3);
+    for (unsigned id = 1; id <= rows; id++)
+        ty_buf_printf(&text, "\n%u,a,1", id);
+    write_file("items.csv", (const char *)ty_buf_bytes(&text), ty_buf_size(&text));
+    ty_buf_release(&text);
+    return load();
+}
+
+START_TEST(a_sheet_may_have_its_header_in_row_100_and_16384_columns)
+{
+    ck_assert_msg(load_sheet(100, 16384, 1), "%s", error.message);
+    expect_refused(load_sheet(101, 3, 1), "one of the first 100 rows");
+    expect_refused(load_sheet(1000000, 3, 1), "one of the first 100 rows");
+    expect_refused(load_sheet(1, 16385, 1), "16384 columns");
+    expect_refused(load_sheet(1, 1000000, 1), "16384 columns");
+}
+END_TEST
+
+START_TEST(a_table_is_read_up_to_its_millionth_row)
+{
+    expect_refused(load_sheet(1, 3, 2000000), "row 1000002: is past the limit of 1000000 rows");
+}
+END_TEST
+
+START_TEST(a_file_may_have_64_mib)
+{
+    size_t size_bytes = 64 << 20;
+    char *text = memset(ty_heap_resize(NULL, size_bytes, 1), 'x', size_bytes);
+    memcpy(text, "return {} --", sizeof "return {} --" - 1);
+    write_file("items.lua", text, size_bytes);
+    free(text);
+    ck_assert_msg(load(), "%s", error.message);
+}
+END_TEST
+
+static bool load_escorts(unsigned depth, const char *innermost)
+{
+    char *text = ty_heap_format(
+        "local m = {code = 'a', %s} for i = 1, %u do m = {code = 'a', escort = {m}} end return {m}", innermost, depth);
+    bool loaded = load_monsters("monsters.lua", text);
+    free(text);
+    return loaded;
+}
+
+START_TEST(a_row_may_nest_32_tables_deep)
+{
+    ck_assert_msg(load_escorts(15, "resists = {fire = 1}"), "%s", error.message);
+    expect_refused(load_escorts(16, ""), "deeper than 32");
+    expect_refused(load_escorts(50000, ""), "deeper than 32");
+}
+END_TEST
+
 TY_SUITE("tables", &a_byte_order_mark_leaves_the_first_column_its_name, &a_sheet_reads_the_same_however_it_was_saved,
          &a_mistake_in_a_sheet_names_file_row_and_column, &a_mark_that_may_group_thousands_is_never_guessed,
          &text_is_in_the_encoding_that_the_settings_name, &a_table_is_exactly_one_file_and_no_workbook,
          &a_long_sheet_and_a_long_cell_are_read_and_too_wide_a_row_is_not, &lua_gives_the_same_rows_and_exact_integers,
          &lua_rows_hold_lists_messages_and_maps, &a_mistake_in_lua_names_its_place,
          &lua_has_no_library_and_loads_no_compiled_code, &lua_is_bounded_in_time, &lua_is_bounded_in_memory,
-         &each_module_reads_a_table_through_its_own_type, &a_wrong_declaration_is_refused);
+         &each_module_reads_a_table_through_its_own_type, &a_wrong_declaration_is_refused,
+         &a_sheet_may_have_its_header_in_row_100_and_16384_columns, &a_table_is_read_up_to_its_millionth_row,
+         &a_file_may_have_64_mib, &a_row_may_nest_32_tables_deep);
