@@ -3,13 +3,6 @@
 #include "base/memory.h"
 #include "cluster/sessions.h"
 
-static void ignore_result(const ty_write_result *results, const ty_error *error, void *data)
-{
-    (void)results;
-    (void)error;
-    (void)data;
-}
-
 void grants_abandon(ty_actor *actor, const Link__Grant *grant)
 {
     if (grant->session)
@@ -21,7 +14,7 @@ void grants_abandon(ty_actor *actor, const Link__Grant *grant)
     for (size_t i = 0; i < grant->n_provisional; i++)
         erasures[i] = (ty_write){
             .key = grant->provisional[i]->key, .expected.stamp = grant->provisional[i]->stamp, .joins_previous = i > 0};
-    ty_store_commit(actor->store, erasures, grant->n_provisional, ignore_result, NULL);
+    ty_store_commit(actor->store, erasures, grant->n_provisional, NULL, NULL);
     free(erasures);
 }
 

@@ -309,7 +309,7 @@ void seats_prefetch(const ty_peer *peer, const uint64_t *channels, size_t count)
     }
     for (size_t i = 0; i < found; i++) {
         ty_prefetch(roles[i], offsetof(role, resident.saved.key));
-        ty_prefetch(&roles[i]->resident.actor, 1);
+        __builtin_prefetch(&roles[i]->resident.actor);
         ty_prefetch(&roles[i]->session, offsetof(role, world) - offsetof(role, session));
     }
     for (size_t i = 0; i < found; i++) {

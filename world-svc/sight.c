@@ -2,13 +2,13 @@
 
 #include "base/memory.h"
 #include "base/metrics.h"
+#include "base/prefetch.h"
 #include "runtime/step.h"
 
 enum {
     LOOK_EVERY_TICKS = 4, /* looking round costs far more than following those in sight */
     SAMPLE_OF_CELL = 128,
     SHOWN_BYTES = 1024,
-    CACHE_LINE_BYTES = 64,
 };
 
 /* So that nobody flickers at the edge of sight, or of a full view: one that is in sight counts as this much nearer, and
@@ -209,8 +209,7 @@ static void fetch_ahead(const scene *in, uint32_t index)
     __builtin_prefetch(&later->player->resident.actor);
     __builtin_prefetch(next->player->seat);
     __builtin_prefetch(next->player->replay.next, 1);
-    for (uint32_t i = 0; i < next->known_count; i += CACHE_LINE_BYTES / sizeof *next->known)
-        __builtin_prefetch(&next->known[i]);
+    ty_prefetch(next->known, next->known_count * sizeof *next->known);
 }
 
 /* A stream that is on its way to another owner must not grow. */

@@ -9,7 +9,7 @@ enum {
     TY_CACHE_LINE_BYTES = 64,
 };
 
-/* Any address will do, NULL too. */
+/* __builtin_prefetch for a range. Any address will do, NULL too. */
 static inline void ty_prefetch(const void *start, size_t size_bytes)
 {
     uintptr_t end = (uintptr_t)start + size_bytes;

@@ -155,19 +155,12 @@ static void take_reply(call *answered, const ProtobufCBinaryData *body)
     finish(answered, into && !reply ? &(ty_error){TY_INTERNAL, "the reply to a call does not decode"} : NULL);
 }
 
-static void on_given_up(const ty_write_result *results, const ty_error *error, void *data)
-{
-    (void)results;
-    (void)error;
-    (void)data;
-}
-
 /* A role never comes back, so its inbox would be due for ever. If this write fails, the next wake repeats it. */
 static void give_up_waking(const call *wake)
 {
     if (strncmp(wake->to, "role:", strlen("role:")) == 0)
         ty_store_commit(wake->actor->store, &(ty_write){.key = wake->to, .waking = &(ty_waking){.is_full = true}}, 1,
-                        on_given_up, NULL);
+                        NULL, NULL);
 }
 
 static void take_refusal(call *refused, const ProtobufCBinaryData *body, ty_arena *arena)

@@ -83,20 +83,13 @@ bool ty_resident_lingers(const ty_resident *leaving)
     return waits && !leaving->parting && ty_loop_now_ms(actor->loop) < first->frozen_at_ms + actor->limits->request_ms;
 }
 
-static void on_erased(const ty_write_result *result, const ty_error *error, void *data)
-{
-    (void)result;
-    (void)error;
-    (void)data;
-}
-
 /* An erasure that fails is made up for when the instance's own wake time comes. */
 static void see_off(ty_resident *saved_whole)
 {
     ty_actor *actor = saved_whole->actor;
     const ty_saved *saved = &saved_whole->saved;
     if (saved_whole->instance && !saved_whole->hands_over)
-        ty_store_commit(actor->store, &(ty_write){.key = saved->key, .expected = saved->version}, 1, on_erased, NULL);
+        ty_store_commit(actor->store, &(ty_write){.key = saved->key, .expected = saved->version}, 1, NULL, NULL);
     ty_owners_release(actor->redis, &(ty_release_desc){.key = saved->key,
                                                        .member = actor->backend->service.self.id,
                                                        .thread = actor->loop->index,

@@ -68,10 +68,17 @@ void ty_store_take_due(ty_store *store, uint64_t now_ms, uint64_t again_ms, uint
     store->driver->take_due(store, now_ms, again_ms, most, done, data);
 }
 
+static void ignore_results(const ty_write_result *results, const ty_error *error, void *data)
+{
+    (void)results;
+    (void)error;
+    (void)data;
+}
+
 void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_commit_fn done, void *data)
 {
     TY_ASSERT(count > 0);
-    store->driver->commit(store, writes, count, done, data);
+    store->driver->commit(store, writes, count, done ? done : ignore_results, data);
 }
 
 void ty_store_scan(ty_store *store, uint64_t cursor, ty_scan_fn done, void *data)

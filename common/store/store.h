@@ -148,8 +148,8 @@ void ty_store_read_inbox(ty_store *store, const char *key, uint32_t most, ty_rea
  * callers share them out, and one that is then not written is not forgotten. It works while the store is full. */
 void ty_store_take_due(ty_store *store, uint64_t now_ms, uint64_t again_ms, uint32_t most, ty_due_fn done, void *data);
 
-/* Applies each set on its own; `count` is at least 1. What is done is on disk. `writes` is borrowed only for the call.
- */
+/* Applies each set on its own; `count` is at least 1. What is done is on disk. `writes` is borrowed only for the call,
+ * and `done` may be NULL. */
 void ty_store_commit(ty_store *store, const ty_write *writes, size_t count, ty_commit_fn done, void *data);
 
 /* Lists some of the keys that have a record or an inbox. Begin with cursor 0, and go on until it comes back as 0. A key
