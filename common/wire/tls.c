@@ -216,8 +216,8 @@ ty_status ty_tls_decode(ty_tls *tls, const uint8_t *bytes, size_t size_bytes, ty
         size_t record_bytes = 0;
         read = SSL_read_ex(tls->ssl, record, sizeof record, &record_bytes);
         ty_buf_append(plain, record, record_bytes);
+        tls->ready |= read || SSL_is_init_finished(tls->ssl); /* that is false again inside a split key update */
     } while (read && (tls->unread_bytes || SSL_has_pending(tls->ssl)));
-    tls->ready |= SSL_is_init_finished(tls->ssl);
     tls->unread_bytes = 0;
     TY_TRY(read ? TY_OK : explain(tls, error));
     if (tls->own_messages > MOST_OWN_MESSAGES)

@@ -2,6 +2,7 @@
 #include "tests/integration/game.h"
 
 #include <openssl/ssl.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -369,6 +370,56 @@ START_TEST(a_write_in_the_midst_of_a_split_ticket_breaks_the_connection_instead_
 }
 END_TEST
 
+static uint8_t client_secret[crypto_auth_hmacsha256_KEYBYTES];
+
+static void keep_client_secret(const SSL *ssl, const char *line)
+{
+    (void)ssl;
+    if (strstr(line, "CLIENT_TRAFFIC_SECRET_0 "))
+        sodium_hex2bin(client_secret, sizeof client_secret, strrchr(line, ' ') + 1, 64, NULL, NULL, NULL);
+}
+
+/* OpenSSL never splits so small a message. This is a client's second record, sealed as RFC 8446 says. */
+static void append_most_of_a_key_update(ty_buf *out)
+{
+    static const uint8_t key_label[] = "\0\x20\ttls13 key\0\1", iv_label[] = "\0\x0c\btls13 iv\0\1";
+    uint8_t key[32], nonce[32],
+        record[26] = {SSL3_RT_APPLICATION_DATA, 3, 3, 0, 21, SSL3_MT_KEY_UPDATE, 0, 0, 1, SSL3_RT_HANDSHAKE};
+    crypto_auth_hmacsha256(key, key_label, sizeof key_label - 1, client_secret);
+    crypto_auth_hmacsha256(nonce, iv_label, sizeof iv_label - 1, client_secret);
+    nonce[11] ^= 1;
+    crypto_aead_chacha20poly1305_ietf_encrypt(record + 5, NULL, record + 5, 5, record, 5, NULL, nonce, key);
+    ty_buf_append(out, record, sizeof record);
+}
+
+START_TEST(a_connection_is_ready_even_if_its_first_bytes_end_inside_a_key_update)
+{
+    issue("root", "root", "subjectAltName=DNS:localhost", 2);
+    SSL_CTX *own = ty_tls_server_context(ty_test_path("root.crt"), ty_test_path("root.key"), &(ty_error){0});
+    SSL_CTX *trust = ty_tls_client_context(ty_test_path("root.crt"), &(ty_error){0});
+    SSL_CTX_set_ciphersuites(trust, "TLS_CHACHA20_POLY1305_SHA256");
+    SSL_CTX_set_keylog_callback(trust, keep_client_secret);
+    ty_buf up = {0}, down = {0}, plain = {0};
+    ty_tls *server = ty_tls_accept(own), *client = ty_tls_connect(trust, "localhost", &up);
+    ck_assert_int_eq(pass(&up, ty_buf_size(&up), server, &down), TY_OK);
+    ck_assert_int_eq(pass(&down, ty_buf_size(&down), client, &up), TY_OK);
+    ty_tls_encode(client, (const uint8_t *)"TY", 2, &up);
+    append_most_of_a_key_update(&up);
+
+    ck_assert_int_eq(ty_tls_decode(server, ty_buf_bytes(&up), ty_buf_size(&up), &plain, &down, &(ty_error){0}), TY_OK);
+
+    ck_assert_uint_eq(ty_buf_size(&plain), 2);
+    ck_assert(ty_tls_is_ready(server));
+    ty_buf_release(&plain);
+    ty_buf_release(&up);
+    ty_buf_release(&down);
+    ty_tls_destroy(server);
+    ty_tls_destroy(client);
+    SSL_CTX_free(own);
+    SSL_CTX_free(trust);
+}
+END_TEST
+
 START_TEST(tunnels_that_end_at_any_point_give_back_their_place)
 {
     ty_cluster *cluster =
@@ -405,4 +456,5 @@ TY_SUITE("tls", &the_client_verifies_the_name_and_the_chain, &a_name_that_the_ce
          &an_address_has_a_rate_of_handshakes_that_others_do_not_feel,
          &handshakes_beyond_those_of_one_turn_wait_for_a_later_one,
          &a_write_in_the_midst_of_a_split_ticket_breaks_the_connection_instead_of_muting_it,
+         &a_connection_is_ready_even_if_its_first_bytes_end_inside_a_key_update,
          &tunnels_that_end_at_any_point_give_back_their_place);
