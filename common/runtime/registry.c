@@ -115,7 +115,7 @@ static ty_status add_handler(ty_registry *registry, const ty_module *module, con
 static ty_status add_kind(ty_registry *registry, const char *name, ty_error *error)
 {
     if (!ty_registry_is_kind_name(name))
-        return ty_fail(error, TY_INVALID_ARGUMENT, "the kind \"%s\" needs another name: up to %d of a-z, 0-9 and _",
+        return ty_fail(error, TY_INVALID_ARGUMENT, "the kind \"%.64s\" needs another name: up to %d of a-z, 0-9 and _",
                        name, KIND_NAME_BYTES);
     if (ty_registry_kind(registry, name) || strcmp(name, "role") == 0 || strcmp(name, "zone") == 0)
         return ty_fail(error, TY_ALREADY_EXISTS, "there is a kind \"%s\" already", name);

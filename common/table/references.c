@@ -21,7 +21,7 @@ static bool resolve_path(reference *own)
     const ProtobufCMessageDescriptor *type = own->from->table->row;
     const ProtobufCFieldDescriptor *field = NULL;
     char *names = ty_heap_text(own->column), *rest = names;
-    while (rest && type && own->path_count < MAX_PATH_FIELDS) {
+    while (rest && type) {
         field = own->path[own->path_count++] = ty_field_find(type, strsep(&rest, "."));
         type = field && field->type == PROTOBUF_C_TYPE_MESSAGE ? field->descriptor : NULL;
     }
@@ -65,6 +65,12 @@ static ty_status check_message(const reference *own, const char *message, size_t
 ty_status ty_table_check_references(const ty_rows *from, const char *column, const ty_rows *to, ty_error *error)
 {
     reference own = {.from = from, .to = to, .column = column, .error = error};
+    size_t fields = 1;
+    for (const char *at = column; *at; at++)
+        fields += *at == '.';
+    if (fields > MAX_PATH_FIELDS)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "a reference of %s has more than %d fields in its path",
+                       from->table->name, MAX_PATH_FIELDS);
     if (!resolve_path(&own))
         return ty_fail(error, TY_INVALID_ARGUMENT, "%s has no field \"%s\" that could hold the %s of a row of %s",
                        from->table->row->name, column, to->key->name, to->table->name);

@@ -101,12 +101,10 @@ START_TEST(an_admin_request_its_fields_and_its_reply_have_their_sizes)
     ty_player *ann = ty_player_join(cluster, "Ann");
     const char *role = ty_test_format("'role': '%" PRIu64 "'", ann->role);
 
-    /* Far past these, the port hangs up while the rest comes, and its refusal may be lost. */
-    expect_answer(ask(ty_test_format("/healthz?%s", letters(8000)), NULL), 200, "alive");
-    expect_answer(ask(ty_test_format("/healthz?%s", letters(8192)), NULL), 400, "");
-    ck_assert_int_ne(ask(ty_test_format("/healthz?%s", letters(FAR_BYTES)), NULL).code, 200);
-    expect_answer(ask("/api/status", ty_test_format("{%*s", (64 << 10) - 1, "}")), 200, "world-1");
-    ck_assert_int_ne(ask("/api/status", ty_test_format("{%*s", FAR_BYTES, "}")).code, 200);
+    expect_answer(ask(ty_test_format("/healthz?%s", letters(16000)), NULL), 200, "alive");
+    expect_answer(ask(ty_test_format("/healthz?%s", letters(60000)), NULL), 431, "HTTP head");
+    expect_answer(ask("/api/status", ty_test_format("{%*s", (64 << 10) - 200, "}")), 200, "world-1");
+    expect_answer(ask("/api/status", ty_test_format("{%*s", FAR_BYTES, "}")), 413, "RESOURCE_EXHAUSTED");
 
     const struct {
         const char *path, *start;

@@ -1,7 +1,6 @@
 /* The limits on a connection: what is just within one passes, and what is past it is refused and counted. */
+#include "tests/integration/game.h"
 #include "tests/integration/operator.h"
-#include "tests/integration/player.h"
-#include "tests/integration/raw.h"
 
 #include <inttypes.h>
 
@@ -213,15 +212,15 @@ START_TEST(unanswered_requests_may_have_half_of_a_send_queue)
 {
     ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST(WITH_NOTES, "TYR_LIMITS__SEND_QUEUE_BYTES=20000"));
     ty_raw *raw = ty_raw_join(cluster, "Ann");
-    queue_gated(raw, ty_test_repeat("x", 9500));
 
-    for (int i = 0; i < 50; i++)
-        queue_gated(raw, ty_test_repeat("x", 500));
+    for (int i = 0; i < 50; i++) /* each is refused in the end, as the notes in a reply would fill the queue */
+        ty_raw_queue(raw, "notes.Write", "{'text': '%s', 'refuse': true, %s}", ty_test_repeat("x", i ? 500 : 9500),
+                     ty_game_gate(false));
     ty_raw_flush(raw);
 
     TY_AWAIT(refusals(cluster, "unanswered") && ty_cluster_metric(cluster, "world-1", "tyr_requests_total") == 2);
-    ty_test_write("gate", "");
-    TY_EXPECT_OK(ty_raw_reply(raw, raw->number));
+    ty_game_open_gate();
+    TY_EXPECT(ty_raw_reply(raw, raw->number), TY_ABORTED);
 }
 END_TEST
 
@@ -382,6 +381,21 @@ START_TEST(a_request_waits_only_so_long_for_its_service)
 }
 END_TEST
 
+START_TEST(a_drain_that_cannot_end_is_given_up)
+{
+    ty_cluster *cluster = TY_CLUSTER(.worlds = TY_NONE, .settings = TY_LIST(WITH_NOTES));
+    ty_process *world = ty_game_add(cluster, "world-9", TY_LIST("TYR_CLUSTER__DRAIN_MS=100", "TYR_WORLD__THREADS=1"));
+    ty_raw *raw = ty_raw_join(cluster, "Ann");
+    queue_gated(raw, "for ever");
+    TY_EXPECT_OK(ty_raw_call(raw, "echo.Echo", "{}"));
+
+    ty_cluster_signal(cluster, "world-9", SIGTERM);
+
+    ck_assert_int_eq(ty_process_wait(world), 1);
+    ck_assert_uint_eq(ty_cluster_logged(cluster, "within cluster.drain_ms"), 1);
+}
+END_TEST
+
 START_TEST(a_build_below_the_minimum_gets_nowhere)
 {
     ty_cluster *cluster = TY_CLUSTER(.settings = TY_LIST("TYR_GATEWAY__MIN_BUILD=7"));
@@ -454,5 +468,5 @@ TY_SUITE("limits", &a_message_may_have_4_kib_before_login_and_256_after_however_
          &an_address_with_too_many_connections_is_turned_away_and_others_are_not,
          &an_address_that_logs_in_too_often_is_refused_even_after_reconnecting,
          &passwords_past_the_queue_of_hashes_are_refused_and_may_come_again,
-         &a_request_waits_only_so_long_for_its_service, &a_build_below_the_minimum_gets_nowhere,
-         &the_defaults_suit_a_hundred_players_behind_one_address);
+         &a_request_waits_only_so_long_for_its_service, &a_drain_that_cannot_end_is_given_up,
+         &a_build_below_the_minimum_gets_nowhere, &the_defaults_suit_a_hundred_players_behind_one_address);

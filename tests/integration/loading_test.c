@@ -194,10 +194,29 @@ START_TEST(a_spawn_whose_awake_refuses_stops_the_start)
 }
 END_TEST
 
+static const char *with_id_and_kind(uint32_t id, size_t kind_bytes)
+{
+    build(ty_test_format("TY_MODULE(.name = \"odd\", .id = %u, .kinds = TY_LIST(\"%s\"));", id,
+                         ty_test_repeat("k", kind_bytes)));
+    const char *config = ty_test_write("game.yaml", "world: {modules: [odd]}");
+    ty_outcome run = ty_process_run(TY_LIST("tyr-world", "--check", "--config", config), TY_LIST(module_path()));
+    return run.status ? run.err : "";
+}
+
+START_TEST(an_id_and_the_name_of_a_kind_have_their_limits)
+{
+    ck_assert_str_eq(with_id_and_kind(999999999, 18), "");
+    TY_ASSERT_CONTAINS(with_id_and_kind(1000000000, 18), "ids are below 1000000000");
+    TY_ASSERT_CONTAINS(with_id_and_kind(UINT32_MAX, 18), "ids are below 1000000000");
+    TY_ASSERT_CONTAINS(with_id_and_kind(1024, 19), "needs another name");
+    TY_ASSERT_CONTAINS(with_id_and_kind(1024, 100000), "needs another name");
+}
+END_TEST
+
 TY_SUITE("loading", &a_duplicate_id_names_both_modules, &a_duplicate_opcode_names_both_owners,
          &a_duplicate_interface_names_both_modules,
          &an_opcode_of_another_service_stops_the_newcomer_and_names_both_owners, &a_game_cannot_take_an_opcode_of_tyr,
          &a_missing_module_is_named, &a_broken_module_is_refused_with_the_reason,
          &a_module_of_another_version_is_refused_with_both_named, &a_handler_of_the_wrong_type_does_not_compile,
          &a_mistake_in_the_settings_of_a_module_has_file_and_line, &a_spawn_that_cannot_be_has_file_and_line,
-         &a_spawn_whose_awake_refuses_stops_the_start);
+         &a_spawn_whose_awake_refuses_stops_the_start, &an_id_and_the_name_of_a_kind_have_their_limits);

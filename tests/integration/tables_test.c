@@ -63,6 +63,21 @@ START_TEST(wrong_arguments_say_what_is_missing)
 }
 END_TEST
 
+static ty_outcome check_spawn(uint32_t count)
+{
+    const char *rows = ty_test_format("id,zone,npc,count,x,y,radius\n1,1,1,%u,16,30,4\n", count);
+    return TY_RUN("tyr", "tables", "check", "--table", "spawns", ty_test_write("spawns.csv", rows));
+}
+
+START_TEST(a_spawn_has_up_to_10000_npcs)
+{
+    ck_assert_int_eq(check_spawn(10000).status, 0);
+    expect_failure(check_spawn(10001), 1, "at most 10000");
+    expect_failure(check_spawn(UINT32_MAX), 1, "at most 10000");
+}
+END_TEST
+
 TY_SUITE("tables", &dump_prints_a_file_or_the_demo_as_json_lines,
          &check_counts_the_rows_and_names_the_columns_that_are_not_read, &a_bad_table_fails_the_command_and_the_start,
-         &the_shop_sells_at_the_prices_of_the_table, &wrong_arguments_say_what_is_missing);
+         &the_shop_sells_at_the_prices_of_the_table, &wrong_arguments_say_what_is_missing,
+         &a_spawn_has_up_to_10000_npcs);

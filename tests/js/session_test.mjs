@@ -198,6 +198,18 @@ test("an unknown name or opcode is asked for, and nothing overtakes it", async (
   assert.deepEqual([names, socket.all(OP.HELLO)], [["pets.Fed", "chat.Said"], []]);
 });
 
+test("an unknown push holds back at most 4,096 messages", async (t) => {
+  const {client, socket} = await play(t);
+  socket.push(901, {}, COUNTED);
+  for (let i = 1; i < 4096; i++) socket.push(OP.SAID, {}, COUNTED);
+  await socket.take(OP.HELLO);
+  assert.equal(client.state, "online");
+
+  for (let i = 0; i < 20000; i++) socket.push(OP.SAID, {}, COUNTED);
+
+  assert.equal(client.state, "reconnecting");
+});
+
 test("a kick before Hello ends the client, with its reason", async (t) => {
   const {client, sockets} = start(t);
   const ended = next(client, "state");

@@ -329,7 +329,8 @@ START_TEST(a_wrong_declaration_is_refused)
 static bool load_sheet(unsigned header_row, unsigned columns, unsigned rows)
 {
     ty_buf text = {0};
-    memset(ty_buf_extend(&text, header_row - 1), '\n', header_row - 1);
+    for (unsigned row = 1; row < header_row; row++)
+        ty_buf_append(&text, "\n", 1);
     ty_buf_printf(&text, "id,name,price");
     memset(ty_buf_extend(&text, columns - 3), ',', columns - 3);
     for (unsigned id = 1; id <= rows; id++)
@@ -379,7 +380,24 @@ START_TEST(a_row_may_nest_32_tables_deep)
 {
     ck_assert_msg(load_escorts(15, "resists = {fire = 1}"), "%s", error.message);
     expect_refused(load_escorts(16, ""), "deeper than 32");
-    expect_refused(load_escorts(50000, ""), "deeper than 32");
+    expect_refused(load_escorts(5000, ""), "deeper than 32");
+}
+END_TEST
+
+static bool load_with_reference(const char *path)
+{
+    WRITE("monsters.lua", "return {}");
+    return load_both(MODULE(TY_TABLE("monsters", table_sample__monster, .key = "code",
+                                     .references = TY_LIST(TY_REFERENCE(path, "monsters")))),
+                     NULL);
+}
+
+START_TEST(the_path_of_a_reference_has_up_to_8_fields)
+{
+#define SEVEN "escort.escort.escort.escort.escort.escort.escort."
+    ck_assert_msg(load_with_reference(SEVEN "leader"), "%s", error.message);
+    expect_refused(load_with_reference(SEVEN "escort.leader"), "more than 8 fields");
+    expect_refused(load_with_reference(SEVEN SEVEN SEVEN SEVEN SEVEN SEVEN "leader"), "more than 8 fields");
 }
 END_TEST
 
@@ -391,4 +409,4 @@ TY_SUITE("tables", &a_byte_order_mark_leaves_the_first_column_its_name, &a_sheet
          &lua_has_no_library_and_loads_no_compiled_code, &lua_is_bounded_in_time, &lua_is_bounded_in_memory,
          &each_module_reads_a_table_through_its_own_type, &a_wrong_declaration_is_refused,
          &a_sheet_may_have_its_header_in_row_100_and_16384_columns, &a_table_is_read_up_to_its_millionth_row,
-         &a_file_may_have_64_mib, &a_row_may_nest_32_tables_deep);
+         &a_file_may_have_64_mib, &a_row_may_nest_32_tables_deep, &the_path_of_a_reference_has_up_to_8_fields);

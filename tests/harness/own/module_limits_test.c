@@ -133,6 +133,16 @@ START_TEST(open_calls_fill_a_links_queue_and_then_make_room_again)
 }
 END_TEST
 
+START_TEST(calls_past_what_may_wait_for_an_entity_to_load_come_again_and_run_once)
+{
+    ck_assert_int_eq(reach(start(), "calls", 40), TY_OK);
+
+    ty_test_run(5000);
+
+    ck_assert_uint_eq(ty_test_items((ty_ref){"brink", 1}, BRINK__ITEM__MARK), 40);
+}
+END_TEST
+
 static unsigned count_steps_that_could_send(ty_test_player *player, uint32_t first_count)
 {
     TY_TEST_OK(player, brink__flood, .count = first_count);
@@ -181,5 +191,6 @@ TY_TESTS(&a_step_may_reach_each_limit_and_is_undone_past_it, &an_entity_holds_a_
          &a_full_set_of_timers_can_be_moved_and_all_of_it_fires,
          &channels_add_up_over_steps_and_one_that_is_joined_again_takes_no_room,
          &open_calls_fill_a_links_queue_and_then_make_room_again,
+         &calls_past_what_may_wait_for_an_entity_to_load_come_again_and_run_once,
          &a_thread_that_is_100000_messages_behind_takes_no_more, &appending_does_not_slow_down_with_the_number_of_lists,
          &a_record_has_a_key_of_1_kib_and_the_size_of_a_state);

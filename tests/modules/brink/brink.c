@@ -63,7 +63,7 @@ static ty_status send(ty_ctx *ctx, uint32_t size_bytes)
 
 static ty_status call(ty_ctx *ctx, uint32_t size_bytes)
 {
-    return ty_call(ctx, &(ty_call_desc){.to = ty_self_ref(ctx), .request = blob_of(ctx, size_bytes)});
+    return ty_call(ctx, &(ty_call_desc){.to = {"brink", 1}, .request = blob_of(ctx, size_bytes)});
 }
 
 static ty_status post(ty_ctx *ctx, uint32_t size_bytes)
@@ -213,6 +213,7 @@ static ty_status on_called(ty_ctx *ctx, const Brink__Blob *blob, Brink__Blob *re
 {
     (void)blob;
     (void)reply;
+    TY_TRY(ty_items_give(ctx, BRINK__ITEM__MARK, 1));
     return ty_sleep(ctx, NAP_MS, ty_done, NULL);
 }
 
@@ -242,10 +243,10 @@ static ty_status on_flood(ty_ctx *ctx, const Brink__Flood *flood, Brink__Blob *r
     return add_sender(ctx, 1);
 }
 
-TY_MODULE(.name = "brink", .id = BRINK__MODULE__ID,
+TY_MODULE(.name = "brink", .id = BRINK__MODULE__ID, .kinds = TY_LIST("brink"),
           .handlers = TY_LIST(TY_HANDLER(BRINK__OP__REACH, on_reach, brink__reach, brink__blob, .durable = true),
                               TY_HANDLER(BRINK__OP__FLOOD, on_flood, brink__flood, brink__blob)),
-          .callees = TY_LIST(TY_CALLEE("role", on_called, brink__blob, brink__blob)),
+          .callees = TY_LIST(TY_CALLEE("brink", on_called, brink__blob, brink__blob, .creates = true)),
           .listeners = TY_LIST(TY_LISTENER(on_event, brink__flood)),
           .pushes = TY_LIST(TY_PUSH(BRINK__OP__BLOB, brink__blob)),
           .states = TY_LIST(TY_STATE(.saved = &brink__blob__descriptor)), .schedules = TY_LIST(&nap),
