@@ -65,7 +65,7 @@ END_TEST
 /* The world is held until the gateway has asked it for the stream anew, so the old pushes arrive after that. */
 START_TEST(a_resume_on_the_same_connection_gets_what_was_on_its_way_only_once)
 {
-    ty_cluster *cluster = TY_GAME();
+    ty_cluster *cluster = TY_GAME(.settings = TY_LIST("TYR_WORLD__THREADS=1"));
     ty_raw *ann = ty_raw_join(cluster, "Ann"), *stranger = ty_raw_connect(cluster, NULL);
     ty_cluster_signal(cluster, "world-1", SIGSTOP);
     int64_t before = ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_messages_total{direction=\"in\"}");
