@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_SECONDS = 30 * 24 * 3600,

@@ -5,7 +5,6 @@
 #include "base/error.h"
 
 #include <stdint.h>
-#include <string.h>
 
 /* For the ':' or '?' that getopt_long has just returned, given an option string that starts with ':'. */
 ty_status ty_argument_refuse(int letter, char **argv, ty_error *error);

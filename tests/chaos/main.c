@@ -8,6 +8,7 @@
 #include <getopt.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     DEFAULT_FAULTS = 24,

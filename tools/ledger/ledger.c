@@ -1,4 +1,5 @@
 #include "base/install.h"
+#include "base/log_format.h"
 #include "base/memory.h"
 #include "settings/settings.h"
 #include "tools/arguments.h"
@@ -189,15 +190,11 @@ static ty_settings *find_settings(const query *asked, ty_error *error)
 
 static void print_entry(const query *asked, const char *key, const Storage__Entry *entry)
 {
-    char time[48];
-    struct tm utc;
-    size_t size =
-        strftime(time, sizeof time, "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){(time_t)(entry->at_ms / 1000)}, &utc));
-    snprintf(time + size, sizeof time - size, ".%03uZ", (unsigned)(entry->at_ms % 1000));
+    ty_time_text time = ty_time_format(entry->at_ms);
     const char *reason = entry->carried ? "(carried forward)" : entry->reason;
     if (!asked->json) {
-        printf("%s  %-21s  item %-6u %+12" PRId64 "  = %-12" PRIu64 " %-20s %s", time, key, entry->item, entry->amount,
-               entry->balance, reason, entry->counterpart);
+        printf("%s  %-21s  item %-6u %+12" PRId64 "  = %-12" PRIu64 " %-20s %s", time.text, key, entry->item,
+               entry->amount, entry->balance, reason, entry->counterpart);
         if (entry->unique)
             printf("  unique %" PRIu64, entry->unique);
         putchar('\n');
@@ -205,8 +202,8 @@ static void print_entry(const query *asked, const char *key, const Storage__Entr
     }
     /* As in proto3 JSON, 64-bit numbers are strings. */
     json_t *line =
-        json_pack("{s:s, s:s, s:I, s:o, s:o, s:s, s:s}", "time", time, "entity", key, "item", (json_int_t)entry->item,
-                  "amount", json_sprintf("%" PRId64, entry->amount), "balance",
+        json_pack("{s:s, s:s, s:I, s:o, s:o, s:s, s:s}", "time", time.text, "entity", key, "item",
+                  (json_int_t)entry->item, "amount", json_sprintf("%" PRId64, entry->amount), "balance",
                   json_sprintf("%" PRIu64, entry->balance), "reason", reason, "counterpart", entry->counterpart);
     if (entry->unique)
         json_object_set_new(line, "unique", json_sprintf("%" PRIu64, entry->unique));
