@@ -13,7 +13,7 @@ spare_kib=1024 spare_percent=5 # a thread's cache of buffers keeps the size of t
 dir=$(mktemp -d)
 clean_up() {
     local status=$? job
-    ((status == 0)) || (cd "$dir" && tail -n 20 ./*.log >&2)
+    ((status == 0)) || (cd "$dir" && tail -n 8 ./*.log >&2)
     for job in $(jobs -pr | tac); do kill "$job" && wait "$job"; done
     rm -rf "$dir"
 }
