@@ -19,7 +19,7 @@ endif
 
 GEN := build/gen
 CFLAGS ?= -O2 -D_FORTIFY_SOURCE=2 -g
-WARNINGS ?= -Wall -Wextra -Wno-missing-field-initializers -Werror=implicit-function-declaration
+WARNINGS ?= -Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter -Werror=implicit-function-declaration
 # Those that the stock modules may use, so that a copy of one links. Only what is used is kept.
 MODULE_LIBS ?= -lprotobuf-c -lsodium -ljansson -lm
 IMAGE_FILES ?= tyr.yaml tables
