@@ -16,7 +16,7 @@ export interface Options {
   gateways: readonly string[];
   /** By default the global one, which Node has from version 22. */
   WebSocket?: new (url: string) => Socket;
-  /** The game's own build number, for `gateway.min_build`. */
+  /** The game's own build number, for `gateway.min_build`. 0 by default. */
   build?: number;
   /** The time between two pings. 5,000 by default. */
   pingMs?: number;
@@ -24,7 +24,7 @@ export interface Options {
   timeoutMs?: number;
   /** The client ends after this long without being online, not counting sleep. By default it never does. */
   giveUpMs?: number;
-  /** The largest message that it accepts. 4 MiB by default. */
+  /** A larger message from the server ends the client. 4 MiB by default. */
   messageBytes?: number;
 }
 
@@ -33,14 +33,14 @@ export type State = "connecting" | "online" | "reconnecting" | "ended";
 
 export class TyrError extends Error {
   constructor(code: string, message: string, reason?: string);
-  /** A name of `session.Code`, such as "NOT_FOUND". */
+  /** A name of `session.Code`, such as "NOT_FOUND". Later releases may add names, here and to `reason`. */
   readonly code: string;
   /** After a kick, whose code is "ABORTED": a name of `session.Kicked.Reason`, such as "REPLACED". */
   readonly reason: string | undefined;
 }
 
 export interface Events {
-  /** `cause` comes with "reconnecting" and "ended". */
+  /** Each change, so never "connecting". `cause` comes with "reconnecting" and "ended". */
   state: (state: State, cause?: TyrError) => void;
   /** A new stream: forget the role's state, which follows as pushes. */
   opened: () => void;
@@ -50,7 +50,7 @@ export interface Events {
   loggedOut: (cause: TyrError) => void;
   /** A ping's round trip to the gateway. */
   latency: (ms: number) => void;
-  /** Any push of the game's. */
+  /** Any push of the game's, and `session.Queued`. `sender` is the entity that it comes from, or 0. */
   push: (name: string, body: any, sender: number) => void;
 }
 
