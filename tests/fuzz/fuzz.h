@@ -1,4 +1,4 @@
-/* One libFuzzer program, with a target for each parser. docs/testing.md says how to run it.
+/* One libFuzzer program, with a target for each parser. docs/development.md is the guide.
  *
  * A target says with TY_ASSERT what must hold for every input. It keeps nothing from one to the next, and reaches
  * nothing outside its process. */

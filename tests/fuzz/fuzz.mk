@@ -1,4 +1,4 @@
-# The fuzzers. See docs/testing.md.
+# The fuzzers. See docs/development.md.
 
 # Optimising triples the time of the build, which only a long run repays.
 FUZZ_LEVEL := $(if $(SECONDS),O1,O0)
