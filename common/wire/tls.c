@@ -164,8 +164,12 @@ ty_tls *ty_tls_connect(SSL_CTX *context, const char *host, ty_buf *out)
     X509_VERIFY_PARAM_set_hostflags(expected,
                                     X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
     if (!X509_VERIFY_PARAM_set1_ip_asc(expected, host)) {
-        TY_ASSERT(*host && X509_VERIFY_PARAM_set1_host(expected, host, 0));
-        SSL_set_tlsext_host_name(tls->ssl, host);
+        char *name = ty_heap_text(host), *dot = strrchr(name, '.');
+        if (dot && dot != name && !dot[1])
+            *dot = '\0'; /* a final dot is only for the resolver: certificates and SNI have none */
+        TY_ASSERT(*name && X509_VERIFY_PARAM_set1_host(expected, name, 0));
+        SSL_set_tlsext_host_name(tls->ssl, name);
+        free(name);
     }
     tls->out = out;
     SSL_connect(tls->ssl);

@@ -83,7 +83,7 @@ START_TEST(the_client_verifies_the_name_and_the_chain)
 }
 END_TEST
 
-START_TEST(a_name_that_the_certificate_lacks_is_refused)
+START_TEST(a_name_that_the_certificate_lacks_is_refused_but_a_final_dot_is_not)
 {
     issue_authorities();
     issue("localhost", "middle", "subjectAltName=DNS:other.test,IP:127.0.0.1", 2);
@@ -91,12 +91,16 @@ START_TEST(a_name_that_the_certificate_lacks_is_refused)
     ty_error error;
     SSL_CTX *trust = ty_tls_client_context(ty_test_path("root.crt"), &error);
     ty_raw *raw = ty_raw_open(ty_cluster_port(cluster, "gateway-1", "tls"), NULL);
+    ty_raw *dotted = ty_raw_open(ty_cluster_port(cluster, "gateway-1", "tls"), NULL);
 
     raw->layers.tls = ty_tls_connect(trust, "localhost", &raw->wire);
+    dotted->layers.tls = ty_tls_connect(trust, "other.test.", &dotted->wire);
     SSL_CTX_free(trust);
     ty_raw_await_end(raw);
 
     TY_ASSERT_CONTAINS(raw->end.message, "hostname mismatch");
+    while (!ty_tls_is_ready(dotted->layers.tls))
+        ck_assert_msg(ty_raw_receive(dotted), "%s", dotted->end.message);
     ck_assert_str_eq(verdict(ty_cluster_address_over(cluster, NULL, "tls"), "root.crt"), "");
 }
 END_TEST
@@ -446,7 +450,8 @@ START_TEST(tunnels_that_end_at_any_point_give_back_their_place)
 }
 END_TEST
 
-TY_SUITE("tls", &the_client_verifies_the_name_and_the_chain, &a_name_that_the_certificate_lacks_is_refused,
+TY_SUITE("tls", &the_client_verifies_the_name_and_the_chain,
+         &a_name_that_the_certificate_lacks_is_refused_but_a_final_dot_is_not,
          &a_new_certificate_is_used_without_a_restart_and_a_bad_one_is_not,
          &a_development_certificate_is_made_once_and_its_key_is_private,
          &a_session_moves_between_transports_and_handlers_know_which_encrypt,
