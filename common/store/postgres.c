@@ -39,7 +39,7 @@ struct ty_postgres {
     PGconn *connection;
     struct event readable, writable;
     bool connected, preparing, ready, ending;
-    char problem[384], logged[2][384];
+    char problem[384], logged[TY_POSTGRES_HOSTS][384];
     struct calls sent, unsent;
     ty_chore settle;
     ty_alarm retry, check;
@@ -79,16 +79,16 @@ static void end_calls(struct calls *calls, const ty_error *error)
     }
 }
 
-/* An outage begins with one reason and may settle on another, such as a wrong password. Two that alternate, as those of
- * two hosts do, are not logged over and over, and of more only a few. */
+/* A host's outage begins with one reason and may settle on another, such as a wrong password. Of reasons that keep
+ * changing, only a few are logged. */
 static void complain(ty_postgres *postgres)
 {
-    bool is_a_power_of_two = !(postgres->attempts & (postgres->attempts - 1));
-    if (postgres->desc.quiet || !is_a_power_of_two || strcmp(postgres->problem, postgres->logged[0]) == 0 ||
-        strcmp(postgres->problem, postgres->logged[1]) == 0)
+    size_t round = postgres->attempts / postgres->url.host_count;
+    char *logged = postgres->logged[postgres->host - postgres->url.hosts];
+    bool is_a_power_of_two = !(round & (round - 1));
+    if (postgres->desc.quiet || !is_a_power_of_two || strcmp(postgres->problem, logged) == 0)
         return;
-    memcpy(postgres->logged[1], postgres->logged[0], sizeof postgres->problem);
-    memcpy(postgres->logged[0], postgres->problem, sizeof postgres->problem);
+    memcpy(logged, postgres->problem, sizeof postgres->problem);
     TY_WARN("PostgreSQL at %s port %s is away: %s", postgres->host->name, postgres->host->port, postgres->problem);
 }
 
@@ -212,7 +212,8 @@ static void become_ready(ty_postgres *postgres)
 {
     if (*postgres->problem && !postgres->desc.quiet)
         TY_INFO("PostgreSQL at %s port %s answers", postgres->host->name, postgres->host->port);
-    *postgres->problem = *postgres->logged[0] = *postgres->logged[1] = '\0';
+    *postgres->problem = '\0';
+    memset(postgres->logged, 0, sizeof postgres->logged);
     postgres->ready = true;
     postgres->attempts = 0;
     postgres->desc.ready(postgres->desc.data);

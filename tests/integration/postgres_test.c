@@ -44,9 +44,9 @@ START_TEST(a_password_and_a_list_of_hosts_work_and_the_password_is_not_shown)
     ck_assert(fputs("host all tyr all trust\nhost all keeper all scram-sha-256\n", rules) >= 0 && fclose(rules) == 0);
     ty_stores_crash(database);
     ty_stores_recover(database, NULL);
-    const char *store =
-        ty_test_format("TYR_CLUSTER__STORE=postgres://keeper:hunter2%%40@127.0.0.1:%u,localhost:%u/game",
-                       ty_process_reserve_port(), database->port);
+    const char *store = ty_test_format(
+        "TYR_CLUSTER__STORE=postgres://keeper:hunter2%%40@127.0.0.1:%u,127.0.0.1:%u,127.0.0.1:%u,localhost:%u/game",
+        ty_process_reserve_port(), ty_process_reserve_port(), ty_process_reserve_port(), database->port);
     ty_cluster *game = TY_GAME(.logins = TY_NONE, .worlds = TY_NONE, .settings = TY_LIST(store));
 
     ty_cluster_add(game, "login-1", NULL);
