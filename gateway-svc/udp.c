@@ -10,7 +10,6 @@
 
 enum {
     SERIAL_BITS = 24, /* of a circuit's id, below its shard */
-    MAX_CLIENTLESS = 65536,
     SWEEP_MS = 1000,
 };
 
@@ -201,7 +200,7 @@ static const ty_metric *take_request(udp_shard *home, const uint8_t *bytes, size
     udp_circuit *circuit = find(home, ticket.circuit);
     if (circuit && circuit->proofs)
         return &used_tickets;
-    if (!circuit && home->clientless >= MAX_CLIENTLESS)
+    if (!circuit && home->clientless >= home->shard->limits->clientless_circuits)
         return &turned_away;
     if (!circuit) {
         circuit = TY_NEW(udp_circuit);

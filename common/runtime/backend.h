@@ -75,6 +75,7 @@ struct ty_actor {
     TAILQ_HEAD(, ty_request) open_requests; /* waiting and unanswered, oldest first */
     ty_alarm request_deadline;
     struct ty_fetches *fetches; /* from the first ty_fetch on */
+    atomic_size_t letter_bytes; /* of ty_post, in its mailbox; other threads add to it */
     unsigned next_spawn_thread;
     unsigned request_count; /* those that are answered but still wait for something too */
     bool draining;          /* a handover is under way, for whatever reason */

@@ -1,7 +1,22 @@
 #include "runtime/entities.h"
 
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "runtime/request.h"
+
+TY_REFUSALS(surplus_entities, "entities");
+
+/* It is logged, because a module gets only a handle of 0, and may not look at that. */
+ty_status ty_entities_check_room(ty_ctx *ctx, const ty_slots *table)
+{
+    if (table->count < ctx->actor->limits->entities)
+        return TY_OK;
+    ty_metric_add(&surplus_entities, 1);
+    ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "this thread has as many %s as limits.entities allows",
+              table == &ctx->actor->entities.timers ? "timers" : "entities");
+    ty_log(ctx, TY_LOG_ERROR, "%s", ctx->error.message);
+    return TY_RESOURCE_EXHAUSTED;
+}
 
 ty_node *ty_node_create(ty_actor *actor, ty_node *parent)
 {
@@ -109,7 +124,9 @@ ty_entity ty_self(const ty_ctx *ctx)
 ty_entity ty_entity_create(ty_ctx *ctx, ty_entity parent)
 {
     ty_node *under = parent ? ty_node_find(ctx->actor, parent) : ctx->actor->entities.root;
-    return under && !ctx->actor->entities.ending ? ty_node_create(ctx->actor, under)->handle : 0;
+    if (!under || ctx->actor->entities.ending || ty_entities_check_room(ctx, &ctx->actor->entities.nodes) != TY_OK)
+        return 0;
+    return ty_node_create(ctx->actor, under)->handle;
 }
 
 void ty_entity_destroy(ty_ctx *ctx, ty_entity entity)

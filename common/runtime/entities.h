@@ -65,6 +65,9 @@ void ty_entities_init(ty_actor *actor, uint32_t tick_ms);
 /* Ends every entity, and runs the components' `dispose` now. */
 void ty_entities_end(ty_actor *actor);
 
+/* Refuses once `table`, the actor's entities or its timers, has reached `limits.entities`. */
+ty_status ty_entities_check_room(ty_ctx *ctx, const ty_slots *table);
+
 ty_node *ty_node_create(ty_actor *actor, ty_node *parent);
 void ty_node_end(ty_actor *actor, ty_node *node);
 ty_node *ty_node_find(const ty_actor *actor, ty_entity entity);

@@ -65,20 +65,46 @@ const ty_unique *ty_uniques(ty_ctx *ctx, size_t *count)
     return held ? ty_goods_view_uniques(ctx, held->uniques, held->n_uniques) : NULL;
 }
 
-/* Its place among those held, or NULL. */
-static Storage__Unique **place_of(ty_ctx *ctx, uint64_t id)
+/* A step's first search indexes all that are held, in a tree in which the bits of a hash of the id choose the way. */
+typedef struct ty_unique_entry {
+    struct ty_unique_entry *children[2];
+    uint64_t id;
+    Storage__Unique *unique; /* NULL unless it is held */
+} ty_unique_entry;
+
+static ty_unique_entry **link_to(ty_ctx *ctx, uint64_t id)
 {
-    const Storage__Uniques *held = ctx->saved ? ty_saved_open_own(ctx, TY_OWN_UNIQUES, false) : NULL;
-    for (size_t i = 0; held && i < held->n_uniques; i++)
-        if (held->uniques[i]->id == id)
-            return &held->uniques[i];
-    return NULL;
+    ty_unique_entry **link = ty_saved_unique_entries(ctx);
+    for (uint64_t bits = id * 0x9E3779B97F4A7C15; *link && (*link)->id != id; bits <<= 1)
+        link = &(*link)->children[bits >> 63];
+    return link;
+}
+
+static void set_entry(ty_ctx *ctx, uint64_t id, Storage__Unique *unique)
+{
+    ty_unique_entry **link = link_to(ctx, id);
+    if (!*link)
+        *link = ty_arena_copy(&ctx->arena, &(ty_unique_entry){.id = id}, sizeof **link);
+    (*link)->unique = unique;
+}
+
+static Storage__Unique *find(ty_ctx *ctx, uint64_t id)
+{
+    if (!ctx->saved)
+        return NULL;
+    if (!*ty_saved_unique_entries(ctx)) {
+        const Storage__Uniques *held = ty_saved_open_own(ctx, TY_OWN_UNIQUES, false);
+        for (size_t i = 0; i < held->n_uniques; i++)
+            set_entry(ctx, held->uniques[i]->id, held->uniques[i]);
+    }
+    const ty_unique_entry *entry = *link_to(ctx, id);
+    return entry ? entry->unique : NULL;
 }
 
 const ty_unique *ty_unique_find(ty_ctx *ctx, uint64_t id)
 {
-    Storage__Unique **place = place_of(ctx, id);
-    return place ? ty_goods_view_uniques(ctx, place, 1) : NULL;
+    Storage__Unique *unique = find(ctx, id);
+    return unique ? ty_goods_view_uniques(ctx, &unique, 1) : NULL;
 }
 
 static ty_status refuse_missing(ty_ctx *ctx, uint64_t id)
@@ -90,13 +116,19 @@ static void add(ty_ctx *ctx, Storage__Unique *unique, const char *from)
 {
     Storage__Uniques *held = ty_saved_open_own(ctx, TY_OWN_UNIQUES, true);
     TY_APPEND(ctx, held, uniques) = unique;
+    if (*ty_saved_unique_entries(ctx))
+        set_entry(ctx, unique->id, unique);
     ty_items_enter_unique(ctx, unique, 1, from);
 }
 
-static void remove_at(ty_ctx *ctx, Storage__Unique **place, const char *to)
+static void remove_held(ty_ctx *ctx, const Storage__Unique *unique, const char *to)
 {
     Storage__Uniques *held = ty_saved_open_own(ctx, TY_OWN_UNIQUES, true);
-    ty_items_enter_unique(ctx, *place, -1, to);
+    ty_items_enter_unique(ctx, unique, -1, to);
+    set_entry(ctx, unique->id, NULL);
+    Storage__Unique **place = held->uniques;
+    while (*place != unique)
+        place++;
     memmove(place, place + 1, (size_t)(held->uniques + --held->n_uniques - place) * sizeof(Storage__Unique *));
 }
 
@@ -120,23 +152,23 @@ ty_status ty_unique_change(ty_ctx *ctx, uint64_t id, const ProtobufCMessage *att
 {
     TY_TRY(ty_items_check_room(ctx));
     TY_CHECK(ctx, !attributes || protobuf_c_message_check(attributes));
-    Storage__Unique **place = place_of(ctx, id);
-    if (!place)
+    Storage__Unique *unique = find(ctx, id);
+    if (!unique)
         return refuse_missing(ctx, id);
     ty_saved_open_own(ctx, TY_OWN_UNIQUES, true);
-    (*place)->attributes = ty_goods_pack(ctx, attributes);
-    (*place)->revision++;
-    ty_items_enter_unique(ctx, *place, 0, ctx->blame.module);
+    unique->attributes = ty_goods_pack(ctx, attributes);
+    unique->revision++;
+    ty_items_enter_unique(ctx, unique, 0, ctx->blame.module);
     return TY_OK;
 }
 
 ty_status ty_unique_destroy(ty_ctx *ctx, uint64_t id)
 {
     TY_TRY(ty_items_check_room(ctx));
-    Storage__Unique **place = place_of(ctx, id);
-    if (!place)
+    Storage__Unique *unique = find(ctx, id);
+    if (!unique)
         return refuse_missing(ctx, id);
-    remove_at(ctx, place, ctx->blame.module);
+    remove_held(ctx, unique, ctx->blame.module);
     return TY_OK;
 }
 
@@ -156,13 +188,13 @@ ty_status ty_goods_describe(ty_ctx *ctx, const ty_goods *goods, Storage__Parcel 
     }
     for (size_t i = 0; i < goods->unique_count; i++) {
         uint64_t id = goods->uniques[i];
-        Storage__Unique **place = place_of(ctx, id);
-        if (!place)
+        Storage__Unique *unique = find(ctx, id);
+        if (!unique)
             return refuse_missing(ctx, id);
         for (size_t earlier = 0; earlier < i; earlier++)
             if (goods->uniques[earlier] == id)
                 return ty_refuse(ctx, TY_INVALID_ARGUMENT, "the unique item %" PRIu64 " is named twice", id);
-        Storage__Unique *moved = ty_arena_copy(&ctx->arena, *place, sizeof **place);
+        Storage__Unique *moved = ty_arena_copy(&ctx->arena, unique, sizeof *unique);
         moved->revision++;
         TY_APPEND(ctx, parcel, uniques) = moved;
     }
@@ -183,7 +215,7 @@ static ty_status change_stacks(ty_ctx *ctx, const Storage__Parcel *parcel, bool 
 static void take_uniques(ty_ctx *ctx, const Storage__Parcel *parcel, const char *to)
 {
     for (size_t i = 0; i < parcel->n_uniques; i++)
-        remove_at(ctx, place_of(ctx, parcel->uniques[i]->id), to);
+        remove_held(ctx, find(ctx, parcel->uniques[i]->id), to);
 }
 
 ty_status ty_goods_take(ty_ctx *ctx, const Storage__Parcel *parcel, const char *to)

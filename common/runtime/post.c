@@ -15,6 +15,7 @@ static void deliver(ty_mail *mail)
 {
     ty_letter *letter = TY_OWNER(mail, ty_letter, mail);
     ty_actor *actor = letter->loop->data;
+    actor->letter_bytes -= letter->size_bytes;
     if (actor->stage != TY_ACTOR_HANDED_OVER)
         letter->open(actor, letter);
     free(letter);
@@ -30,6 +31,7 @@ static void send_letter(ty_actor *actor, const ty_effect *effect, const ty_messa
                           .type = effect->type,
                           .size_bytes = message->size_bytes};
     memcpy(letter->bytes, message->body, message->size_bytes);
+    ((ty_actor *)letter->loop->data)->letter_bytes += letter->size_bytes;
     ty_loop_post(letter->loop, &letter->mail);
 }
 
@@ -38,9 +40,12 @@ ty_status ty_post(ty_ctx *ctx, ty_entity to, const ProtobufCMessage *message, ty
     const ty_backend *backend = ctx->actor->backend;
     if (!to || ty_handle_tag(to) >= backend->service.self.threads)
         return ty_refuse(ctx, TY_NOT_FOUND, "there is no entity to send %s to", message->descriptor->name);
-    if (ty_loop_backlog(backend->service.loops[ty_handle_tag(to)]) >= MAILBOX_LETTERS) {
+    ty_loop *loop = backend->service.loops[ty_handle_tag(to)];
+    const ty_actor *receiver = loop->data;
+    if (ty_loop_backlog(loop) >= MAILBOX_LETTERS || receiver->letter_bytes >= ctx->actor->limits->link_queue_bytes) {
         ty_metric_add(&full_mailboxes, 1);
-        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%d messages wait for that thread", MAILBOX_LETTERS);
+        return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%d messages, or limits.link_queue_bytes, wait for that thread",
+                         MAILBOX_LETTERS);
     }
     ty_effect effect = {.run = send_letter, .then = (void (*)(void))open, .target = to};
     return ty_effect_add(ctx, &effect, 0, message);

@@ -21,6 +21,7 @@ typedef struct ty_open_state {
     ProtobufCMessage *message;
     size_t size_bytes;
     bool edited;
+    struct ty_unique_entry *entries; /* of the unique items only */
 } ty_open_state;
 
 static const ProtobufCMessageDescriptor *const own_types[TY_OWN_PARTS] = {
@@ -272,13 +273,22 @@ static ty_open_state *open_state(ty_ctx *ctx, const ProtobufCMessageDescriptor *
     return NULL;
 }
 
-void *ty_saved_open_own(ty_ctx *ctx, ty_own_part part, bool edits)
+static ty_open_state *open_own(ty_ctx *ctx, ty_own_part part)
 {
     const ty_extras *extras = ctx->saved->extras;
-    ty_open_state *open =
-        open_at(ctx, ctx->saved->kind->states.count + part, own_types[part], extras ? &extras->parts[part] : NULL);
+    return open_at(ctx, ctx->saved->kind->states.count + part, own_types[part], extras ? &extras->parts[part] : NULL);
+}
+
+void *ty_saved_open_own(ty_ctx *ctx, ty_own_part part, bool edits)
+{
+    ty_open_state *open = open_own(ctx, part);
     open->edited |= edits;
     return open->message;
+}
+
+struct ty_unique_entry **ty_saved_unique_entries(ty_ctx *ctx)
+{
+    return &open_own(ctx, TY_OWN_UNIQUES)->entries;
 }
 
 const void *ty_saved_peek_own(const ty_saved *saved, ty_own_part part, ty_arena *arena)

@@ -141,7 +141,10 @@ ty_extras *ty_saved_extras(ty_saved *saved);
 /* As ty_read and ty_edit, for one of Tyr's own parts. `ctx->saved` is set. */
 void *ty_saved_open_own(ty_ctx *ctx, ty_own_part part, bool edits);
 
-/* The same outside a step, in `arena`. */
+/* Where goods.c keeps its index of the unique items, which is NULL at the start of each step. */
+struct ty_unique_entry **ty_saved_unique_entries(ty_ctx *ctx);
+
+/* An own part outside a step, in `arena`. */
 const void *ty_saved_peek_own(const ty_saved *saved, ty_own_part part, ty_arena *arena);
 
 /* For the end of a step. */

@@ -11,12 +11,17 @@
 /* The entity, or 0 with `error` set. */
 static ty_entity spawn(ty_actor *actor, const ty_entry *type, const Settings__Spawn *with, ty_error *error)
 {
+    ty_ctx ctx;
+    ty_ctx_init(&ctx, actor, type->module);
+    if (ty_entities_check_room(&ctx, &actor->entities.nodes) != TY_OK) {
+        *error = ctx.error;
+        return 0;
+    }
     ty_node *node = ty_node_create(actor, actor->entities.root);
     node->label = type->component->name;
     node->pinned = type->component->scope != TY_SCOPE_ENTITY;
     ty_params params = {with->integers, with->n_integers, (const char *const *)with->strings, with->n_strings};
-    ty_ctx ctx;
-    ty_callback_begin(&ctx, actor, node, type->module);
+    ty_step_begin(&ctx, node);
     if (ty_callback_end(&ctx, ty_components_attach(&ctx, node, type, &params)) == TY_OK)
         return node->handle;
     *error = ctx.error;

@@ -52,7 +52,8 @@ uint64_t ty_steady_ms(const ty_ctx *ctx)
 
 ty_timer ty_timer_start(ty_ctx *ctx, const ty_timer_desc *desc)
 {
-    if (ctx->node->ended || ctx->actor->entities.ending)
+    if (ctx->node->ended || ctx->actor->entities.ending ||
+        ty_entities_check_room(ctx, &ctx->actor->entities.timers) != TY_OK)
         return 0;
     running_timer *timer = TY_NEW(running_timer);
     *timer = (running_timer){.desc = *desc, .actor = ctx->actor, .node = ctx->node, .module = ctx->blame.module};

@@ -50,6 +50,7 @@ static const range ranges[] = {
     {"limits", "choose_role_ms", 1, UINT32_MAX},
     {"limits", "silence_ms", 1, UINT32_MAX},
     {"limits", "ticket_ms", 1, UINT32_MAX},
+    {"limits", "clientless_circuits", 1, UINT32_MAX},
     {"limits", "frames_per_turn", 1, UINT32_MAX},
     {"limits", "handshakes_per_turn", 1, UINT32_MAX},
     {"limits", "unanswered", 1, TY_REQUEST_WINDOW},
@@ -63,6 +64,7 @@ static const range ranges[] = {
     {"limits", "stored_timers", 1, 10000},
     {"limits", "link_queue_bytes", LEAST_QUEUE_BYTES, MOST_BYTES},
     {"limits", "queued_jobs", 1, UINT32_MAX},
+    {"limits", "entities", 1, 8000000}, /* under half of a thread's handles: saved entities are not held to it */
     {"limits", "in_sight", 1, 1000},
     {"limits", "faults", 1, UINT32_MAX},
     {"limits", "quarantine_ms", 1, UINT32_MAX},

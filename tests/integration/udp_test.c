@@ -250,6 +250,31 @@ START_TEST(a_ticket_expires_and_a_silent_circuit_ends)
     ck_assert_int_eq(metric(cluster, "tyr_gateway_circuits"), 0);
 }
 
+START_TEST(so_many_circuits_wait_for_a_proof_and_further_tickets_for_room)
+{
+    ty_cluster *cluster =
+        TY_GAME(.options = TY_LIST("--threads", "1"),
+                .settings = TY_LIST("TYR_LIMITS__CLIENTLESS_CIRCUITS=2", "TYR_LIMITS__TICKET_MS=60000"));
+    int own = dial(cluster, "127.0.0.1"), other = dial(cluster, "127.0.0.1");
+    caller *waiting = NULL, *surplus = NULL;
+    for (int i = 0; i < 2; i++) {
+        say(waiting = get_ticket(cluster, GATEWAY), own);
+        ck_assert_int_eq(hear(waiting, own), TY_PACKET_CHALLENGE);
+    }
+
+    for (int i = 0; i < 30; i++) {
+        surplus = get_ticket(cluster, GATEWAY);
+        expect_drop(cluster, other, surplus->request, TY_DATAGRAM_BYTES, "limit");
+    }
+
+    say(waiting, own);
+    say_ping(waiting, own);
+    hear_pong(waiting, own);
+    say(surplus, other);
+    ck_assert_int_eq(hear(surplus, other), TY_PACKET_CHALLENGE);
+    throw(own, waiting->sent, ty_circuit_close(&waiting->circuit, waiting->sent)); /* or the drain waits for it */
+}
+
 START_TEST(an_address_gets_only_a_challenge_until_it_is_proven_and_within_its_limit)
 {
     ty_cluster *cluster =
@@ -447,7 +472,7 @@ START_TEST(a_client_falls_back_to_tls_where_udp_is_blocked)
 }
 
 TY_SUITE("udp", &the_manual_shows_what_travels, &a_ticket_comes_over_tls_and_works_once_at_one_gateway,
-         &a_ticket_expires_and_a_silent_circuit_ends,
+         &a_ticket_expires_and_a_silent_circuit_ends, &so_many_circuits_wait_for_a_proof_and_further_tickets_for_room,
          &an_address_gets_only_a_challenge_until_it_is_proven_and_within_its_limit,
          &play_goes_on_when_the_address_changes_on_a_narrow_and_lossy_path,
          &a_volatile_push_passes_a_gap_but_not_its_own_kind, &a_client_falls_back_to_tls_where_udp_is_blocked);

@@ -17,7 +17,8 @@ typedef struct ty_ref {
 /* The entity that this context runs on: the role in a world's handler, the thread's root in a login's. */
 TY_API ty_entity ty_self(const ty_ctx *ctx);
 
-/* A new, empty entity under `parent` (0: the thread's root), with which it ends. 0 if the parent is gone. */
+/* A new, empty entity under `parent` (0: the thread's root), with which it ends. 0 if the parent is gone, or
+ * past `limits.entities`. */
 TY_API ty_entity ty_entity_create(ty_ctx *ctx, ty_entity parent);
 
 /* Ends an entity and its children. Their handles are stale at once; their components are disposed of when the running
@@ -100,7 +101,8 @@ typedef struct ty_timer_desc {
     uint64_t reserved[2];
 } ty_timer_desc;
 
-/* A timer of ty_self, which ends with that entity. It follows the monotonic clock. 0 if the entity is ending. */
+/* A timer of ty_self, which ends with that entity. It follows the monotonic clock. 0 if the entity is ending, or
+ * past `limits.entities`. */
 TY_API ty_timer ty_timer_start(ty_ctx *ctx, const ty_timer_desc *desc);
 
 /* Does nothing for a timer that has ended. */

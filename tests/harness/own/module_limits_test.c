@@ -21,7 +21,7 @@ static ty_test_player *start(void)
     ty_cap_apply();
     TY_TEST_START(.config = "/dev/null",
                   .settings = TY_LIST("TYR_WORLD__MODULES=[brink]", "TYR_LOGIN__MODULES=[cellar]",
-                                      "TYR_LIMITS__LINK_QUEUE_BYTES=8388608"));
+                                      "TYR_LIMITS__LINK_QUEUE_BYTES=8388608", "TYR_LIMITS__ENTITIES=10000"));
     return ty_test_join("Ann");
 }
 
@@ -143,22 +143,57 @@ START_TEST(calls_past_what_may_wait_for_an_entity_to_load_come_again_and_run_onc
 }
 END_TEST
 
-static unsigned count_steps_that_could_send(ty_test_player *player, uint32_t first_count)
+static unsigned count_steps_that_could_send(ty_test_player *player, uint32_t tries, uint32_t first_count,
+                                            uint32_t each_bytes)
 {
-    TY_TEST_OK(player, brink__flood, .count = first_count);
+    TY_TEST_OK(player, brink__flood, .steps = tries, .count = first_count, .each_bytes = each_bytes);
     unsigned steps = 0;
     while (ty_test_push(player, brink__blob))
         steps++;
     return steps;
 }
 
-START_TEST(a_thread_that_is_100000_messages_behind_takes_no_more)
+START_TEST(a_thread_that_is_100000_messages_or_a_links_queue_behind_takes_no_more)
 {
     ty_test_player *ann = start();
 
-    ck_assert_uint_eq(count_steps_that_could_send(ann, ENDLESS), 0); /* the first ends at limits.link_queue_bytes */
-    ck_assert_uint_eq(count_steps_that_could_send(ann, 100000), 1);
-    ck_assert_uint_eq(count_steps_that_could_send(ann, 99990), 2);
+    ck_assert_uint_eq(count_steps_that_could_send(ann, 2, ENDLESS, 0), 0); /* the first ends at its own limit */
+    ck_assert_uint_eq(count_steps_that_could_send(ann, 2, 100000, 0), 1);
+    ck_assert_uint_eq(count_steps_that_could_send(ann, 2, 99990, 0), 2);
+    ck_assert_uint_eq(count_steps_that_could_send(ann, 100, 1, MIB), 8);
+    ck_assert_uint_eq(count_steps_that_could_send(ann, 9, 1, MIB - 1), 9);
+}
+END_TEST
+
+START_TEST(a_thread_full_of_entities_or_timers_refuses_more_and_still_lets_players_in)
+{
+    ty_test_player *ann = start();
+    ck_assert_int_eq(reach(ann, "running timers", 10000), TY_OK);
+    ck_assert_int_eq(reach(ann, "entities", 9990), TY_OK); /* the thread has a few already */
+
+    for (int far = 0; far < 2; far++) {
+        expect_refusal(ann, reach(ann, "running timers", far ? ENDLESS : 1), TY_RESOURCE_EXHAUSTED,
+                       "timers as limits.entities");
+        expect_refusal(ann, reach(ann, "entities", far ? ENDLESS : 10), TY_RESOURCE_EXHAUSTED,
+                       "entities as limits.entities");
+    }
+
+    ck_assert_int_eq(reach(ann, "spawns", 10), TY_OK); /* if they were made, Bob would lack that room */
+    ty_test_player *bob = ty_test_join("Bob");
+    ty_test_leave(ann);
+    ck_assert_int_eq(reach(bob, "running timers", 10000), TY_OK);
+    ck_assert_int_eq(reach(bob, "entities", 9990), TY_OK);
+}
+END_TEST
+
+/* Searches that took time in proportion to the items would run into the cap. */
+START_TEST(finding_does_not_slow_down_with_the_number_of_unique_items)
+{
+    ty_test_player *ann = start();
+    for (int i = 0; i < 4; i++)
+        ck_assert_int_eq(reach(ann, "uniques", 17000), TY_OK);
+
+    ck_assert_int_eq(reach(ann, "searches", 12), TY_OK);
 }
 END_TEST
 
@@ -192,5 +227,7 @@ TY_TESTS(&a_step_may_reach_each_limit_and_is_undone_past_it, &an_entity_holds_a_
          &channels_add_up_over_steps_and_one_that_is_joined_again_takes_no_room,
          &open_calls_fill_a_links_queue_and_then_make_room_again,
          &calls_past_what_may_wait_for_an_entity_to_load_come_again_and_run_once,
-         &a_thread_that_is_100000_messages_behind_takes_no_more, &appending_does_not_slow_down_with_the_number_of_lists,
-         &a_record_has_a_key_of_1_kib_and_the_size_of_a_state);
+         &a_thread_that_is_100000_messages_or_a_links_queue_behind_takes_no_more,
+         &a_thread_full_of_entities_or_timers_refuses_more_and_still_lets_players_in,
+         &finding_does_not_slow_down_with_the_number_of_unique_items,
+         &appending_does_not_slow_down_with_the_number_of_lists, &a_record_has_a_key_of_1_kib_and_the_size_of_a_state);

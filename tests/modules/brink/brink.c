@@ -164,6 +164,49 @@ static ty_status add_a_stack(ty_ctx *ctx, uint32_t number)
     return ty_items_give(ctx, (uint32_t)held + 1, 1);
 }
 
+static ty_status add_an_entity(ty_ctx *ctx, uint32_t number)
+{
+    (void)number;
+    return ty_entity_create(ctx, ty_self(ctx)) ? TY_OK : TY_RESOURCE_EXHAUSTED;
+}
+
+static ty_status spawn(ty_ctx *ctx, uint32_t number)
+{
+    (void)number;
+    return ty_spawn(ctx, "brink.Sender", NULL);
+}
+
+static void ring(ty_ctx *ctx, uint64_t number)
+{
+    (void)ctx;
+    (void)number;
+}
+
+static ty_status start_a_timer(ty_ctx *ctx, uint32_t number)
+{
+    return ty_timer_start(ctx, &(ty_timer_desc){NAP_MS, 0, ring, number}) ? TY_OK : TY_RESOURCE_EXHAUSTED;
+}
+
+static ty_status add_a_unique(ty_ctx *ctx, uint32_t number)
+{
+    (void)number;
+    return ty_unique_create(ctx, BRINK__ITEM__FILLER, NULL, NULL);
+}
+
+/* Finds each so many times, and then replaces the first. */
+static ty_status find_uniques(ty_ctx *ctx, uint32_t times)
+{
+    size_t held;
+    const ty_unique *all = ty_uniques(ctx, &held);
+    for (size_t i = 0; i < times * held; i++)
+        TY_CHECK(ctx, ty_unique_find(ctx, all[i % held].id)->id == all[i % held].id);
+    uint64_t fresh;
+    TY_TRY(ty_unique_destroy(ctx, all->id));
+    TY_TRY(ty_unique_create(ctx, BRINK__ITEM__FILLER, NULL, &fresh));
+    TY_CHECK(ctx, !ty_unique_find(ctx, all->id) && ty_unique_find(ctx, fresh) && ty_uniques_count(ctx) == held);
+    return TY_OK;
+}
+
 static ty_status on_reach(ty_ctx *ctx, const Brink__Reach *reach, Brink__Blob *reply)
 {
     static const struct {
@@ -187,6 +230,11 @@ static ty_status on_reach(ty_ctx *ctx, const Brink__Reach *reach, Brink__Blob *r
         {"events", emit},
         {"visits", visit},
         {"lists", append},
+        {"searches", find_uniques},
+        {"uniques", add_a_unique, true},
+        {"entities", add_an_entity, true},
+        {"spawns", spawn, true},
+        {"running timers", start_a_timer, true},
         {"timers", set_a_timer, true},
         {"channels", join_a_channel, true},
         {"stacks", add_a_stack, true},
@@ -217,30 +265,36 @@ static ty_status on_called(ty_ctx *ctx, const Brink__Blob *blob, Brink__Blob *re
     return ty_sleep(ctx, NAP_MS, ty_done, NULL);
 }
 
-static void send_all(ty_ctx *ctx, void *count)
+typedef struct burst {
+    uint32_t count, each_bytes;
+} burst;
+
+static void send_all(ty_ctx *ctx, void *self)
 {
-    const ProtobufCMessage *nothing = blob_of(ctx, 0);
-    for (uint32_t i = 0; i < *(uint32_t *)count; i++)
-        if (ty_send(ctx, ty_self(ctx), nothing) != TY_OK)
+    const burst *wanted = self;
+    const ProtobufCMessage *each = blob_of(ctx, wanted->each_bytes);
+    for (uint32_t i = 0; i < wanted->count; i++)
+        if (ty_send(ctx, ty_self(ctx), each) != TY_OK)
             return;
-    ty_push_zone(ctx, nothing);
+    ty_push_zone(ctx, blob_of(ctx, 0));
 }
 
-static const ty_component sender = {.name = "brink.Sender", .size_bytes = sizeof(uint32_t), .initialize = send_all};
+static const ty_component sender = {.name = "brink.Sender", .size_bytes = sizeof(burst), .initialize = send_all};
 
-static ty_status add_sender(ty_ctx *ctx, uint32_t count)
+static ty_status add_sender(ty_ctx *ctx, burst wanted)
 {
     ty_entity entity = ty_entity_create(ctx, ty_self(ctx));
     TY_TRY(ty_component_add(ctx, entity, &sender, NULL));
-    *(uint32_t *)ty_component_find(ctx, entity, &sender) = count;
+    *(burst *)ty_component_find(ctx, entity, &sender) = wanted;
     return TY_OK;
 }
 
 static ty_status on_flood(ty_ctx *ctx, const Brink__Flood *flood, Brink__Blob *reply)
 {
     (void)reply;
-    TY_TRY(add_sender(ctx, flood->count));
-    return add_sender(ctx, 1);
+    for (uint32_t step = 0; step < flood->steps; step++)
+        TY_TRY(add_sender(ctx, (burst){step ? 1 : flood->count, flood->each_bytes}));
+    return TY_OK;
 }
 
 TY_MODULE(.name = "brink", .id = BRINK__MODULE__ID, .kinds = TY_LIST("brink"),
