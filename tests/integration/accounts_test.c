@@ -123,6 +123,8 @@ START_TEST(a_password_has_8_to_64_characters_and_each_counts)
     TY_EXPECT(log_in(raw, "Bob", ty_test_format("%s码", ty_test_repeat("密", 63))), TY_UNAUTHENTICATED);
     ck_assert_int_ne(log_in(raw, "Ann", "12345678\\u0000more").status, TY_OK);
     TY_EXPECT_OK(log_in(raw, "Bob", longest));
+    TY_EXPECT(sign_up(raw, "Cat", ty_test_repeat("x", 100000)), TY_INVALID_ARGUMENT);
+    TY_EXPECT(log_in(raw, "Bob", ty_test_format("%s%s", longest, ty_test_repeat("x", 100000))), TY_UNAUTHENTICATED);
 }
 END_TEST
 
@@ -255,7 +257,8 @@ START_TEST(an_account_has_only_so_many_roles)
     TY_EXPECT_OK(create_role(raw, "First"));
     uint64_t second = ty_json_number(TY_EXPECT_OK(create_role(raw, "Second")), "role");
 
-    TY_EXPECT(create_role(raw, "Third"), TY_RESOURCE_EXHAUSTED);
+    for (int i = 0; i < 50; i++)
+        TY_EXPECT(create_role(raw, i ? ty_test_format("Extra%d", i) : "Third"), TY_RESOURCE_EXHAUSTED);
 
     ck_assert_uint_eq(ty_json_number(TY_EXPECT_OK(create_role(raw, "Second")), "role"), second);
     json_t *listed = TY_EXPECT_OK(ty_raw_call(raw, "role.List", "{}"));

@@ -139,15 +139,19 @@ START_TEST(idle_connections_keep_out_neither_a_probe_nor_an_answer)
     ty_cluster_signal(cluster, "world-1", SIGSTOP);
     int64_t before = ty_cluster_metric(cluster, "gateway-1", "tyr_admin_requests_total");
     const char *header = ty_test_format("Authorization: Bearer %s\r\n", ty_operator_token(cluster));
-    int asking = ty_talk_post(port, "/api/status", header, ""), idle[130];
+    int asking = ty_talk_post(port, "/api/status", header, ""), idle[640];
     TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_admin_requests_total") > before);
-    for (size_t i = 0; i < TY_COUNT(idle); i++)
+    for (size_t i = 0; i < TY_COUNT(idle); i++) {
+        if (i == 120) /* the probes have connections too */
+            ck_assert_int_eq(ty_cluster_refusals(cluster, "gateway-1", "admin_connections"), 0);
         idle[i] = ty_raw_dial(port, NULL);
+    }
 
-    ck_assert_int_le(recv(idle[0], &(char){0}, 1, 0), 0);
+    for (size_t i = 0; i <= TY_COUNT(idle) - 128; i++)
+        ck_assert_int_eq(recv(idle[i], &(char){0}, 1, 0), 0);
 
     ck_assert(ty_cluster_is_ready(cluster, "gateway-1"));
-    ck_assert_int_ge(ty_cluster_refusals(cluster, "gateway-1", "admin_connections"), 2);
+    ck_assert_int_ge(ty_cluster_refusals(cluster, "gateway-1", "admin_connections"), TY_COUNT(idle) - 128);
     ty_cluster_signal(cluster, "world-1", SIGCONT);
     ck_assert_uint_eq(ty_talk_code(ty_talk_hear(asking)), 200);
     for (size_t i = 0; i < TY_COUNT(idle); i++)

@@ -64,6 +64,30 @@ START_TEST(every_command_has_help_and_refuses_an_unknown_option_with_status_2)
 }
 END_TEST
 
+START_TEST(a_flag_takes_a_number_up_to_its_bound)
+{
+    static const struct {
+        const char *command, *flag;
+        unsigned long most;
+    } flags[] = {
+        {"up", "--gateways", 64},       {"up", "--logins", 64},          {"up", "--worlds", 64},
+        {"up", "--threads", 64},        {"up", "--port", UINT16_MAX},    {"up", "--bots", 100000},
+        {"bot", "--count", 1000000},    {"bot", "--ramp", 1000000},      {"bot", "--seed", UINT32_MAX},
+        {"bot", "--duration", 2592000}, {"bot", "--patience", 2592000},  {"call", "--listen", 2592000},
+        {"call", "--timeout", 2592000}, {"call", "--build", UINT32_MAX}, {"ledger", "--item", UINT32_MAX},
+    };
+    for (size_t i = 0; i < TY_COUNT(flags); i++) { /* `--help` comes after the flag is read, and before it is used */
+        const char *command = flags[i].command, *flag = flags[i].flag, *most = ty_test_format("%lu", flags[i].most);
+        output_of(TY_RUN("tyr", command, flag, most, "--help"));
+        assert_failure(TY_RUN("tyr", command, flag, ty_test_format("%lu", flags[i].most + 1), "--help"), 2,
+                       ty_test_format("to %s,", most));
+        assert_failure(TY_RUN("tyr", command, flag, ty_test_repeat("9", 400), "--help"), 2, flag);
+    }
+    assert_failure(TY_RUN("tyr", "up", "--threads", "0", "--help"), 2, "from 1 to");
+    assert_failure(TY_RUN("tyr", "call", "--listen", "-1", "--help"), 2, "from 0 to");
+}
+END_TEST
+
 START_TEST(mistakes_in_arguments_and_settings_have_status_2)
 {
     const char *typo = ty_test_write("typo.yaml", "limits: {silense_ms: 5}\n");
@@ -188,7 +212,7 @@ END_TEST
 
 TY_SUITE("commands", &check_accepts_the_demo_and_starts_nothing, &check_names_the_file_the_line_and_the_nearest_key,
          &check_covers_variables_modules_and_their_settings,
-         &every_command_has_help_and_refuses_an_unknown_option_with_status_2,
+         &every_command_has_help_and_refuses_an_unknown_option_with_status_2, &a_flag_takes_a_number_up_to_its_bound,
          &mistakes_in_arguments_and_settings_have_status_2, &output_that_cannot_be_written_fails_the_command,
          &call_sends_messages_by_name_and_prints_replies_and_pushes, &call_comes_back_as_the_same_account,
          &call_stops_at_the_first_refusal_and_says_why, &bots_play_through_every_gateway_and_sum_up,

@@ -152,6 +152,33 @@ START_TEST(admin_requests_past_64_at_once_are_refused_and_the_others_answered)
 }
 END_TEST
 
+START_TEST(an_admin_request_has_20_s_to_arrive)
+{
+    cluster = TY_CLUSTER(.by_hand = true);
+    const char *clock = ty_test_write("clock", "");
+    ty_cluster_add(cluster, "gateway-1",
+                   TY_LIST(ty_test_format("LD_PRELOAD=%s", ty_test_built("tests/modules/clock.so")),
+                           ty_test_format("SHIFTED_STEADY_CLOCK=%s", clock), "ASAN_OPTIONS=verify_asan_link_order=0",
+                           "TYR_LIMITS__HANG_MS=0"));
+    uint16_t port = ty_cluster_port(cluster, "gateway-1", "admin");
+    const char *half = "GET /metrics HTTP/1.1\r\n", *whole = ty_test_format("%s\r\n", half);
+    TY_AWAIT(*ty_talk_ask(port, whole));
+    int slow = ty_talk_open(port, half), stalled = ty_talk_open(port, half);
+    ck_assert(*ty_talk_ask(port, whole)); /* so those two have been accepted */
+
+    ck_assert_int_eq(truncate(clock, 15), 0);
+    ck_assert(*ty_talk_ask(port, whole));
+    ty_talk_send(slow, "\r\n");
+    expect(ty_talk_hear(slow), 200, "tyr_refusals_total");
+
+    ck_assert_int_eq(truncate(clock, 21), 0);
+    for (int turn = 0; turn < 2; turn++) /* the gateway sees the new time only once it is woken */
+        ck_assert(*ty_talk_ask(port, whole));
+    ck_assert(ty_talk_has_heard(stalled));
+    expect(ty_talk_hear(stalled), 408, "20 s");
+}
+END_TEST
+
 START_TEST(so_many_entries_of_the_audit_trail_wait_for_redis_and_the_log_has_all)
 {
     cluster = TY_CLUSTER(.by_hand = true);
@@ -173,5 +200,5 @@ END_TEST
 
 TY_SUITE("http_limits", &a_route_and_a_fetch_take_so_many_bytes_and_no_more,
          &an_admin_request_its_fields_and_its_reply_have_their_sizes,
-         &admin_requests_past_64_at_once_are_refused_and_the_others_answered,
+         &admin_requests_past_64_at_once_are_refused_and_the_others_answered, &an_admin_request_has_20_s_to_arrive,
          &so_many_entries_of_the_audit_trail_wait_for_redis_and_the_log_has_all);

@@ -80,10 +80,22 @@ START_TEST(a_bad_request_is_refused_with_its_cause)
 }
 END_TEST
 
-START_TEST(a_slow_caller_is_cut_off)
+START_TEST(a_caller_that_is_slow_to_send_or_to_read_is_cut_off)
 {
-    ty_cluster *cluster = WEB("TYR_HTTP__READ_MS=100");
+    enum {
+        RESPONSE_BYTES = 12 << 20 /* more than the kernel takes */
+    };
+    ty_cluster *cluster = WEB("TYR_HTTP__READ_MS=1500", "TYR_HTTP__REQUEST_BYTES=4000000",
+                              "TYR_LIMITS__MESSAGE_TO_CLIENT_BYTES=16000000");
+    int deaf = ty_talk_post(port_of(cluster), "/echo", "", ty_test_repeat("\1", RESPONSE_BYTES / 6));
+
     expect_refusal(ask(cluster, "POST /echo HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf"), 408, "http.read_ms");
+
+    TY_AWAIT(ty_cluster_refusals(cluster, "world-1", "http_read_ms") == 2);
+    char *heard = ty_test_keep(calloc(1, RESPONSE_BYTES));
+    ck_assert_int_lt(recv(deaf, heard, RESPONSE_BYTES, MSG_WAITALL), RESPONSE_BYTES);
+    ck_assert_uint_eq(ty_talk_code(heard), 200);
+    close(deaf);
 }
 END_TEST
 
@@ -106,11 +118,14 @@ START_TEST(connections_running_requests_and_fetches_are_bounded)
     ty_mock mock = ty_mock_create();
     int waiting = fetch(cluster, mock.url, ""), asked = ty_mock_accept(&mock, NULL);
     int idle = ty_talk_open(port_of(cluster), "POST /fetch HTTP/1.1\r\n");
-    ck_assert_str_eq(ask(cluster, ""), "");
-    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "http_connections"), 1);
+    for (int i = 0; i < 100; i++)
+        ck_assert_str_eq(ask(cluster, ""), "");
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "http_connections"), 100);
     const char *body = ty_test_format("{\"url\": \"%s\"}", mock.url);
     ty_talk_send(idle, ty_test_format("Content-Length: %zu\r\n\r\n%s", strlen(body), body));
     expect_refusal(ty_talk_hear(idle), 429, "http.fetches");
+    for (int i = 0; i < 50; i++) /* a connection may come before the last one has gone */
+        TY_AWAIT(strstr(ty_talk_hear(fetch(cluster, mock.url, "")), "http.fetches"));
 
     /* The caller hangs up, and its request ends all the same. */
     close(waiting);
@@ -282,7 +297,8 @@ START_TEST(routes_are_off_without_a_port)
 END_TEST
 
 TY_SUITE("http", &a_route_gets_the_same_request_however_it_is_cut_or_framed, &a_bad_request_is_refused_with_its_cause,
-         &a_slow_caller_is_cut_off, &a_caller_that_ends_its_half_gets_a_response_that_comes_later,
+         &a_caller_that_is_slow_to_send_or_to_read_is_cut_off,
+         &a_caller_that_ends_its_half_gets_a_response_that_comes_later,
          &connections_running_requests_and_fetches_are_bounded,
          &a_fetch_waits_without_holding_up_its_thread_and_a_drain_waits_for_it,
          &a_failed_fetch_says_whether_the_server_may_have_acted, &a_response_has_at_most_a_thousand_lines_in_its_head,

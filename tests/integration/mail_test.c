@@ -70,8 +70,9 @@ START_TEST(a_full_bag_or_mailbox_loses_nothing)
         TY_EXPECT_OK(ty_player_reply(ann, post(ann, bob, i ? i : 600)));
         await_nothing_due(cluster);
     }
-    TY_EXPECT(ty_player_reply(ann, post(ann, bob, 1)), TY_RESOURCE_EXHAUSTED);
-    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "inbox"), 1);
+    for (int i = 0; i < 100; i++)
+        TY_EXPECT(ty_player_reply(ann, post(ann, bob, 1)), TY_RESOURCE_EXHAUSTED);
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "inbox"), 100);
     ck_assert_uint_eq(ty_market_total(cluster, TY_GOLD, "parcels"), 601);
     ck_assert_uint_eq(ty_market_total(cluster, TY_GOLD, "inboxes"), 9);
 

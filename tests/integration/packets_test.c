@@ -82,6 +82,14 @@ START_TEST(one_user_is_logged_until_it_is_turned_off_or_its_time_is_over)
 
     const char *large = ty_test_format("{\"text\":\"%s\"}", ty_test_repeat("é", 2000));
     send_bytes(ann, "echo.Echo", TY_FLAG_JSON, large, strlen(large), TY_FLAG_LZ4);
+    static const int sizes[] = {64 << 10, (64 << 10) + 1, 256 << 10};
+    for (size_t i = 0; i < TY_COUNT(sizes); i++) {
+        send_bytes(ann, "session.Ping", TY_FLAG_JSON, ty_test_format("{%*s", sizes[i] - 1, "}"), sizes[i], 0);
+        json_t *line;
+        TY_AWAIT((line = packet(cluster, "session.Ping", "in", i)));
+        ck_assert_str_eq(ty_json_text(line, "details.noBody"), i ? "it is larger than 64 KiB" : "");
+        ck_assert(!ty_json_at(line, "details.body") == (i > 0));
+    }
     ty_raw_call(bob, "echo.Echo", "{'text': 'not logged'}");
     TY_ADMIN(cluster, "packet-log");
     ty_raw_call(ann, "echo.Echo", "{'text': 'not logged'}");

@@ -165,7 +165,13 @@ START_TEST(a_world_does_not_start_without_a_good_secret)
     TY_ASSERT_CONTAINS(TY_RUN("tyr-world", "--check").err, "needs either secret_file or secret_variable");
     ty_test_write("tyr.yaml", BY_VARIABLE);
     TY_ASSERT_CONTAINS(TY_RUN("tyr-world", "--check").err, "secret_variable: names a variable that is not set");
-    TY_ASSERT_CONTAINS(ty_process_run(TY_LIST("tyr-world", "--check"), TY_LIST("PAYMENT_SECRET=short")).err, "16 to");
+    static const size_t sizes[] = {15, 16, 1024, 1025, 100000};
+    for (size_t i = 0; i < TY_COUNT(sizes); i++) {
+        const char *secret = ty_test_format("PAYMENT_SECRET=%s", ty_test_repeat("x", sizes[i]));
+        ty_outcome checked = ty_process_run(TY_LIST("tyr-world", "--check"), TY_LIST(secret));
+        bool fits = sizes[i] >= 16 && sizes[i] <= 1024;
+        TY_ASSERT_CONTAINS(fits ? checked.out : checked.err, fits ? "valid" : "16 to 1,024 bytes");
+    }
 }
 END_TEST
 

@@ -256,6 +256,8 @@ START_TEST(a_role_keeps_a_bounded_number_of_grant_ids_and_forgets_only_old_ones)
     grant(200, ann, "young", 10);
 
     TY_ASSERT_CONTAINS(ty_json_text(grant(429, ann, "third", 100), "message"), "admin.grants_per_role");
+    for (int i = 0; i < 50; i++)
+        grant(429, ann, ty_test_format("extra-%d", i), 1000);
     ck_assert(is_set(grant(200, ann, "old", 1), "repeat"));
     ck_assert_int_eq(truncate(clock, 91 * (off_t)86400), 0);
     grant(200, ann, "third", 100);

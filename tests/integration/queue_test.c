@@ -49,7 +49,9 @@ START_TEST(players_past_the_capacity_enter_in_order_and_staff_and_those_playing_
     ck_assert_int_eq(position_of(cat), 2);
     ty_player *dan = arrive(cluster, "gateway-2", "Dan");
     TY_EXPECT(entry_of(dan), TY_RESOURCE_EXHAUSTED);
-    ck_assert_int_eq(ty_cluster_refusals(cluster, "gateway-2", "queue_length"), 1);
+    for (int i = 0; i < 20; i++)
+        TY_EXPECT(entry_of(arrive(cluster, "gateway-2", ty_test_format("Late%d", i))), TY_RESOURCE_EXHAUSTED);
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "gateway-2", "queue_length"), 21);
     ck_assert_int_eq(ty_cluster_metric(cluster, "gateway-2", "tyr_gateway_queued_players"), 1);
     ck_assert_uint_eq(ty_json_number(TY_ADMIN(cluster, "status", "--process", "gateway-2"), "answers.0.reply.queued"),
                       1);

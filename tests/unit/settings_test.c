@@ -300,6 +300,9 @@ START_TEST(a_list_or_a_name_may_be_as_long_as_its_limit_and_no_longer)
         {{"services: [", "{name: s", "},", "]"}, 12, "limit of 12 services"},
         {{"services: [{name: sixteen", "", "", "}]"}, 8, "1 to 15"},
         {{"process: {name: p", "", "", "}"}, 36, "63"},
+        {{"cluster: {store: 'postgres://h", ",h", "", "/game'}"}, 7, "at most 8 hosts"},
+        {{"cluster: {redis: 'redis+sentinel://h", ",h", "", "/game'}"}, 8, "up to 9 Sentinels"},
+        {{"cluster: {redis: 'redis://:pw", "", "", "@h'}"}, 377, "1023 bytes"},
     };
     for (size_t i = 0; i < TY_COUNT(limits); i++) {
         ck_assert_msg(load_many(limits[i].parts, limits[i].most), "%s", error.message);
@@ -323,6 +326,7 @@ START_TEST(a_number_may_be_as_high_as_its_range_and_no_higher)
         {"limits: {unanswered:", "}", 256},
         {"limits: {parcels:", "}", 10000},
         {"limits: {stored_timers:", "}", 10000},
+        {"limits: {entities:", "}", 8000000},
         {"limits: {in_sight:", "}", 1000},
         {"limits: {state_bytes:", "}", 1 << 30},
         {"limits: {replay_bytes:", "}", 32 << 20},

@@ -110,7 +110,7 @@ END_TEST
 
 START_TEST(a_bad_map_names_its_line)
 {
-    char wide[TY_MAP_MAX_SIDE + 2] = "", tall[2 * TY_MAP_MAX_SIDE + 3] = "";
+    static char wide[4 << 20], tall[(4 << 20) + 1];
     memset(wide, '.', sizeof wide - 1);
     for (size_t i = 0; i < sizeof tall - 1; i++)
         tall[i] = i % 2 ? '\n' : '.';
@@ -119,6 +119,8 @@ START_TEST(a_bad_map_names_its_line)
         {"...\n..\n", "line 2 has 2 tiles, and the rows above it have 3"},
         {"// only this\n", "it has no tiles"},
         {wide, "line 1 is past the limit of 1024 tiles"},
+        {wide + sizeof wide - (TY_MAP_MAX_SIDE + 2), "line 1 is past the limit of 1024 tiles"},
+        {tall + sizeof tall - (2 * TY_MAP_MAX_SIDE + 3), "line 1025 is past the limit of 1024 rows"},
         {tall, "line 1025 is past the limit of 1024 rows"},
     };
     for (size_t i = 0; i < TY_COUNT(cases); i++) {
