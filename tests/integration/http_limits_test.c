@@ -128,6 +128,10 @@ START_TEST(an_admin_request_its_fields_and_its_reply_have_their_sizes)
     expect_answer(ask("/api/role", ty_test_format("{%s}", role)), 200, "brink");
     TY_EXPECT_OK(ty_player_call(ann, "brink.Reach", "{'feat': 'state', 'amount': %d}", 1 << 20));
     expect_answer(ask("/api/role", ty_test_format("{%s}", role)), 429, "larger than 4 MiB");
+
+    TY_EXPECT_OK(ty_player_call(ann, "brink.Reach", "{'feat': 'state', 'amount': 0}"));
+    TY_EXPECT_OK(ty_player_call(ann, "brink.Reach", "{'feat': 'stacks', 'amount': 500}"));
+    ck_assert_uint_eq(json_array_size(ty_json_at(ask("/api/role", ty_test_format("{%s}", role)).json, "ledger")), 100);
 }
 END_TEST
 
