@@ -86,7 +86,7 @@ START_TEST(a_caller_that_is_slow_to_send_or_to_read_is_cut_off)
         RESPONSE_BYTES = 12 << 20 /* more than the kernel takes */
     };
     ty_cluster *cluster = WEB("TYR_HTTP__READ_MS=1500", "TYR_HTTP__REQUEST_BYTES=4000000",
-                              "TYR_LIMITS__MESSAGE_TO_CLIENT_BYTES=16000000");
+                              "TYR_LIMITS__MESSAGE_TO_CLIENT_BYTES=16000000", "TYR_LIMITS__HANG_MS=0");
     int deaf = ty_talk_post(port_of(cluster), "/echo", "", ty_test_repeat("\1", RESPONSE_BYTES / 6));
 
     expect_refusal(ask(cluster, "POST /echo HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf"), 408, "http.read_ms");
