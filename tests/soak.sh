@@ -39,12 +39,12 @@ count_entries() {
         return count" 0
 }
 
-# Prints "WHAT VALUE" for all that must stay flat.
+# Prints "WHAT VALUE" for all that must stay flat. A thread opens its one io_uring when it first has many writes in a
+# turn, which may be at any time.
 measure() {
-    local name pid descriptors
+    local name pid
     while read -r name pid; do
-        descriptors=("/proc/$pid/fd/"*)
-        echo "$name/descriptors ${#descriptors[@]}"
+        echo "$name/descriptors $(find "/proc/$pid/fd" -type l ! -lname '*io_uring*' | wc -l)"
         awk -v name="$name" '/^RssAnon/ { print name "/KiB", $2 }' "/proc/$pid/status"
     done <<<"$services"
     echo "redis/entries $(count_entries)"
