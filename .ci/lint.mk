@@ -1,8 +1,10 @@
 # Formatting and static checks. A file is checked again only when it, or what it includes, has changed.
 
 LINTED_DIRS := $(wildcard .ci client common deploy docs examples tests tools *-svc)
-C_FILES := $(shell find $(LINTED_DIRS) -name '*.[ch]')
-SCRIPTS := .ci/run $(shell find $(LINTED_DIRS) -name '*.sh')
+# A release's folder under tests/compat never changes, so it cannot follow later rules.
+linted = $(shell find $(LINTED_DIRS) -name '$(1)' -not -path 'tests/compat/[0-9]*')
+C_FILES := $(call linted,*.[ch])
+SCRIPTS := .ci/run $(call linted,*.sh)
 TIDY_FLAGS = $(DEFINES) $(INCLUDES) -Iworld-svc/modules -Ilogin-svc/modules $(CPPFLAGS) -isystem $(LINT)/include
 LINT := $(BUILD)/lint
 

@@ -69,6 +69,8 @@ test-csharp: ## play through the C# binding, under Mono
 	@$(MAKE) all $(CSHARP_TEST) $(BUILD)/tests/csharp/Play.exe
 	@$(IN_MEMORY) $(CSHARP_TEST)
 
+include tests/compat/compat.mk
+
 include tests/fuzz/fuzz.mk
 
 include tests/sim/sim.mk

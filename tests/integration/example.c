@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#define PAGE "docs/protocol.md"
-
 static void add_byte(ty_example_step *step, unsigned byte, bool is_any)
 {
     ck_assert_uint_lt(step->size_bytes, TY_EXAMPLE_BYTES);
@@ -16,7 +14,7 @@ static void add_byte(ty_example_step *step, unsigned byte, bool is_any)
 static const char *read_text(ty_example_step *step, const char *at, unsigned line)
 {
     for (; *at != '"'; at++) {
-        ck_assert_msg(*at && *at != '\n', PAGE ":%u: a quote is not closed", line);
+        ck_assert_msg(*at && *at != '\n', "%s:%u: a quote is not closed", step->page, line);
         bool escaped = *at == '\\';
         at += escaped;
         add_byte(step, escaped && *at == 'r' ? '\r' : escaped && *at == 'n' ? '\n' : (uint8_t)*at, false);
@@ -32,7 +30,7 @@ static const char *read_line(ty_example_step *step, const char *at, unsigned lin
             continue;
         }
         bool is_any = at[0] == '?' && at[1] == '?';
-        ck_assert_msg(is_any || (isxdigit(at[0]) && isxdigit(at[1])), PAGE ":%u: '%.2s' is no byte", line, at);
+        ck_assert_msg(is_any || (isxdigit(at[0]) && isxdigit(at[1])), "%s:%u: '%.2s' is no byte", step->page, line, at);
         add_byte(step, is_any ? 0 : strtoul((char[]){at[0], at[1], '\0'}, NULL, 16), is_any);
         at += 2;
     }
@@ -41,17 +39,23 @@ static const char *read_line(ty_example_step *step, const char *at, unsigned lin
 
 const ty_example *ty_example_read(const char *name)
 {
-    const char *page = ty_test_read(PAGE), *fence = ty_test_format("```wire %s\n", name), *at = strstr(page, fence);
-    ck_assert_msg(at, PAGE " has no example %s", name);
+    return ty_example_read_in("docs/protocol.md", name);
+}
+
+const ty_example *ty_example_read_in(const char *page, const char *name)
+{
+    const char *text = ty_test_read(page), *fence = ty_test_format("```wire %s\n", name), *at = strstr(text, fence);
+    ck_assert_msg(at, "%s has no example %s", page, name);
     at += strlen(fence);
-    unsigned line = 1 + ty_test_count(page, "\n") - ty_test_count(at, "\n");
+    unsigned line = 1 + ty_test_count(text, "\n") - ty_test_count(at, "\n");
     ty_example *example = ty_test_keep(TY_NEW(ty_example));
     for (; *at != '`'; line++) {
         if (*at == '>' || *at == '<') {
             ck_assert_uint_lt(example->count, TY_EXAMPLE_STEPS);
-            example->steps[example->count++] = (ty_example_step){.from_client = *at++ == '>', .line = line};
+            example->steps[example->count++] =
+                (ty_example_step){.from_client = *at++ == '>', .page = page, .line = line};
         }
-        ck_assert_msg(example->count, PAGE ":%u: an example starts with > or <", line);
+        ck_assert_msg(example->count, "%s:%u: an example starts with > or <", page, line);
         at = read_line(&example->steps[example->count - 1], at, line) + 1;
     }
     return example;
@@ -65,7 +69,7 @@ void ty_example_expect(const ty_example_step *step, const uint8_t *bytes, size_t
         same = same && (step->is_any[i] || step->bytes[i] == bytes[i]);
         spelt = ty_test_format("%s %02x", spelt, bytes[i]);
     }
-    ck_assert_msg(same, PAGE ":%u: the bytes are%.1500s", step->line, spelt);
+    ck_assert_msg(same, "%s:%u: the bytes are%.1500s", step->page, step->line, spelt);
 }
 
 void ty_example_play(const char *name, ty_raw *raw)

@@ -17,6 +17,7 @@ enum {
 /* On a transport of datagrams, a step is one datagram. */
 typedef struct ty_example_step {
     bool from_client;
+    const char *page;
     unsigned line;
     size_t size_bytes;
     uint8_t bytes[TY_EXAMPLE_BYTES];
@@ -30,6 +31,7 @@ typedef struct ty_example {
 
 /* The example must exist. It lives as long as the test. */
 const ty_example *ty_example_read(const char *name);
+const ty_example *ty_example_read_in(const char *page, const char *name);
 
 /* Asserts that these are exactly the bytes of the step. */
 void ty_example_expect(const ty_example_step *step, const uint8_t *bytes, size_t size_bytes);
