@@ -9,7 +9,7 @@ ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
-VERSION := 0.1.0
+VERSION := 1.0.0
 
 # SANITIZE=address (with undefined behaviour) or SANITIZE=thread builds into a folder of its own. Its -g1
 # gives a report its lines, in two thirds of the time; for a debugger, give CFLAGS=-g.

@@ -34,6 +34,7 @@ limits:
   handshakes_per_turn: 100
   handshake_ms: 10000
   ticket_ms: 10000
+  clientless_circuits: 65536
   login_ms: 30000
   choose_role_ms: 600000
   silence_ms: 60000
@@ -53,6 +54,7 @@ limits:
   parcels: 100
   inbox: 1000
   stored_timers: 1000
+  entities: 2000000
   in_sight: 100
   queued_jobs: 256
   hang_ms: 3000
