@@ -144,6 +144,10 @@ static void open_postgres(const release *old)
     ty_stores_shell(ty_test_format("psql -Xq1 -v ON_ERROR_STOP=1 -f '%s' %s", path_of(old, "postgres/dump.sql"), url),
                     NULL);
     read_story(old, TY_CLUSTER(.by_hand = true), "postgres", TY_LIST("--store", url));
+    ty_stores_shell(ty_test_format("psql -Xc 'SELECT at, entity, item, amount, balance, reason, counterpart, "
+                                   "unique_id, revision, carried, stretch, id FROM tyr.ledger' %s",
+                                   url),
+                    NULL);
 }
 FOR_EACH_RELEASE(what_it_stored_in_postgres_opens_whole, open_postgres)
 

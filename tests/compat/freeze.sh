@@ -5,6 +5,16 @@ cd "$(dirname "$0")/../.."
 release=$PWD/tests/compat/${1:?name the release, as in: freeze.sh 1.1}
 [[ ! $(git tag --list "v$1.*") ]] || { echo "$1 has been released, and its folder never changes" >&2 && exit 1; }
 
+# A key counts only in its own section. The fields of a list's entries may stand anywhere.
+awk 'NR == FNR {
+         if (/^[a-z]/) section = $1
+         for (count = split($0, words, /[ [{]/); count; count--) has[section words[count]] = has[words[count]] = 1
+         next
+     }
+     /^### / { section = gsub(/`/, "", $2) ? $2 ":" : ""; is_reference = 1 }
+     is_reference && /^\| `/ && gsub(/`/, "", $2) && !has[section $2 ":"] { print "settings.yaml lacks " section $2; failed = 1 }
+     END { exit failed }' "$release/settings.yaml" docs/configuration.md
+
 tests/compat/built.sh >"$release/built.h"
 make compat-parts
 
@@ -49,14 +59,14 @@ answer() {
     stop $!
 }
 
-# Every key that does not expire, as the command that makes it.
+# The sessions, and every key that does not expire, each as the commands that make it.
 dump_redis() {
     local redis=(redis-cli -s "$work/redis") key
     redis-server --port 0 --unixsocket "$work/redis" --dir "$dir" --appendonly yes --save '' >/dev/null &
     await "${redis[@]}" -e DBSIZE
     values() { "${redis[@]}" --no-raw "$@" | sed -E 's/^ *[0-9]+\) //'; }
     "${redis[@]}" --scan | sort | while read -r key; do
-        [[ $("${redis[@]}" TTL "$key") == -1 ]] || continue
+        [[ $key == tyr:session:* || $("${redis[@]}" TTL "$key") == -1 ]] || continue
         case $("${redis[@]}" TYPE "$key") in
         string) echo "SET $key $(values GET "$key")" ;;
         hash) values HGETALL "$key" | paste -d' ' - - | sed "s|^|HSET $key |" ;;
@@ -79,5 +89,6 @@ await pg_isready --dbname "$store"
 write "$release/postgres" --store "$store"
 pg_dump --dbname "$store" --schema tyr --no-owner | sed -E '/^(--( .*)?|\\(un)?restrict .*)$/d' | cat -s \
     >"$release/postgres/dump.sql"
+rm "$release/postgres/test-only.token" # its session is in Redis
 afresh
 answer "$release/postgres" --store "$store"

@@ -1,11 +1,16 @@
 #!/usr/bin/env bash
 # names.sh BUILD DIR SETTINGS [FILE]
 # Prints the names that this build promises, as lines of "SUBJECT: NAME NAME…". With FILE, which a release printed, it
-# fails and names what is gone. A cluster runs in DIR, and the YAML file SETTINGS lists every stock module.
+# fails and names what is gone. A cluster runs in DIR, and the YAML file SETTINGS lists every stock module. All paths are absolute.
 set -euo pipefail
 shopt -s inherit_errexit
 build=$1 dir=$2 settings=$3
+cd "$(dirname "$0")/../.."
 export LC_ALL=C
+
+# The messages that stock modules share with others in memory, as events or through an interface.
+shared='account.Session bag.Unique bag.Weapon combat.Hit move.SettingOut npcs.Slain npcs.Slain.Loot payment.Goods
+        payment.Received shop.Purchase'
 
 # Each of these prints "SUBJECT: NAME" for every name.
 
@@ -16,6 +21,23 @@ interface() {
     for file in "$build"/bin/tyr{,-login,-world} "$build"/lib/libtyr-*.so.*; do
         nm --dynamic --defined-only --just-symbols "$file" | sed -n "s/^ty_/exports of ${file##*/}: &/p"
     done
+    sed -nE 's/^([a-z]+):.* ## .*/game.mk: \1/p; s/^([A-Z_]+) \?=.*/game.mk: \1=/p' "$build/share/tyr/game.mk"
+}
+
+# The functions of the stock modules' interfaces, as PLACE:RESULT(*NAME)(TYPES).
+offers() {
+    cat "$build"/share/tyr/modules/*/*.h | awk '
+        /^#define [A-Z_]+_INTERFACE / { subject = "interface " substr($3, 2, length($3) - 2); place = 0 }
+        subject && /^}/ { subject = "" }
+        subject && /^    [^ \/]/ || declared {
+            declared = declared $0
+            if (!sub(/[a-z_0-9]+\);$/, ")", declared))
+                next
+            gsub(/[a-z_0-9]+,/, ",", declared)
+            gsub(/ /, "", declared)
+            print subject ": " ++place ":" declared
+            declared = ""
+        }'
 }
 
 # The subcommands and flags in a help text. A flag that takes a value ends with "=".
@@ -43,11 +65,12 @@ admin() {
             for (count = split(substr($0, RSTART + 8, RLENGTH - 8), fields); count; count--)
                 print subject fields[count] "="
     }'
-    port=$(tr -d ' \n' <"$dir/cluster.json" | grep -o '"admin":[0-9]*' | tail -n 1 | cut -d: -f2)
-    for path in / /healthz /readyz /metrics; do
-        if bash "$build/share/tyr/admin-get.sh" "$port" "$path" >/dev/null; then
-            echo "admin routes: $path"
-        fi
+    for port in $(tr -d ' \n' <"$dir/cluster.json" | grep -o '"admin":[0-9]*' | cut -d: -f2); do
+        for path in / /healthz /readyz /metrics; do
+            if bash "$build/share/tyr/admin-get.sh" "$port" "$path" | sed -nE 's/^# TYPE tyr_(\w+) /metrics: \1:/p'; then
+                echo "admin routes: $path"
+            fi
+        done
     done
 }
 
@@ -58,17 +81,36 @@ opcodes() {
     done
 }
 
-# Fields as NAME=NUMBER:TYPE, and values as NAME=NUMBER.
+# Fields as NAME=NUMBER:TYPE, and values as NAME=NUMBER. A shared message is one name too, since it may not grow.
 messages() {
-    cat "$build"/share/tyr/{proto,modules/*}/*.proto | sed -E 's|//.*||; s/ *\[.*\]//; s/, /,/; s/;//' | awk '
+    cat "$build"/share/tyr/{proto,modules/*}/*.proto proto/storage.proto | sed -E 's|//.*||; s/ *\[.*\]//; s/, /,/; s/;//' |
+        awk -v shared=" ${shared//$'\n'/} " '
         $1 == "package" { scope[0] = $2 }
         /\{/ { depth++; scope[depth] = scope[depth - 1] ($1 == "oneof" ? "" : "." $2) }
         $1 == "message" { print scope[depth - 1] ": " $2 }
-        depth && /=/ { print scope[depth] ": " $(NF - 2) "=" $NF (NF > 3 ? ":" $(NF - 3) : "") (NF > 4 ? ":" $1 : "") }
-        /\}/ { depth-- }'
+        depth && /=/ {
+            print scope[depth] ": " $(NF - 2) "=" $NF (NF > 3 ? ":" $(NF - 3) : "") (NF > 4 ? ":" $1 : "")
+            fields[scope[depth]] = fields[scope[depth]] $(NF - 2) ";"
+        }
+        /\}/ {
+            if (index(shared, " " scope[depth] " "))
+                print "in memory: " scope[depth] "{" fields[scope[depth]] "}"
+            depth--
+        }'
 }
 
-names=$(interface; commands; admin; opcodes; messages)
+defaults() {
+    cat proto/settings.proto "$build"/share/tyr/modules/*/*.proto | awk '
+        $1 == "package" { package = substr($2, 1, length($2) - 1) }
+        $1 == "message" { subject = "defaults of " package "." $2 }
+        match($0, /\[default = .*\]/) {
+            value = substr($0, RSTART + 11, RLENGTH - 12)
+            gsub(/ /, "_", value)
+            print subject ": " $3 "=" value
+        }'
+}
+
+names=$(interface; offers; commands; admin; opcodes; messages; defaults)
 if (($# == 3)); then
     sort -t: -k1,1 -s <<<"$names" | awk -F': ' '
         seen[$0]++ { next }
@@ -77,10 +119,18 @@ if (($# == 3)); then
         END { print line }'
 else
     awk -F': ' '
-        NR == FNR { has[$0]; next }
+        # The default of a limit may rise, unless it is 0, which is none.
+        function is_raised(name, parts) {
+            split(name, parts, "=")
+            return $1 == "defaults of settings.Limits" && parts[2] > 0 && value[$1 ": " parts[1]] > parts[2]
+        }
+        NR == FNR { has[$0]; split($0, sides, "="); value[sides[1]] = sides[2] + 0; next }
         {
             for (count = split($2, names, " "); count; count--)
-                if (!(($1 ": " names[count]) in has)) { print "gone or changed: " $1 ": " names[count]; failed = 1 }
+                if (!(($1 ": " names[count]) in has) && !is_raised(names[count])) {
+                    print "gone or changed: " $1 ": " names[count]
+                    failed = 1
+                }
         }
         END { exit failed }' - "$4" <<<"$names"
 fi

@@ -4,7 +4,7 @@
 # the folder of the store's dump. What "read" prints does not depend on the date, or on the order in which entities wake.
 set -euo pipefail
 shopt -s inherit_errexit
-dir=$2 key_file=$3/test-only-guest.key
+dir=$2 key_file=$3/test-only-guest.key token_file=$3/test-only.token
 export TYR_PASSWORD=test-only-password
 
 # Prints only the replies, and without what differs from run to run.
@@ -45,7 +45,8 @@ write() {
     call --name Ann --role Anna
     TYR_GUEST_KEY='' call --role Bob account.Claim "{\"name\": \"Bob\", \"password\": \"$TYR_PASSWORD\"}" 2>&1
     TYR_GUEST_KEY='' call --role Cat 2>&1 | sed -n 's/.*TYR_GUEST_KEY=//p' >"$key_file"
-    call elder.Login '{"name": "Dan"}' role.Create '{"name": "Dan"}'
+    tyr call --dir "$dir" elder.Login '{"name": "Dan"}' role.Create '{"name": "Dan"}' |
+        sed -nE 's/.*"token":"([^"]*)".*/\1/p' >"$token_file"
     call --name Troll --register --role Troll
     local ann bob cat
     ann=$(id role Ann) bob=$(id role Bob) cat=$(id role Cat)
@@ -96,6 +97,7 @@ read_() {
     await overdue bob mail.List
     bob mail.Collect bag.List quests.List
     cat_ bag.List heirloom.Tell
+    [[ ! -e $token_file ]] || call account.Renew "{\"token\": \"$(<"$token_file")\"}" role.List
     call elder.Login '{"name": "DAN"}' elder.Ask '{"name": "Dan"}' role.List
 
     # The mute, the ban, the order and the pin hold.
