@@ -55,6 +55,7 @@ START_TEST(a_name_has_3_to_16_letters_and_digits_of_any_script)
         "प्रिया",
         "राम",
         "Nguyễn",
+        "Anx\u0301\u0302\u0303",
         "ศักดิ์ชัย",
         "一二三四五六七八九十一二三四五六",
     };
@@ -82,6 +83,7 @@ START_TEST(a_name_has_3_to_16_letters_and_digits_of_any_script)
         TY_EXPECT_OK(create_role(raw, valid[i]));
         ck_assert_str_eq(ty_json_text(TY_EXPECT_OK(ty_raw_call(raw, "role.List", "{}")), "roles.0.name"), valid[i]);
     }
+    TY_EXPECT(create_role(raw, ty_test_format("Anx%s", ty_test_repeat("\u0301", 50000))), TY_INVALID_ARGUMENT);
     for (size_t i = 0; i < TY_COUNT(invalid); i++) {
         ck_assert_msg(sign_up(raw, invalid[i], PASSWORD).status == TY_INVALID_ARGUMENT, "account %s", invalid[i]);
         ck_assert_msg(create_role(raw, invalid[i]).status == TY_INVALID_ARGUMENT, "role %s", invalid[i]);

@@ -189,7 +189,9 @@ START_TEST(a_frozen_process_is_named_and_one_without_redis_answers_for_itself)
     ty_operator_await_members(cluster, "gateway-1", 2);
 
     ty_cluster_signal(cluster, "world-1", SIGSTOP);
+    uint64_t began_ms = ty_clock_ms();
     ty_outcome status = TY_RUN("tyr", "status", "--dir", ty_cluster_dir(cluster));
+    ck_assert_uint_ge(ty_clock_ms() - began_ms, 490);
     ty_cluster_signal(cluster, "world-1", SIGCONT);
     assert_failure(status, 1, "1 of 2 processes failed");
     TY_ASSERT_CONTAINS(status.out, "world-1 did not answer within admin.request_ms");

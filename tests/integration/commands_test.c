@@ -178,6 +178,26 @@ START_TEST(bots_play_through_every_gateway_and_sum_up)
 }
 END_TEST
 
+START_TEST(a_bot_has_up_to_8_requests_in_flight)
+{
+    ty_cluster *cluster = TY_CLUSTER();
+    const char *out_path = ty_test_path("bot-out.log"), *err_path = ty_test_path("bot-err.log");
+    ty_process *bot = ty_process_start(
+        &(ty_process_desc){TY_LIST(ty_test_built("bin/tyr"), "bot", "--dir", ty_cluster_dir(cluster), "--count", "1",
+                                   "--scenario", ty_test_built("tests/modules/eager.so"), "--json", "--quiet"),
+                           NULL, out_path, err_path});
+
+    TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_requests_total") == 8 + 8);
+    kill(bot->pid, SIGTERM);
+
+    int status = ty_process_wait(bot);
+    const char *out = ty_test_read(out_path), *err = ty_test_read(err_path);
+    ty_process_assert_sane(err);
+    assert_failure((ty_outcome){status, out, err}, 1, "echo.Echo with 8 requests in flight already");
+    ck_assert_uint_eq(ty_json_number(ty_json_parse(out, strlen(out)), "wrong"), 1000 - 8);
+}
+END_TEST
+
 START_TEST(bots_that_cannot_play_fail_the_command)
 {
     const char *nobody = ty_test_format("127.0.0.1:%u", ty_process_reserve_port());
@@ -216,4 +236,5 @@ TY_SUITE("commands", &check_accepts_the_demo_and_starts_nothing, &check_names_th
          &mistakes_in_arguments_and_settings_have_status_2, &output_that_cannot_be_written_fails_the_command,
          &call_sends_messages_by_name_and_prints_replies_and_pushes, &call_comes_back_as_the_same_account,
          &call_stops_at_the_first_refusal_and_says_why, &bots_play_through_every_gateway_and_sum_up,
-         &bots_that_cannot_play_fail_the_command, &under_debug_a_world_may_sit_at_a_breakpoint);
+         &bots_that_cannot_play_fail_the_command, &under_debug_a_world_may_sit_at_a_breakpoint,
+         &a_bot_has_up_to_8_requests_in_flight);

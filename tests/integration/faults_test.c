@@ -2,6 +2,8 @@
 #include "tests/integration/game.h"
 #include "tests/integration/relay.h"
 
+#include "echo.pb-c.h"
+
 #define SHORT_HANG "TYR_LIMITS__HANG_MS=1000"
 #define ONE_FAULT "TYR_LIMITS__FAULTS=1"
 
@@ -37,7 +39,11 @@ static void crash_a_request(const char *body, const char *cause, const char *fun
     ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
     TY_EXPECT_OK(ty_player_call(ann, "notes.Seal", "{'text': 'safe'}"));
 
-    ty_answer answer = ty_player_call(ann, "faulty.Crash", "%s", body);
+    uint64_t began_ms = ty_clock_ms();
+    size_t ticket = ty_player_send(ann, "faulty.Crash", "%s", body);
+    TY_AWAIT(faults(cluster));
+    ck_assert(!strstr(cause, "limits.hang_ms") || ty_clock_ms() - began_ms >= 1000);
+    ty_answer answer = ty_player_reply(ann, ticket);
 
     TY_EXPECT(answer, TY_INTERNAL);
     TY_ASSERT_CONTAINS(answer.text, "is not run again");
@@ -204,6 +210,35 @@ START_TEST(the_quarantine_of_a_role_ends)
 }
 END_TEST
 
+/* Records, laid out as ty_fault_record, that expire at `until_ms`. */
+static void make_up_faults(ty_cluster *cluster, int count, int opcode, uint64_t until_ms)
+{
+    static const char script[] = "for i = 1, ARGV[1] do redis.call('ZADD', 'tyr:faults', ARGV[3], "
+                                 "struct.pack('<I8I8I4I4', i, 0, 0, ARGV[2]) .. string.rep(' ', 40)) end";
+    ty_cluster_redis(cluster, "EVAL %s 0 %d %d %" PRIu64, script, count, opcode, until_ms);
+}
+
+START_TEST(a_cluster_remembers_the_256_faults_that_expire_last)
+{
+    ty_cluster *cluster =
+        TY_GAME(.crashes = true, .settings = TY_LIST(ty_test_format("TYR_LIMITS__QUARANTINE_MS=%d", QUARANTINE_MS)));
+    uint64_t soon_ms = ty_clock_wall_ms() + QUARANTINE_MS / 2;
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    make_up_faults(cluster, 2, ECHO__OP__ECHO, soon_ms);
+    make_up_faults(cluster, 253, UINT16_MAX, soon_ms + 1);
+
+    TY_EXPECT(crash(ann, "ABORT"), TY_INTERNAL);
+    TY_ASSERT_CONTAINS(ty_player_call(ann, "echo.Echo", "{}").text, "is quarantined");
+
+    make_up_faults(cluster, 10000, UINT16_MAX, soon_ms + 1);
+    TY_EXPECT(crash(ann, "ABORT"), TY_INTERNAL);
+
+    ck_assert_str_eq(ty_cluster_redis(cluster, "ZCARD tyr:faults"), "256");
+    TY_EXPECT_OK(ty_player_call(ann, "echo.Echo", "{}"));
+    TY_ASSERT_CONTAINS(crash(ann, "HARMLESS").text, "is quarantined after 2 faults");
+}
+END_TEST
+
 /* The relay keeps the world waiting for Redis to confirm the record of its fault. */
 START_TEST(after_a_fault_the_other_threads_save_nothing)
 {
@@ -255,4 +290,5 @@ TY_SUITE("faults", &a_bad_pointer_in_a_handler_is_logged_and_not_run_again,
          &a_role_that_aborts_in_update_is_quarantined, &a_role_that_overflows_the_stack_in_a_timer_is_quarantined,
          &a_role_that_hangs_in_update_is_quarantined, &a_spawned_entity_that_faults_is_quarantined_by_its_component,
          &the_quarantine_of_an_opcode_ends, &the_quarantine_of_a_role_ends,
-         &after_a_fault_the_other_threads_save_nothing, &a_fault_is_still_recorded_after_redis_has_restarted);
+         &after_a_fault_the_other_threads_save_nothing, &a_fault_is_still_recorded_after_redis_has_restarted,
+         &a_cluster_remembers_the_256_faults_that_expire_last);

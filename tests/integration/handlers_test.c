@@ -71,9 +71,11 @@ START_TEST(a_wait_past_request_ms_is_answered_once_and_goes_no_further)
     ty_game_add(cluster, "world-1", TY_LIST("TYR_LIMITS__REQUEST_MS=3000")); /* a job must start in half of it */
     ty_player *ann = ty_player_join(cluster, "Ann");
 
+    uint64_t began_ms = ty_clock_ms();
     size_t sleeper = ty_player_send(ann, "notes.Write", "{'text': 'late', %s}", ty_game_gate(false));
     TY_EXPECT(ty_player_call(ann, "notes.Seal", "{'text': 'late', %s}", ty_game_gate(true)), TY_OUTCOME_UNKNOWN);
     TY_EXPECT(ty_player_reply(ann, sleeper), TY_OUTCOME_UNKNOWN);
+    ck_assert_uint_ge(ty_clock_ms() - began_ms, 2900);
     ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "request_ms"), 2);
 
     ty_game_open_gate();

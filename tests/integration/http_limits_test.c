@@ -2,6 +2,7 @@
  * refused. */
 #include "tests/integration/game.h"
 #include "tests/integration/operator.h"
+#include "tests/integration/stores.h"
 #include "tests/integration/talk.h"
 
 #include <unistd.h>
@@ -122,6 +123,15 @@ START_TEST(an_admin_request_its_fields_and_its_reply_have_their_sizes)
 
     expect_answer(ask("/api/audit", "{'count': 2001}"), 400, "2000 at most");
     expect_answer(ask("/api/audit", "{'count': 4000000000}"), 400, "2000 at most");
+    static const size_t entry_sizes[] = {1024, 1025, 60000};
+    for (size_t i = 0; i < TY_COUNT(entry_sizes); i++) {
+        const char *request = ty_json_format("{'text':'%s'}", letters(entry_sizes[i] - strlen("{'text':''}")));
+        const char *kept = i ? ty_json_format("{'text':'%s...'}", letters(64)) : request;
+        ask("/api/announce", request);
+        TY_AWAIT(strcmp(ty_json_text(ask("/api/audit", "{'count': 1}").json, "entries.0.request"), kept) == 0);
+        for (int more = 0; more < 10; more++)
+            ask("/api/log-level", "{}");
+    }
     TY_AWAIT(count_trail() == 5);
 
     TY_EXPECT_OK(ty_player_call(ann, "brink.Reach", "{'feat': 'state', 'amount': %d}", (4 << 20) / 6 - 1000));
@@ -153,6 +163,35 @@ START_TEST(admin_requests_past_64_at_once_are_refused_and_the_others_answered)
     ty_cluster_signal(cluster, "world-1", SIGCONT);
     for (size_t i = 0; i < AT_ONCE; i++)
         expect(ty_talk_hear(callers[i]), 200, "world-1");
+}
+END_TEST
+
+START_TEST(a_process_runs_64_commands_at_once_whoever_asks)
+{
+    ty_cluster *store = ty_stores_redis();
+    cluster = TY_GAME(.options = TY_LIST("--store", ty_stores_redis_url(store)),
+                      .settings = TY_LIST("TYR_ADMIN__REQUEST_MS=10000"));
+    const char *const *askers = TY_LIST("gateway-1", "world-1", "login-1");
+    const char *header = ty_test_format("Authorization: Bearer %s\r\n", ty_operator_token(cluster));
+    for (size_t i = 0; askers[i]; i++)
+        ty_operator_await_members(cluster, askers[i], 3);
+    int callers[3 * AT_ONCE];
+
+    ty_cluster_signal(store, "redis", SIGSTOP);
+    for (size_t i = 0; i < TY_COUNT(callers); i++)
+        callers[i] = ty_talk_post(ty_cluster_port(cluster, askers[i % 3], "admin"), "/api/door", header, "{}");
+    TY_AWAIT(ty_cluster_refusals(cluster, "login-1", "admin_busy") == 2 * (int64_t)AT_ONCE);
+    ty_cluster_signal(store, "redis", SIGCONT);
+
+    size_t answered = 0;
+    for (size_t i = 0; i < TY_COUNT(callers); i++) {
+        const char *response = ty_talk_hear(callers[i]);
+        if (ty_talk_code(response) == 200)
+            answered++;
+        else
+            expect(response, 429, "64 admin commands are running");
+    }
+    ck_assert_uint_eq(answered, AT_ONCE);
 }
 END_TEST
 
@@ -202,7 +241,34 @@ START_TEST(so_many_entries_of_the_audit_trail_wait_for_redis_and_the_log_has_all
 }
 END_TEST
 
+/* A gateway finds the page beside its own program, so this runs a copy. */
+START_TEST(a_file_of_the_admin_page_has_up_to_1_mib)
+{
+    ty_stores_shell("mkdir -p bin share/tyr/admin share/tyr/web && cp \"$(command -v tyr-gateway)\" bin", NULL);
+    const char *file = ty_test_write("share/tyr/admin/large.js", ty_test_repeat("x", 1 << 20)),
+               *log = ty_test_path("gateway.log");
+    uint16_t port = ty_process_reserve_port();
+    ty_test_write("tyr.yaml", ty_test_format("gateway: {host: 127.0.0.1, port: 0, web_port: 0, admin_port: "
+                                             "%u}\ncluster: {redis: 'redis://127.0.0.1:%u'}",
+                                             port, ty_process_reserve_port()));
+    ty_process *gateway =
+        ty_process_start(&(ty_process_desc){TY_LIST(ty_test_path("bin/tyr-gateway")), NULL, log, log});
+    const char *get = "GET /large.js HTTP/1.1\r\n\r\n", *response;
+
+    TY_AWAIT_MSG(*(response = ty_talk_ask(port, get)), "%s", ty_test_read(log));
+    expect(response, 200, "Content-Length: 1048576\r\n");
+    for (int far = 0; far < 2; far++) {
+        ck_assert_int_eq(truncate(file, far ? (off_t)64 << 30 : (1 << 20) + 1), 0);
+        ck_assert_uint_eq(ty_talk_code(ty_talk_ask(port, get)), 401);
+    }
+
+    kill(gateway->pid, SIGTERM);
+    ck_assert_int_eq(ty_process_wait(gateway), 0);
+}
+END_TEST
+
 TY_SUITE("http_limits", &a_route_and_a_fetch_take_so_many_bytes_and_no_more,
          &an_admin_request_its_fields_and_its_reply_have_their_sizes,
          &admin_requests_past_64_at_once_are_refused_and_the_others_answered, &an_admin_request_has_20_s_to_arrive,
-         &so_many_entries_of_the_audit_trail_wait_for_redis_and_the_log_has_all);
+         &so_many_entries_of_the_audit_trail_wait_for_redis_and_the_log_has_all,
+         &a_file_of_the_admin_page_has_up_to_1_mib, &a_process_runs_64_commands_at_once_whoever_asks);

@@ -80,22 +80,60 @@ START_TEST(a_bad_request_is_refused_with_its_cause)
 }
 END_TEST
 
+enum {
+    LARGE_BYTES = 12 << 20, /* more than the kernel takes */
+};
+
+/* Returns once the response is on its way. */
+static int ask_for_a_large_response(uint16_t port)
+{
+    int fd = ty_talk_post(port, "/echo", "", ty_test_repeat("\1", LARGE_BYTES / 6));
+    TY_AWAIT(ty_talk_has_heard(fd));
+    return fd;
+}
+
+static bool hears_it_whole(int fd)
+{
+    char *heard = ty_test_keep(calloc(1, LARGE_BYTES + 1));
+    ssize_t size = recv(fd, heard, LARGE_BYTES, MSG_WAITALL);
+    ck_assert_uint_eq(ty_talk_code(heard), 200);
+    close(fd);
+    return size == LARGE_BYTES;
+}
+
+static void shift_clock(ty_cluster *cluster, off_t ahead_s)
+{
+    ck_assert_int_eq(truncate(ty_test_path("clock"), ahead_s), 0);
+    for (int turn = 0; turn < 2; turn++) /* the world sees the new time only once it is woken */
+        ty_cluster_is_ready(cluster, "world-1");
+}
+
 START_TEST(a_caller_that_is_slow_to_send_or_to_read_is_cut_off)
 {
-    enum {
-        RESPONSE_BYTES = 12 << 20 /* more than the kernel takes */
-    };
-    ty_cluster *cluster = WEB("TYR_HTTP__READ_MS=1500", "TYR_HTTP__REQUEST_BYTES=4000000",
-                              "TYR_LIMITS__MESSAGE_TO_CLIENT_BYTES=16000000", "TYR_LIMITS__HANG_MS=0");
-    int deaf = ty_talk_post(port_of(cluster), "/echo", "", ty_test_repeat("\1", RESPONSE_BYTES / 6));
+    ty_cluster *cluster =
+        TY_CLUSTER(.logins = TY_NONE, .worlds = TY_NONE, .yaml = LOGIN "world: {modules: [web], threads: 1}\n",
+                   .settings = TY_LIST("TYR_HTTP__READ_MS=1000000", "TYR_HTTP__REQUEST_BYTES=4000000",
+                                       "TYR_LIMITS__MESSAGE_TO_CLIENT_BYTES=16000000", "TYR_LIMITS__HANG_MS=0",
+                                       "TYR_CLUSTER__LEASE_MS=2000000", "TYR_CLUSTER__TIMEOUT_MS=2000000"));
+    uint16_t port = ty_process_reserve_port();
+    ty_cluster_add(cluster, "world-1",
+                   TY_LIST(ty_test_format("LD_PRELOAD=%s", ty_test_built("tests/modules/clock.so")),
+                           ty_test_format("SHIFTED_STEADY_CLOCK=%s", ty_test_write("clock", "")),
+                           "ASAN_OPTIONS=verify_asan_link_order=0", ty_test_format("TYR_WORLD__HTTP_PORT=%u", port)));
+    TY_AWAIT(ty_cluster_is_ready(cluster, "world-1"));
+    const char *half = "POST /echo HTTP/1.1\r\nContent-Length: 8\r\n\r\nhalf";
+    int slow = ty_talk_open(port, half), stalled = ty_talk_open(port, half);
+    int late = ask_for_a_large_response(port), deaf = ask_for_a_large_response(port);
 
-    expect_refusal(ask(cluster, "POST /echo HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf"), 408, "http.read_ms");
+    shift_clock(cluster, 920);
+    ck_assert(hears_it_whole(late));
+    ty_talk_send(slow, "more");
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(slow)), 200);
 
+    shift_clock(cluster, 1001);
+    expect_refusal(ty_talk_hear(stalled), 408, "http.read_ms");
     TY_AWAIT(ty_cluster_refusals(cluster, "world-1", "http_read_ms") == 2);
-    char *heard = ty_test_keep(calloc(1, RESPONSE_BYTES));
-    ck_assert_int_lt(recv(deaf, heard, RESPONSE_BYTES, MSG_WAITALL), RESPONSE_BYTES);
-    ck_assert_uint_eq(ty_talk_code(heard), 200);
-    close(deaf);
+    ck_assert(!hears_it_whole(deaf));
 }
 END_TEST
 
@@ -176,7 +214,9 @@ START_TEST(a_failed_fetch_says_whether_the_server_may_have_acted)
     ty_mock_respond(ty_mock_accept(&mock, NULL), 200, "", ty_test_repeat("x", 1000));
     expect_refusal(ty_talk_hear(caller), 429, "http.fetch_bytes");
 
+    uint64_t began_ms = ty_clock_ms();
     expect_refusal(ty_talk_hear(fetch(cluster, mock.url, ", 'timeout_ms': 50")), 503, "UNAVAILABLE");
+    ck_assert_uint_ge(ty_clock_ms() - began_ms, 45); /* clocks may be coarse */
     ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "http_fetch_ms"), 1);
 
     const char *own_file = ty_test_format("file://%s", ty_test_write("own.txt", "text"));

@@ -176,6 +176,15 @@ START_TEST(a_client_that_sends_too_fast_is_slowed_and_loses_nothing)
     ping_at_once(ty_raw_connect(cluster, NULL), 59);
     ck_assert_uint_ge(ty_clock_ms() - began_ms, 1000);
     ck_assert_int_gt(refusals(cluster, "messages_per_second"), 0);
+
+    ty_raw *flooder = ty_raw_hello(ty_raw_open_over(cluster, NULL, "tcp"));
+    uint32_t first = flooder->number + 1;
+    for (int i = 0; i < 3000; i++)
+        ty_raw_queue(flooder, "session.Ping", "{}");
+    for (uint32_t i = 0; i < 41; i++)
+        TY_EXPECT_OK(ty_raw_reply(flooder, first + i));
+    ck_assert_int_lt(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_messages_total{direction=\"in\"}"), 1500);
+    ty_raw_close(flooder);
 }
 END_TEST
 
@@ -306,8 +315,9 @@ START_TEST(an_address_with_too_many_connections_is_turned_away_and_others_are_no
     ty_raw *first = ty_raw_hello(open_from(cluster, "127.0.0.2"));
     ty_raw_hello(open_from(cluster, "127.0.0.2"));
 
-    ck_assert_str_eq(ty_raw_await_end(open_from(cluster, "127.0.0.2")), "TOO_MANY_CONNECTIONS");
-    ck_assert_int_eq(refusals(cluster, "connections_per_address"), 1);
+    for (int i = 0; i < 100; i++)
+        ck_assert_str_eq(ty_raw_await_end(open_from(cluster, "127.0.0.2")), "TOO_MANY_CONNECTIONS");
+    ck_assert_int_eq(refusals(cluster, "connections_per_address"), 100);
     ty_raw_hello(open_from(cluster, "127.0.0.3"));
 
     ty_raw_close(first);
@@ -375,7 +385,9 @@ START_TEST(a_request_waits_only_so_long_for_its_service)
     ty_cluster_signal(cluster, "login-9", SIGTERM);
     ck_assert_int_eq(ty_process_wait(login), 0);
 
+    uint64_t began_ms = ty_clock_ms();
     TY_EXPECT(ty_raw_call(ty_raw_connect(cluster, NULL), "account.Guest", "{}"), TY_UNAVAILABLE);
+    ck_assert_uint_ge(ty_clock_ms() - began_ms, 190);
 
     ck_assert_int_eq(refusals(cluster, "service_away"), 1);
 }
@@ -387,11 +399,13 @@ START_TEST(a_drain_that_cannot_end_is_given_up)
     ty_process *world = ty_game_add(cluster, "world-9", TY_LIST("TYR_CLUSTER__DRAIN_MS=100", "TYR_WORLD__THREADS=1"));
     ty_raw *raw = ty_raw_join(cluster, "Ann");
     queue_gated(raw, "for ever");
+    uint64_t began_ms = ty_clock_ms();
     TY_EXPECT_OK(ty_raw_call(raw, "echo.Echo", "{}"));
 
     ty_cluster_signal(cluster, "world-9", SIGTERM);
 
     ck_assert_int_eq(ty_process_wait(world), 1);
+    ck_assert_uint_ge(ty_clock_ms() - began_ms, 90);
     ck_assert_uint_eq(ty_cluster_logged(cluster, "within cluster.drain_ms"), 1);
 }
 END_TEST

@@ -67,6 +67,8 @@ START_TEST(a_world_that_does_not_read_slows_its_clients_and_loses_nothing)
         talkers[i] = ty_player_join(cluster, ty_test_format("Talker%zu", i));
     const char *line = ty_test_repeat("x", LINE_BYTES);
     size_t tickets[TALKERS][2];
+    TY_EXPECT_OK(ty_player_call(talkers[0], "echo.Echo", "{'text': '%.130000s'}", line)); /* nearly a sixteenth */
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "gateway-1", "link_congestion"), 0);
 
     ty_cluster_signal(cluster, "world-1", SIGSTOP);
     for (size_t i = 0; i < TALKERS; i++)
@@ -91,10 +93,12 @@ START_TEST(a_gateway_that_does_not_read_loses_its_link_and_harms_no_other)
     TY_EXPECT_OK(ty_player_call(bob, "notes.Pin", "{'text': '%s'}", ty_test_repeat("x", LINE_BYTES)));
 
     ty_cluster_signal(cluster, "gateway-1", SIGSTOP);
-    TY_AWAIT(ty_player_call(bob, "notes.Pin", "{}").status == TY_OK &&
+    int pins = 0;
+    TY_AWAIT(ty_player_call(bob, "notes.Pin", "{}").status == TY_OK && ++pins &&
              ty_cluster_refusals(cluster, "world-1", "link_queue_bytes") == 1);
     ty_cluster_signal(cluster, "gateway-1", SIGCONT);
 
+    ck_assert_int_ge(pins, 2097152 / LINE_BYTES);
     ck_assert_uint_eq(bob->opened, 1);
     TY_EXPECT_OK(ty_player_call(bob, "echo.Echo", "{}"));
 }

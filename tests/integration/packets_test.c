@@ -90,6 +90,14 @@ START_TEST(one_user_is_logged_until_it_is_turned_off_or_its_time_is_over)
         ck_assert_str_eq(ty_json_text(line, "details.noBody"), i ? "it is larger than 64 KiB" : "");
         ck_assert(!ty_json_at(line, "details.body") == (i > 0));
     }
+    static const size_t shown_sizes[] = {2400, 2401, 60000};
+    for (size_t i = 0; i < TY_COUNT(shown_sizes); i++) {
+        const char *text = ty_test_repeat("x", shown_sizes[i] - strlen("{'text':''}"));
+        TY_EXPECT_OK(ty_raw_call(ann, "echo.Echo", "{'text':'%s'}", text));
+        json_t *line = packet(cluster, "echo.Echo", "in", 1 + i);
+        ck_assert_uint_eq(strlen(ty_json_text(line, "details.body.text")), i ? 0 : strlen(text));
+        ck_assert_uint_eq(strlen(ty_json_text(line, "details.bodyStart")), i ? 1000 : 0);
+    }
     ty_raw_call(bob, "echo.Echo", "{'text': 'not logged'}");
     TY_ADMIN(cluster, "packet-log");
     ty_raw_call(ann, "echo.Echo", "{'text': 'not logged'}");

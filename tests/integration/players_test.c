@@ -3,6 +3,7 @@
 #include "tests/integration/operator.h"
 
 #include "session.pb-c.h"
+#include "storage.pb-c.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -138,6 +139,46 @@ START_TEST(a_session_that_redis_brings_back_after_a_ban_is_ended_again)
 
     TY_AWAIT(!*ty_cluster_redis(cluster, "KEYS %s", session));
     ck_assert_uint_eq(ty_test_count(ty_cluster_redis(cluster, "KEYS tyr:session:*"), "session:"), 2);
+}
+END_TEST
+
+/* Lists the users from FIRST_USER on as banned earlier, bans one more, gives each a session, and has the login connect
+ * to Redis anew. An entry of the list is five bytes. */
+static void bring_back_sessions_after_bans(int count)
+{
+    enum {
+        FIRST_USER = 1000
+    };
+    static const char list[] = "local all = {} for user = ARGV[1] + 1, ARGV[1] + ARGV[2] - 1 do "
+                               "all[#all + 1] = string.char(10, 3, 8, 128 + user % 128, math.floor(user / 128)) end "
+                               "redis.call('HSET', 'tyr:record:login:admin/bans', ARGV[3], table.concat(all))";
+    static const char sessions[] =
+        "for user = ARGV[1], ARGV[1] + ARGV[2] - 1 do "
+        "redis.call('HSET', 'tyr:session:' .. user, 'attachment', 1, 'gateway', 0, 'channel', 0) end";
+    ty_cluster_redis(cluster, "EVAL %s 0 %d %d %d", list, FIRST_USER, count, STORAGE__PART__VALUE);
+    command(200, "ban", "{'user': %d, 'reason': 'spam'}", FIRST_USER);
+    ck_assert_str_eq(ty_cluster_redis(cluster, "HSTRLEN tyr:record:login:admin/bans %d", STORAGE__PART__VALUE), "5000");
+    ty_cluster_redis(cluster, "EVAL %s 0 %d %d", sessions, FIRST_USER, count);
+    ty_cluster_replace(cluster, "login-1", SIGTERM);
+}
+
+static long count_sessions(void)
+{
+    return strtol(ty_cluster_redis(cluster, "EVAL %s 0", "return #redis.call('KEYS', 'tyr:session:*')"), NULL, 10);
+}
+
+START_TEST(the_latest_thousand_bans_are_enforced_again)
+{
+    start(&(ty_cluster_desc){.settings = TY_LIST("TYR_LOGIN__MODULES=[role]")});
+    command(200, "ban", "{'user': 7, 'reason': 'makes the list'}");
+
+    bring_back_sessions_after_bans(1000);
+    TY_AWAIT(count_sessions() == 0);
+
+    ty_operator_await_members(cluster, "gateway-1", 3);
+    bring_back_sessions_after_bans(10000);
+    TY_AWAIT(count_sessions() == 9000);
+    ck_assert_str_eq(ty_cluster_redis(cluster, "KEYS tyr:session:1???"), "");
 }
 END_TEST
 
@@ -347,4 +388,5 @@ TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_mistyped_user_is_ne
          &no_account_is_made_behind_a_closed_door, &grants_come_once_and_mutes_hold_across_a_crash,
          &a_role_keeps_a_bounded_number_of_grant_ids_and_forgets_only_old_ones,
          &a_deleted_account_leaves_no_role_and_frees_its_names,
-         &moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement);
+         &moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement,
+         &the_latest_thousand_bans_are_enforced_again);

@@ -78,6 +78,8 @@ START_TEST(a_refused_module_leaves_nothing_behind)
     ty_test_write("tyr.yaml", "world: {modules: [bag]}\n");
     for (const char *const *name = TY_LIST("Pets", "my-pets", "../up", "9lives", "a__b", "a_", "宠物"); *name; name++)
         expect_refusal(add(*name, "world"), "cannot name a module");
+    expect_refusal(add(ty_test_repeat("x", 41), "world"), "up to 40");
+    expect_refusal(add(ty_test_repeat("x", 100000), "world"), "up to 40");
     expect_refusal(add("ab_test", "world"), "would be built as a test");
     expect_refusal(add("link", "world"), "is reserved");
     expect_refusal(add("session", "world"), "is taken by");
@@ -88,6 +90,7 @@ START_TEST(a_refused_module_leaves_nothing_behind)
     ck_assert_int_ne(access(ty_test_path("modules"), F_OK), 0);
     ck_assert_str_eq(file("tyr.yaml"), "world: {modules: [bag]}\n");
 
+    ck_assert_int_eq(add(ty_test_repeat("x", 40), "world").status, 0);
     ck_assert_int_eq(add("pets", "world").status, 0);
     expect_refusal(add("pets", "world"), "modules/pets exists already");
 }

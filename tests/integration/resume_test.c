@@ -125,10 +125,12 @@ START_TEST(past_resume_ms_the_role_is_saved_and_a_resume_gets_a_fresh_stream)
 {
     ty_cluster *cluster = TY_GAME(.settings = TY_LIST("TYR_LIMITS__RESUME_MS=50"));
     ty_raw *ann = ty_raw_join(cluster, "Ann");
+    uint64_t began_ms = ty_clock_ms();
     TY_EXPECT_OK(ty_raw_call(ann, "notes.Write", "{'text': 'kept'}"));
 
     ty_raw_close(ann);
     TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_world_roles") == 0);
+    ck_assert_uint_ge(ty_clock_ms() - began_ms, 45);
     ty_raw *back = resume(cluster, NULL, ann, NULL);
 
     ck_assert_uint_ne(back->stream, ann->stream);

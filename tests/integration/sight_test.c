@@ -5,6 +5,7 @@
 #include "wire/body.h"
 
 #include <math.h>
+#include <unistd.h>
 
 enum {
     TICK_MS = 10,
@@ -88,6 +89,27 @@ START_TEST(a_walk_goes_round_walls_at_the_servers_speed_and_stays_on_the_map)
     json_t *map = TY_EXPECT_OK(ty_player_call(ann, "move.Look", "{}"));
     ck_assert_str_eq(ty_json_text(map, "name"), "Yard");
     ck_assert_int_eq(ty_json_text(map, "rows.8")[20], '#');
+}
+END_TEST
+
+/* No way leads to the last column, so a search looks at all else that it may. */
+START_TEST(a_search_for_a_path_looks_at_up_to_16384_tiles)
+{
+    const char *row = ty_test_format("%s#.\n", ty_test_repeat(".", 127));
+    ty_test_write("small.map", ty_test_repeat(row, 128));
+    ty_test_write("large.map", ty_test_repeat(row, 1024));
+    ty_test_write("zones.csv", "id,map,entry_x,entry_y\n1,small,125,3\n2,large,125,3\n");
+    ty_cluster *cluster =
+        TY_CLUSTER(.yaml = yaml, .settings = TY_LIST(ty_test_format("TYR_TABLES__FOLDER=%s", ty_test_path("."))));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+
+    for (int zone = 1; zone <= 2; zone++) {
+        travel(ann, zone);
+        walk(ann, 128.5, 3);
+        TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_path_searches_total") >= zone);
+        ty_game_catch_up(ann);
+        ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "path_tiles") > 0, zone == 2);
+    }
 }
 END_TEST
 
@@ -339,10 +361,12 @@ END_TEST
 START_TEST(a_bad_zone_or_map_names_its_place)
 {
     const char *config = ty_test_write("game.yaml", "tables: {folder: .}\n");
+    ck_assert_int_eq(truncate(ty_test_write("huge.map", ""), (off_t)64 << 30), 0);
     ty_test_write("good.map", "..\n.#\n");
     ty_test_write("bad.map", "..\r\n.o\r\n");
     const char *const cases[][2] = {
         {"1,bad,0,0", "bad.map: line 2, column 2: expected"},
+        {"1,huge,0,0", "past the limit of 64 MiB"},
         {"1,gone,0,0", "zones.csv: row 2, column map: cannot read"},
         {"1,../good,0,0", "row 2, column map: must be the name of a file beside the table"},
         {"1,good,1.5,0", "row 2, column entry_x: the entry point 1.5, 1 is not open ground on good.map"},
@@ -366,5 +390,5 @@ TY_SUITE("sight", &a_walk_goes_round_walls_at_the_servers_speed_and_stays_on_the
          &what_is_shown_travels_once_for_each_change_and_a_refusal_undoes_it,
          &in_a_crowd_a_role_sees_itself_and_the_nearest, &a_resume_catches_up_in_one_update_and_a_new_stream_resets,
          &a_position_is_kept_for_its_zone_and_any_other_starts_at_the_entry_point, &a_long_walk_is_saved_as_it_goes,
-         &an_overrun_is_counted_and_not_made_up_for_and_an_empty_zone_does_not_tick,
-         &a_bad_zone_or_map_names_its_place);
+         &an_overrun_is_counted_and_not_made_up_for_and_an_empty_zone_does_not_tick, &a_bad_zone_or_map_names_its_place,
+         &a_search_for_a_path_looks_at_up_to_16384_tiles);

@@ -279,7 +279,7 @@ START_TEST(keys_may_be_updated_but_not_without_end)
 }
 END_TEST
 
-static bool is_refused_after_more_handshakes(ty_cluster *cluster)
+static int64_t refusals_after_100_more_handshakes(ty_cluster *cluster)
 {
     uint16_t port = ty_cluster_port(cluster, "gateway-1", "tls");
     for (int i = 0; i < 100; i++) {
@@ -287,15 +287,16 @@ static bool is_refused_after_more_handshakes(ty_cluster *cluster)
         send(fd, "\x16", 1, 0);
         close(fd);
     }
-    return ty_cluster_refusals(cluster, "gateway-1", "handshakes_per_address") > 0;
+    return ty_cluster_refusals(cluster, "gateway-1", "handshakes_per_address");
 }
 
 START_TEST(an_address_has_a_rate_of_handshakes_that_others_do_not_feel)
 {
     ty_cluster *cluster = TY_CLUSTER(ALONE);
-    ck_assert(!is_refused_after_more_handshakes(cluster));
+    for (int i = 0; i < 5; i++)
+        ck_assert_int_eq(refusals_after_100_more_handshakes(cluster), 0);
 
-    TY_AWAIT(is_refused_after_more_handshakes(cluster));
+    TY_AWAIT(refusals_after_100_more_handshakes(cluster) > 500);
 
     ty_raw_hello(ty_raw_open_over(cluster, NULL, "tls"));
     TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", "tyr_gateway_tunnels") == 1);

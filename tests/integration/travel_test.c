@@ -169,9 +169,9 @@ START_TEST(a_player_cannot_leave_empty_instances_behind_without_end)
     ty_cluster *cluster = TY_REALM(.settings = TY_LIST("TYR_WORLD__THREADS=1"));
     ty_player *ann = ty_player_join(cluster, "Ann");
 
-    for (int i = 1; i < 120; i++)
+    for (int i = 1; i < 300; i++)
         ty_player_send(ann, "zone.Travel", "{'zone': 5, 'instance': %d}", i);
-    ty_realm_travel(ann, TY_DUNGEON, 120);
+    ty_realm_travel(ann, TY_DUNGEON, 300);
 
     TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_world_zones") == 1 + 100 + 1);
 }

@@ -179,11 +179,13 @@ START_TEST(a_handshake_or_a_download_that_stalls_is_closed)
 {
     ty_cluster *cluster = serve_site("TYR_LIMITS__HANDSHAKE_MS=300");
     ck_assert_int_eq(truncate(ty_test_write("site/huge", ""), 1 << 30), 0);
+    uint64_t began_ms = ty_clock_ms();
     ty_raw *download = open_web(cluster), *silent = ty_raw_open(ty_cluster_port(cluster, "gateway-1", "tls"), NULL);
     ty_buf_printf(&download->out, "GET /huge HTTP/1.1\r\n\r\n");
     ty_raw_flush(download);
 
     ck_assert_str_eq(ask(cluster, UPGRADE), "");
+    ck_assert_uint_ge(ty_clock_ms() - began_ms, 290);
     ck_assert(!ty_raw_receive(silent));
 
     TY_AWAIT(tunnels(cluster) == 0);

@@ -91,7 +91,8 @@ test("options and requests that cannot work are refused by name", async (t) => {
   await assert.rejects(client.request("session.Resume"), {code: "INVALID_ARGUMENT"});
   await assert.rejects(client.request("echo.Echo", {text: 1n}), {code: "INVALID_ARGUMENT"});
   const waiting = Array.from({length: 4096}, () => outcomeOf(client.request("echo.Echo")));
-  await assert.rejects(client.request("echo.Echo"), {code: "RESOURCE_EXHAUSTED"});
+  const surplus = Array.from({length: 20000}, () => outcomeOf(client.request("echo.Echo")));
+  assert.deepEqual(new Set(await Promise.all(surplus)), new Set(["RESOURCE_EXHAUSTED"]));
   client.close();
   assert.deepEqual(new Set(await Promise.all(waiting)), new Set(["CANCELLED"]));
 });
@@ -226,6 +227,14 @@ test("broken bytes cost the connection, and too large a message the client", asy
   const ended = next(client, "state", (state) => state === "ended");
   (await accept()).push(OP.SAID, {text: "x".repeat(200)});
   assert.equal((await ended)[1].code, "RESOURCE_EXHAUSTED");
+});
+
+test("a message may have messageBytes", async (t) => {
+  for (const bytes of [200, 201, 60000]) {
+    const {client, socket} = await play(t, {messageBytes: 200});
+    socket.push(OP.SAID, {text: "x".repeat(bytes - '{"text":""}'.length)});
+    assert.equal(client.state, bytes > 200 ? "ended" : "online");
+  }
 });
 
 test("it measures a ping, and gives up when told to", async (t) => {

@@ -1,5 +1,6 @@
 #include "account.pb-c.h"
 #include "base/memory.h"
+#include "body_sample.pb-c.h"
 #include "chat.pb-c.h"
 #include "echo.pb-c.h"
 #include "role.pb-c.h"
@@ -216,7 +217,8 @@ START_TEST(the_queue_has_a_bound)
     client = fake_start((ty_client_desc){0});
     for (int i = 0; i < 4096; i++)
         ask("echo.Echo", i);
-    ck_assert_int_eq(ty_client_send(client, &(ty_client_request){.name = "echo.Echo"}), TY_RESOURCE_EXHAUSTED);
+    for (int i = 0; i < 20000; i++)
+        ck_assert_int_eq(ty_client_send(client, &(ty_client_request){.name = "echo.Echo"}), TY_RESOURCE_EXHAUSTED);
     ck_assert_int_eq(ty_client_send(client, &(ty_client_request){0}), TY_INVALID_ARGUMENT);
     fake_stop();
 }
@@ -534,6 +536,44 @@ START_TEST(an_unknown_push_holds_back_at_most_1_mib)
 }
 END_TEST
 
+START_TEST(a_message_from_the_server_may_have_message_bytes)
+{
+    start_playing((ty_client_desc){.message_bytes = 200});
+    char *large = ty_heap_format("%200s", "{}");
+
+    fake_push(CHAT__OP__SAID, TY_FLAG_COUNTED, large);
+    ck_assert_uint_eq(fake_event(TY_CLIENT_PUSH).size_bytes, 200);
+    fake_send_bytes("TY\xff\xff\1\x31\0\0\0\0\1\0", 12); /* the first of several full frames */
+
+    ck_assert_int_eq(fake_event(TY_CLIENT_ENDED).status, TY_RESOURCE_EXHAUSTED);
+    free(large);
+    fake_stop();
+}
+END_TEST
+
+static bool decodes_nested(unsigned levels)
+{
+    ty_buf json = {0};
+    for (unsigned i = 1; i < levels; i++)
+        ty_buf_printf(&json, "{\"child\":");
+    ty_buf_printf(&json, "{");
+    memset(ty_buf_extend(&json, levels), '}', levels);
+    ty_client_event event = {.json = true, .body = ty_buf_bytes(&json), .size_bytes = ty_buf_size(&json)};
+    bool decodes = ty_client_decode(client, &event, &body_sample__all__descriptor);
+    ty_buf_release(&json);
+    return decodes;
+}
+
+START_TEST(a_body_from_the_server_may_nest_64_deep)
+{
+    client = fake_start((ty_client_desc){0});
+    ck_assert(decodes_nested(64));
+    ck_assert(!decodes_nested(65));
+    ck_assert(!decodes_nested(100000));
+    fake_stop();
+}
+END_TEST
+
 TY_SUITE("client", &hello_names_the_build_and_the_encoding,
          &a_large_message_travels_under_its_name_and_its_reply_decodes, &frames_may_be_cut_anywhere,
          &refusals_come_as_replies_with_their_reason, &the_oldest_unanswered_request_holds_the_window,
@@ -550,4 +590,5 @@ TY_SUITE("client", &hello_names_the_build_and_the_encoding,
          &a_frozen_gateway_is_left_after_an_unanswered_ping_or_hello, &a_gateway_that_may_hold_frames_gets_longer,
          &a_client_that_only_listens_still_pings, &it_acknowledges_after_a_second_or_many_bytes,
          &it_passes_over_a_dead_gateway_and_gives_up_when_told_to, &a_malformed_address_is_named,
-         &a_request_may_have_16_mib, &an_unknown_push_holds_back_at_most_1_mib);
+         &a_request_may_have_16_mib, &an_unknown_push_holds_back_at_most_1_mib,
+         &a_message_from_the_server_may_have_message_bytes, &a_body_from_the_server_may_nest_64_deep);

@@ -302,6 +302,10 @@ START_TEST(a_list_or_a_name_may_be_as_long_as_its_limit_and_no_longer)
         {{"process: {name: p", "", "", "}"}, 36, "63"},
         {{"cluster: {store: 'postgres://h", ",h", "", "/game'}"}, 7, "at most 8 hosts"},
         {{"cluster: {redis: 'redis+sentinel://h", ",h", "", "/game'}"}, 8, "up to 9 Sentinels"},
+        {{"world: {modules: [m", "", "", "]}"}, 36, "63"},
+        {{"cluster: {redis: 'redis://abc", "", "", "'}"}, 120, "must have HOST"},
+        {{"cluster: {redis: 'redis+sentinel://h/abc", "", "", "'}"}, 120, "must name the master"},
+        {{"cluster: {redis: 'redis://h?prefix=abc", "", "", "'}"}, 120, "must have a prefix"},
         {{"cluster: {redis: 'redis://:pw", "", "", "@h'}"}, 377, "1023 bytes"},
     };
     for (size_t i = 0; i < TY_COUNT(limits); i++) {
