@@ -1,4 +1,5 @@
 /* Requests in a world: their order, their waits, their limits and their mistakes. */
+#include "tests/integration/clock.h"
 #include "tests/integration/game.h"
 
 START_TEST(requests_are_applied_in_the_order_sent_whether_durable_or_not)
@@ -100,6 +101,34 @@ START_TEST(jobs_past_queued_jobs_are_refused)
     ty_answer refused = second.status != TY_OK ? second : third;
     TY_EXPECT(refused, TY_RESOURCE_EXHAUSTED);
     TY_ASSERT_CONTAINS(refused.text, "limits.queued_jobs");
+}
+END_TEST
+
+START_TEST(a_job_waits_for_a_worker_for_half_of_request_ms)
+{
+    static const unsigned queued_at_s[] = {0, 440, 501};
+    ty_cluster *cluster = TY_GAME(.worlds = TY_NONE, .settings = TY_LIST(TY_LONG_LEASES));
+    ty_game_add(
+        cluster, "world-1",
+        TY_LIST(TY_WITH_CLOCK("SHIFTED_STEADY_CLOCK"), "TYR_LIMITS__REQUEST_MS=1000000", "TYR_WORLD__THREADS=1"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    ty_player_send(ann, "notes.Write", "{'text': 'first', %s}", ty_game_gate(true));
+    ty_game_catch_up(ann);
+    TY_AWAIT(ty_cluster_metric(cluster, "world-1", "tyr_queued_jobs") == 0);
+    size_t jobs[TY_COUNT(queued_at_s)];
+    for (size_t i = 0; i < TY_COUNT(jobs); i++) {
+        ty_shift_clock_of(cluster, "world-1", queued_at_s[i]);
+        jobs[i] = ty_player_send(ann, "notes.Write", "{'text': '%u', %s}", queued_at_s[i], ty_game_gate(true));
+        ty_game_catch_up(ann);
+    }
+
+    ty_shift_clock_of(cluster, "world-1", 941);
+    ty_game_open_gate();
+
+    for (size_t i = 0; i < TY_COUNT(jobs); i++)
+        TY_EXPECT(ty_player_reply(ann, jobs[i]), i < 2 ? TY_RESOURCE_EXHAUSTED : TY_OK);
+    ck_assert_str_eq(ty_game_lines(ann), "first 501");
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "queued_jobs"), 2);
 }
 END_TEST
 
@@ -216,6 +245,7 @@ TY_SUITE("handlers", &requests_are_applied_in_the_order_sent_whether_durable_or_
          &a_purchase_clicked_twenty_times_at_once_adds_up, &a_handler_that_sleeps_starts_in_order_and_may_be_overtaken,
          &a_durable_handler_that_waits_for_a_worker_holds_nobody_up,
          &a_wait_past_request_ms_is_answered_once_and_goes_no_further, &jobs_past_queued_jobs_are_refused,
+         &a_job_waits_for_a_worker_for_half_of_request_ms,
          &a_role_that_leaves_waits_for_its_deferred_request_and_saves_it, &a_volatile_push_is_not_counted,
          &a_reply_or_a_push_past_message_to_client_bytes_is_refused,
          &a_durable_reply_too_large_to_keep_undoes_its_request, &a_body_nested_past_the_limit_never_reaches_its_handler,

@@ -1,5 +1,6 @@
 /* The limits of the admin port and of modules' HTTP: what is just within one works, and what is just or far past it is
  * refused. */
+#include "tests/integration/clock.h"
 #include "tests/integration/game.h"
 #include "tests/integration/operator.h"
 #include "tests/integration/stores.h"
@@ -198,25 +199,18 @@ END_TEST
 START_TEST(an_admin_request_has_20_s_to_arrive)
 {
     cluster = TY_CLUSTER(.by_hand = true);
-    const char *clock = ty_test_write("clock", "");
-    ty_cluster_add(cluster, "gateway-1",
-                   TY_LIST(ty_test_format("LD_PRELOAD=%s", ty_test_built("tests/modules/clock.so")),
-                           ty_test_format("SHIFTED_STEADY_CLOCK=%s", clock), "ASAN_OPTIONS=verify_asan_link_order=0",
-                           "TYR_LIMITS__HANG_MS=0"));
+    ty_cluster_add(cluster, "gateway-1", TY_LIST(TY_WITH_CLOCK("SHIFTED_STEADY_CLOCK"), "TYR_LIMITS__HANG_MS=0"));
     uint16_t port = ty_cluster_port(cluster, "gateway-1", "admin");
     const char *half = "GET /metrics HTTP/1.1\r\n", *whole = ty_test_format("%s\r\n", half);
     TY_AWAIT(*ty_talk_ask(port, whole));
     int slow = ty_talk_open(port, half), stalled = ty_talk_open(port, half);
     ck_assert(*ty_talk_ask(port, whole)); /* so those two have been accepted */
 
-    ck_assert_int_eq(truncate(clock, 15), 0);
-    ck_assert(*ty_talk_ask(port, whole));
+    ty_shift_clock_of(cluster, "gateway-1", 15);
     ty_talk_send(slow, "\r\n");
     expect(ty_talk_hear(slow), 200, "tyr_refusals_total");
 
-    ck_assert_int_eq(truncate(clock, 21), 0);
-    for (int turn = 0; turn < 2; turn++) /* the gateway sees the new time only once it is woken */
-        ck_assert(*ty_talk_ask(port, whole));
+    ty_shift_clock_of(cluster, "gateway-1", 21);
     ck_assert(ty_talk_has_heard(stalled));
     expect(ty_talk_hear(stalled), 408, "20 s");
 }

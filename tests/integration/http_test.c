@@ -1,4 +1,5 @@
 /* Modules' routes and their requests to other servers, through the test module `web`. */
+#include "tests/integration/clock.h"
 #include "tests/integration/raw.h"
 #include "tests/integration/talk.h"
 
@@ -101,39 +102,58 @@ static bool hears_it_whole(int fd)
     return size == LARGE_BYTES;
 }
 
-static void shift_clock(ty_cluster *cluster, off_t ahead_s)
+/* With a clock that the test moves, and 1,000 s for each deadline of HTTP. */
+static ty_cluster *start_with_a_clock(uint16_t port)
 {
-    ck_assert_int_eq(truncate(ty_test_path("clock"), ahead_s), 0);
-    for (int turn = 0; turn < 2; turn++) /* the world sees the new time only once it is woken */
-        ty_cluster_is_ready(cluster, "world-1");
+    ty_cluster *cluster =
+        TY_CLUSTER(.logins = TY_NONE, .worlds = TY_NONE, .yaml = LOGIN "world: {modules: [web], threads: 1}\n",
+                   .settings =
+                       TY_LIST(TY_LONG_LEASES, "no_proxy=*", "TYR_HTTP__READ_MS=1000000", "TYR_HTTP__FETCH_MS=1000000",
+                               "TYR_LIMITS__REQUEST_MS=2000000", "TYR_HTTP__REQUEST_BYTES=4000000",
+                               "TYR_LIMITS__MESSAGE_TO_CLIENT_BYTES=16000000"));
+    ty_cluster_add(cluster, "world-1",
+                   TY_LIST(TY_WITH_CLOCK("SHIFTED_STEADY_CLOCK"), ty_test_format("TYR_WORLD__HTTP_PORT=%u", port)));
+    TY_AWAIT(ty_cluster_is_ready(cluster, "world-1"));
+    return cluster;
 }
 
 START_TEST(a_caller_that_is_slow_to_send_or_to_read_is_cut_off)
 {
-    ty_cluster *cluster =
-        TY_CLUSTER(.logins = TY_NONE, .worlds = TY_NONE, .yaml = LOGIN "world: {modules: [web], threads: 1}\n",
-                   .settings = TY_LIST("TYR_HTTP__READ_MS=1000000", "TYR_HTTP__REQUEST_BYTES=4000000",
-                                       "TYR_LIMITS__MESSAGE_TO_CLIENT_BYTES=16000000", "TYR_LIMITS__HANG_MS=0",
-                                       "TYR_CLUSTER__LEASE_MS=2000000", "TYR_CLUSTER__TIMEOUT_MS=2000000"));
     uint16_t port = ty_process_reserve_port();
-    ty_cluster_add(cluster, "world-1",
-                   TY_LIST(ty_test_format("LD_PRELOAD=%s", ty_test_built("tests/modules/clock.so")),
-                           ty_test_format("SHIFTED_STEADY_CLOCK=%s", ty_test_write("clock", "")),
-                           "ASAN_OPTIONS=verify_asan_link_order=0", ty_test_format("TYR_WORLD__HTTP_PORT=%u", port)));
-    TY_AWAIT(ty_cluster_is_ready(cluster, "world-1"));
+    ty_cluster *cluster = start_with_a_clock(port);
     const char *half = "POST /echo HTTP/1.1\r\nContent-Length: 8\r\n\r\nhalf";
     int slow = ty_talk_open(port, half), stalled = ty_talk_open(port, half);
     int late = ask_for_a_large_response(port), deaf = ask_for_a_large_response(port);
 
-    shift_clock(cluster, 920);
+    ty_shift_clock_of(cluster, "world-1", 920);
     ck_assert(hears_it_whole(late));
     ty_talk_send(slow, "more");
     ck_assert_uint_eq(ty_talk_code(ty_talk_hear(slow)), 200);
 
-    shift_clock(cluster, 1001);
+    ty_shift_clock_of(cluster, "world-1", 1001);
     expect_refusal(ty_talk_hear(stalled), 408, "http.read_ms");
     TY_AWAIT(ty_cluster_refusals(cluster, "world-1", "http_read_ms") == 2);
     ck_assert(!hears_it_whole(deaf));
+}
+END_TEST
+
+START_TEST(a_fetch_has_fetch_ms_for_its_response)
+{
+    uint16_t port = ty_process_reserve_port();
+    ty_cluster *cluster = start_with_a_clock(port);
+    ty_mock mock = ty_mock_create();
+    const char *body = ty_test_format("{'url': '%s'}", mock.url);
+    int late = ty_talk_post(port, "/fetch", "", body), asked = ty_mock_accept(&mock, NULL);
+    int unanswered = ty_talk_post(port, "/fetch", "", body);
+    ty_mock_accept(&mock, NULL);
+
+    ty_shift_clock_of(cluster, "world-1", 920);
+    ty_mock_respond(asked, 200, "", "");
+    ck_assert_uint_eq(ty_talk_code(ty_talk_hear(late)), 200);
+
+    ty_shift_clock_of(cluster, "world-1", 1001);
+    expect_refusal(ty_talk_hear(unanswered), 503, "UNAVAILABLE");
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "http_fetch_ms"), 1);
 }
 END_TEST
 
@@ -150,7 +170,7 @@ START_TEST(a_caller_that_ends_its_half_gets_a_response_that_comes_later)
 }
 END_TEST
 
-START_TEST(connections_running_requests_and_fetches_are_bounded)
+START_TEST(connections_and_fetches_are_bounded)
 {
     ty_cluster *cluster = WEB(PATIENT, "TYR_HTTP__CONNECTIONS=2", "TYR_HTTP__FETCHES=1");
     ty_mock mock = ty_mock_create();
@@ -169,6 +189,30 @@ START_TEST(connections_running_requests_and_fetches_are_bounded)
     close(waiting);
     ty_mock_respond(asked, 200, "", "");
     TY_AWAIT(ty_talk_code(ty_talk_hear(fetch(cluster, "nowhere", ""))) == 400);
+}
+END_TEST
+
+START_TEST(requests_that_run_on_without_their_callers_are_bounded)
+{
+    ty_cluster *cluster = WEB(PATIENT, "TYR_HTTP__CONNECTIONS=2");
+    ty_mock mock = ty_mock_create();
+    const char *echo = "POST /echo HTTP/1.1\r\n\r\n";
+    int asked[2];
+    for (size_t i = 0; i < TY_COUNT(asked); i++) {
+        int caller = fetch(cluster, mock.url, "");
+        asked[i] = ty_mock_accept(&mock, NULL);
+        setsockopt(caller, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+        close(caller);
+        ty_cluster_is_ready(cluster, "world-1"); /* so the world has seen that */
+    }
+
+    for (int i = 0; i < 50; i++) /* a connection may come before the last one has gone */
+        TY_AWAIT(strstr(ask(cluster, echo), "http.connections requests are running"));
+    ck_assert_int_ge(ty_cluster_refusals(cluster, "world-1", "http_running"), 50);
+
+    ty_mock_respond(asked[0], 200, "", "");
+    TY_AWAIT(ty_talk_code(ask(cluster, echo)) == 200);
+    ty_mock_respond(asked[1], 200, "", "");
 }
 END_TEST
 
@@ -337,9 +381,9 @@ START_TEST(routes_are_off_without_a_port)
 END_TEST
 
 TY_SUITE("http", &a_route_gets_the_same_request_however_it_is_cut_or_framed, &a_bad_request_is_refused_with_its_cause,
-         &a_caller_that_is_slow_to_send_or_to_read_is_cut_off,
-         &a_caller_that_ends_its_half_gets_a_response_that_comes_later,
-         &connections_running_requests_and_fetches_are_bounded,
+         &a_caller_that_is_slow_to_send_or_to_read_is_cut_off, &a_fetch_has_fetch_ms_for_its_response,
+         &a_caller_that_ends_its_half_gets_a_response_that_comes_later, &connections_and_fetches_are_bounded,
+         &requests_that_run_on_without_their_callers_are_bounded,
          &a_fetch_waits_without_holding_up_its_thread_and_a_drain_waits_for_it,
          &a_failed_fetch_says_whether_the_server_may_have_acted, &a_response_has_at_most_a_thousand_lines_in_its_head,
          &after_a_worlds_death_a_durable_request_repeats_its_get_and_not_its_post,

@@ -1,4 +1,5 @@
 /* What an operator does to players and zones. */
+#include "tests/integration/clock.h"
 #include "tests/integration/game.h"
 #include "tests/integration/operator.h"
 
@@ -285,22 +286,18 @@ END_TEST
 START_TEST(a_role_keeps_a_bounded_number_of_grant_ids_and_forgets_only_old_ones)
 {
     cluster = TY_GAME(.worlds = TY_NONE);
-    const char *clock = ty_test_write("clock", "");
-    ty_game_add(cluster, "world-1",
-                TY_LIST(ty_test_format("LD_PRELOAD=%s", ty_test_built("tests/modules/clock.so")),
-                        ty_test_format("SHIFTED_CLOCK=%s", clock), "ASAN_OPTIONS=verify_asan_link_order=0",
-                        "TYR_ADMIN__GRANTS_PER_ROLE=2"));
+    ty_game_add(cluster, "world-1", TY_LIST(TY_WITH_CLOCK("SHIFTED_CLOCK"), "TYR_ADMIN__GRANTS_PER_ROLE=2"));
     ty_operator_await_members(cluster, "gateway-1", 3);
     ty_player *ann = ty_player_join(cluster, "Ann");
     grant(200, ann, "old", 1);
-    ck_assert_int_eq(truncate(clock, 89 * (off_t)86400), 0);
+    ty_shift_clock(89 * (uint64_t)86400);
     grant(200, ann, "young", 10);
 
     TY_ASSERT_CONTAINS(ty_json_text(grant(429, ann, "third", 100), "message"), "admin.grants_per_role");
     for (int i = 0; i < 50; i++)
         grant(429, ann, ty_test_format("extra-%d", i), 1000);
     ck_assert(is_set(grant(200, ann, "old", 1), "repeat"));
-    ck_assert_int_eq(truncate(clock, 91 * (off_t)86400), 0);
+    ty_shift_clock(91 * (uint64_t)86400);
     grant(200, ann, "third", 100);
 
     ck_assert(is_set(grant(200, ann, "young", 10), "repeat"));

@@ -1,4 +1,5 @@
 /* Stored timers. Each gives one of the item that is its key. */
+#include "tests/integration/clock.h"
 #include "tests/integration/market.h"
 
 #include <unistd.h>
@@ -17,15 +18,12 @@ static uint64_t set_at(ty_player *player, int key, uint64_t at_ms)
 
 static void shift_clock(uint64_t ahead_ms)
 {
-    ck_assert_int_eq(truncate(ty_test_path("clock"), (off_t)(ahead_ms / 1000)), 0);
+    ty_shift_clock(ahead_ms / 1000);
 }
 
 static void add_world_with_a_clock(ty_cluster *cluster, const char *setting)
 {
-    ty_game_add(cluster, "world-1",
-                TY_LIST(ty_test_format("LD_PRELOAD=%s", ty_test_built("tests/modules/clock.so")),
-                        ty_test_format("SHIFTED_CLOCK=%s", ty_test_path("clock")),
-                        "ASAN_OPTIONS=verify_asan_link_order=0", setting));
+    ty_game_add(cluster, "world-1", TY_LIST(TY_WITH_CLOCK("SHIFTED_CLOCK"), setting));
 }
 
 /* Timers fire in order, so once one that is set for `now_ms` has fired, so have all that were due. */
@@ -66,7 +64,6 @@ START_TEST(a_timer_is_set_moved_and_cancelled_with_its_step_and_fires_once)
 START_TEST(timers_that_are_days_ahead_fire_once_however_the_clock_jumps)
 {
     ty_cluster *cluster = TY_MARKET(.worlds = TY_NONE);
-    ty_test_write("clock", "");
     add_world_with_a_clock(cluster, NULL);
     ty_player *ann = ty_player_join(cluster, "Ann"), *bob = ty_player_join(cluster, "Bob");
     uint64_t now_ms = ty_clock_wall_ms();
@@ -121,7 +118,6 @@ START_TEST(a_timer_fires_once_if_its_world_dies_around_the_commit)
 START_TEST(a_timer_waits_for_its_module)
 {
     ty_cluster *cluster = TY_MARKET(.worlds = TY_NONE);
-    ty_test_write("clock", "");
     add_world_with_a_clock(cluster, NULL);
     ty_player *ann = ty_player_join(cluster, "Ann");
     set_at(ann, 51, ty_clock_wall_ms() + day_ms);
