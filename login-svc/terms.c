@@ -166,17 +166,24 @@ static ty_status read_bans(ty_ctx *ctx, void *data)
     return ty_record_read(ctx, ((change *)data)->bans, write_terms, data);
 }
 
-static ty_status read_terms(ty_ctx *ctx, void *data)
+/* Of a deleted user of a game's own login, only the terms are left. */
+static ty_status require_user(ty_ctx *ctx, void *data)
 {
     const change *made = data;
-    return ty_record_read(ctx, made->record, made->bans ? read_bans : write_terms, data);
+    ty_step next = made->bans ? read_bans : write_terms;
+    return made->record->value ? next(ctx, data) : stock_require_user(ctx, made->user, next, data);
+}
+
+static ty_status read_terms(ty_ctx *ctx, void *data)
+{
+    return ty_record_read(ctx, ((change *)data)->record, require_user, data);
 }
 
 static ty_status change_terms(ty_ctx *ctx, const ty_admin_call *call, uint64_t user, bool is_of_ban)
 {
     change *made = ty_alloc(ctx, 1, sizeof *made);
     *made = (change){user, call->reply, terms_record(ctx, user), is_of_ban ? bans_record(ctx) : NULL};
-    return stock_require_user(ctx, user, read_terms, made);
+    return read_terms(ctx, made);
 }
 
 static ty_status impose_ban(ty_ctx *ctx, void *data)

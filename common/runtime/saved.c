@@ -19,7 +19,7 @@ typedef struct ty_open_state {
     ty_saved *saved;
     size_t index; /* among the kind's states, and then on among Tyr's own parts */
     ProtobufCMessage *message;
-    size_t size_bytes;
+    size_t size_bytes, former_bytes;
     bool edited;
     struct ty_unique_entry *entries; /* of the unique items only */
 } ty_open_state;
@@ -262,6 +262,7 @@ static ty_open_state *open_at(ty_ctx *ctx, size_t index, const ProtobufCMessageD
             return open;
     ty_open_state *open = ty_arena_alloc(&ctx->arena, sizeof *open);
     *open = (ty_open_state){ctx->open_states, saved->open_states, saved, index, unpack(type, state, &ctx->arena)};
+    open->former_bytes = state ? state->size_bytes : 0;
     return ctx->open_states = saved->open_states = open;
 }
 
@@ -342,7 +343,8 @@ ty_status ty_saved_check_edits(ty_ctx *ctx)
         bool is_whole = !open->edited || protobuf_c_message_check(open->message);
         TY_CHECK(ctx, is_whole);
         open->size_bytes = open->edited ? protobuf_c_message_get_packed_size(open->message) : 0;
-        if (open->size_bytes <= ctx->actor->limits->state_bytes)
+        /* What was stored under a higher limit must be able to shrink step by step. */
+        if (open->size_bytes <= TY_MAX(ctx->actor->limits->state_bytes, open->former_bytes))
             continue;
         ty_metric_add(&large_states, 1);
         status = ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s would have %zu bytes, past limits.state_bytes",

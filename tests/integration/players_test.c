@@ -121,6 +121,21 @@ START_TEST(a_game_with_accounts_of_its_own_bans_any_user)
 }
 END_TEST
 
+/* As is a user of a game's own login, once it has been deleted. */
+START_TEST(a_banned_user_with_neither_an_account_nor_roles_can_be_unbanned)
+{
+    start(&(ty_cluster_desc){.settings = TY_LIST("TYR_LOGIN__MODULES=[role]")});
+    command(200, "ban", "{'user': 7, 'reason': 'deleted'}");
+    ty_cluster_stop(cluster);
+    ty_cluster_start(cluster, &(ty_cluster_desc){0});
+    ty_operator_await_members(cluster, "gateway-1", 3);
+
+    command(200, "unban", "{'user': 7}");
+
+    ck_assert_ptr_null(json_object_get(ty_json_at(command(200, "player", "{'user': 7}"), "terms"), "ban"));
+}
+END_TEST
+
 START_TEST(a_session_that_redis_brings_back_after_a_ban_is_ended_again)
 {
     start(&(ty_cluster_desc){0});
@@ -380,7 +395,9 @@ START_TEST(moved_zones_stay_until_they_are_unpinned_and_all_hear_an_announcement
 END_TEST
 
 TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_mistyped_user_is_neither_banned_nor_permitted,
-         &a_game_with_accounts_of_its_own_bans_any_user, &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
+         &a_game_with_accounts_of_its_own_bans_any_user,
+         &a_banned_user_with_neither_an_account_nor_roles_can_be_unbanned,
+         &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
          &a_session_that_redis_brings_back_after_a_ban_is_ended_again, &bans_that_come_at_once_all_hold,
          &no_account_is_made_behind_a_closed_door, &grants_come_once_and_mutes_hold_across_a_crash,
          &a_role_keeps_a_bounded_number_of_grant_ids_and_forgets_only_old_ones,

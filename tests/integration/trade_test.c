@@ -118,6 +118,28 @@ static ty_answer take_offer(ty_player *taker, const ty_player *from, uint64_t of
     return ty_player_call(taker, "trade.Accept", "{'from': " TY_ID ", 'offer': " TY_ID "}", from->role, offer);
 }
 
+START_TEST(unique_items_past_a_lowered_limit_may_go_one_by_one_but_not_grow)
+{
+    ty_cluster *cluster = TY_MARKET(.settings = TY_LIST("TYR_MODULES__BAG__UNIQUES=20"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+    uint64_t swords[20];
+    for (size_t i = 0; i < TY_COUNT(swords); i++)
+        swords[i] = ty_market_buy_sword(ann);
+    ty_cluster_stop(cluster);
+    ty_cluster_start(cluster,
+                     &(ty_cluster_desc){.yaml = ty_market_yaml, .settings = TY_LIST("TYR_LIMITS__STATE_BYTES=512")});
+    ann = ty_game_return(cluster, ann);
+    TY_EXPECT_OK(ty_game_enter(ann));
+
+    TY_EXPECT_OK(ty_player_call(ann, "till.Sharpen", "{'id': " TY_ID "}", swords[0]));
+    ty_answer grown = ty_player_call(ann, "till.Sharpen", "{'id': " TY_ID ", 'damage': 4000000000}", swords[1]);
+
+    ck_assert_ptr_null(ty_market_unique(ann, swords[0]));
+    TY_EXPECT(grown, TY_RESOURCE_EXHAUSTED);
+    TY_ASSERT_CONTAINS(grown.text, "storage.Uniques");
+}
+END_TEST
+
 START_TEST(an_offer_is_carried_out_once_and_only_as_it_was_shown)
 {
     ty_cluster *cluster = TY_MARKET();
@@ -245,7 +267,7 @@ START_TEST(a_role_is_dropped_with_a_partner_whose_earlier_commit_fails)
 }
 
 TY_SUITE("trade", &a_gift_moves_all_or_nothing_and_names_both_sides_in_the_ledger,
-         &a_unique_item_has_one_holder_and_a_history, &an_offer_is_carried_out_once_and_only_as_it_was_shown,
-         &a_gift_is_made_once_wherever_its_commit_is_stopped,
+         &a_unique_item_has_one_holder_and_a_history, &unique_items_past_a_lowered_limit_may_go_one_by_one_but_not_grow,
+         &an_offer_is_carried_out_once_and_only_as_it_was_shown, &a_gift_is_made_once_wherever_its_commit_is_stopped,
          &ordinary_changes_that_were_made_together_are_saved_and_lost_together,
          &a_role_is_dropped_with_a_partner_whose_earlier_commit_fails);

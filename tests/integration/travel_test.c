@@ -220,7 +220,51 @@ START_TEST(a_new_world_takes_its_share_of_the_zones_and_nobody_notices)
 }
 END_TEST
 
-TY_SUITE("travel", &requests_behind_a_journey_run_once_and_in_order_on_the_same_stream,
+static const char *world_of(ty_raw *raw)
+{
+    return ty_json_text(TY_EXPECT_OK(ty_raw_call(raw, "echo.Where", "{}")), "world");
+}
+
+/* The gateway asks the worlds in turn, so one of the two streams from the other world while the first is still held. */
+START_TEST(a_client_gets_nothing_more_from_the_world_that_it_has_left)
+{
+    static const char delivered[] = "tyr_gateway_messages_total{direction=\"out\"}";
+    ty_cluster *cluster = TY_REALM(.worlds = 2, .settings = TY_LIST("TYR_WORLD__THREADS=1"));
+    ty_raw *here[] = {ty_raw_join(cluster, "Ann"), ty_raw_join(cluster, "Bob")};
+    ty_raw *there[] = {ty_raw_join(cluster, "Cyd"), ty_raw_join(cluster, "Dan")};
+    const char *held = world_of(here[0]);
+    for (size_t i = 0; i < 2; i++)
+        for (int zone = 1; strcmp(world_of(there[i]), held) == 0; zone++)
+            TY_EXPECT_OK(ty_raw_call(there[i], "zone.Travel", "{'zone': %d}", zone));
+    ty_cluster_signal(cluster, held, SIGSTOP);
+    int64_t before = ty_cluster_metric(cluster, "gateway-1", delivered);
+    for (size_t i = 0; i < 2; i++) {
+        ty_raw_queue(here[i], "bag.List", "{}");
+        here[i]->number = TY_MAX(here[i]->number, there[i]->number);
+        ty_raw_queue(here[i], "session.Resume", "{'token': '%s'}", there[i]->token);
+        ty_raw_queue(here[i], "echo.Echo", "{}");
+        ty_raw_flush(here[i]);
+    }
+    TY_AWAIT(ty_cluster_metric(cluster, "gateway-1", delivered) > before);
+
+    ty_cluster_signal(cluster, held, SIGCONT);
+
+    /* Once both have resumed, all that the held world had for them has reached the gateway. */
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < 2; i++) {
+            uint32_t last = round ? ty_raw_queue(here[i], "echo.Echo", "{}") : here[i]->number;
+            do {
+                ck_assert(ty_raw_read(here[i]));
+                ck_assert_uint_ne(here[i]->message.opcode, ty_raw_opcode(here[i], "bag.List"));
+            } while (here[i]->message.number != last);
+            TY_EXPECT_OK(ty_raw_answer(here[i]));
+        }
+    }
+}
+END_TEST
+
+TY_SUITE("travel", &a_client_gets_nothing_more_from_the_world_that_it_has_left,
+         &requests_behind_a_journey_run_once_and_in_order_on_the_same_stream,
          &a_role_exists_once_whatever_dies_while_it_travels,
          &a_client_that_drops_on_the_way_gets_the_rest_of_its_stream,
          &a_leave_behind_a_journey_waits_for_what_is_between_them, &a_journey_waits_for_a_deferred_reply,
