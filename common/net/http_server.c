@@ -176,7 +176,8 @@ static void hand_over(connection *asker, const ty_http_head *head)
     const ty_http_server_desc *desc = &asker->server->desc;
     asker->phase = SERVED;
     ty_alarm_cancel(&asker->deadline);
-    ty_socket_pause(&asker->socket, true); /* a caller may end its half once it has asked */
+    /* A caller may end its half once it has asked. One that hangs up keeps its place, which bounds what runs. */
+    ty_socket_pause(&asker->socket, true);
     ty_buf_append(&asker->body, "", 1);
     char *lines[TY_HTTP_HEADERS + 1] = {0};
     for (size_t i = 0; i < head->header_count; i++)

@@ -9,7 +9,6 @@
 #include <http_parser.h>
 
 TY_REFUSALS(unrouted_requests, "http_route");
-TY_REFUSALS(surplus_requests, "http_running");
 
 typedef struct route_node {
     const ty_route *route;
@@ -21,7 +20,6 @@ typedef struct ty_routes {
     route_node *nodes;
     ty_actor *actor;
     ty_http_server *server;
-    uint32_t running;
 } ty_routes;
 
 /* A request's `origin`. */
@@ -108,7 +106,6 @@ static void answer(ty_request *request, const ty_message *reply)
 {
     visit *done = request->origin;
     ty_error *error = &request->ctx.error;
-    done->routes->running--;
     if (!(reply->flags & TY_FLAG_ERROR) && check_response(&request->ctx, &done->response) == TY_OK) {
         ty_http_server_respond(done->routes->server, done->exchange, &done->response);
         return;
@@ -168,12 +165,9 @@ static unsigned admit(const ty_routes *routes, const ty_route *route, const char
         ty_fail(error, TY_UNIMPLEMENTED, has_path ? "that path does not take that method" : "no route has that path");
         return has_path ? HTTP_STATUS_METHOD_NOT_ALLOWED : HTTP_STATUS_NOT_FOUND;
     }
-    /* A request runs on after its caller has hung up, so the bound on connections is not enough. */
-    bool is_full = routes->running >= actor->backend->service.values->http->connections;
-    ty_metric_add(&surplus_requests, is_full);
-    if (!actor->draining && !is_full)
+    if (!actor->draining)
         return 0;
-    ty_fail(error, TY_UNAVAILABLE, is_full ? "http.connections requests are running" : "this process is draining");
+    ty_fail(error, TY_UNAVAILABLE, "this process is draining");
     return HTTP_STATUS_SERVICE_UNAVAILABLE;
 }
 
@@ -194,7 +188,6 @@ static void serve(ty_http_exchange exchange, const ty_http_request *asked, void 
     visit *begun = request->origin = ty_alloc(ctx, 1, sizeof *begun);
     *begun = (visit){.routes = routes, .route = route, .exchange = exchange, .request = copy_request(ctx, asked)};
     request->answer = answer;
-    routes->running++;
     ty_request_run_take(request, node_of(routes, route), &(ty_message){0});
 }
 

@@ -196,7 +196,6 @@ START_TEST(requests_that_run_on_without_their_callers_are_bounded)
 {
     ty_cluster *cluster = WEB(PATIENT, "TYR_HTTP__CONNECTIONS=2");
     ty_mock mock = ty_mock_create();
-    const char *echo = "POST /echo HTTP/1.1\r\n\r\n";
     int asked[2];
     for (size_t i = 0; i < TY_COUNT(asked); i++) {
         int caller = fetch(cluster, mock.url, "");
@@ -206,12 +205,12 @@ START_TEST(requests_that_run_on_without_their_callers_are_bounded)
         ty_cluster_is_ready(cluster, "world-1"); /* so the world has seen that */
     }
 
-    for (int i = 0; i < 50; i++) /* a connection may come before the last one has gone */
-        TY_AWAIT(strstr(ask(cluster, echo), "http.connections requests are running"));
-    ck_assert_int_ge(ty_cluster_refusals(cluster, "world-1", "http_running"), 50);
+    for (int i = 0; i < 50; i++)
+        ck_assert_str_eq(ask(cluster, ""), "");
+    ck_assert_int_eq(ty_cluster_refusals(cluster, "world-1", "http_connections"), 50);
 
     ty_mock_respond(asked[0], 200, "", "");
-    TY_AWAIT(ty_talk_code(ask(cluster, echo)) == 200);
+    TY_AWAIT(ty_talk_code(ask(cluster, "POST /echo HTTP/1.1\r\n\r\n")) == 200);
     ty_mock_respond(asked[1], 200, "", "");
 }
 END_TEST
