@@ -50,13 +50,18 @@ static ty_cluster *start(const release *old)
 
 /* Programs */
 
+static void run_client(const release *old, ty_cluster *cluster)
+{
+    ty_process_assert_sane(ty_stores_shell(
+        ty_test_format("'%s/client' %s '%s'", old->built, ty_cluster_address(cluster, NULL), ty_cluster_ca_file()),
+        NULL));
+}
+
 static void play(const release *old)
 {
     ty_cluster *cluster = start(old);
 
-    ty_process_assert_sane(ty_stores_shell(
-        ty_test_format("'%s/client' %s '%s'", old->built, ty_cluster_address(cluster, NULL), ty_cluster_ca_file()),
-        NULL));
+    run_client(old, cluster);
     ty_outcome bots = TY_RUN("tyr", "bot", "--dir", ty_cluster_dir(cluster), "--count", "1", "--duration", "0.2",
                              "--scenario", ty_test_format("%s/bot.so", old->built));
 
@@ -80,9 +85,10 @@ FOR_EACH_RELEASE(its_settings_load_without_a_warning, load_settings)
 
 static void find_names(const release *old)
 {
+    ty_cluster *cluster = start(old);
+    run_client(old, cluster); /* some metrics appear with the first request */
     ty_stores_shell(ty_test_format("'%s' '%s' '%s' '%s' '%s'", path_of(old, "../names.sh"), ty_test_built("."),
-                                   ty_cluster_dir(start(old)), path_of(old, "settings.yaml"),
-                                   path_of(old, "names.txt")),
+                                   ty_cluster_dir(cluster), path_of(old, "settings.yaml"), path_of(old, "names.txt")),
                     old->settings);
 }
 FOR_EACH_RELEASE(none_of_its_names_is_gone, find_names)
