@@ -15,6 +15,7 @@ typedef struct record {
     char *key;
     const ProtobufCMessageDescriptor *type;
     ty_version version;
+    size_t read_bytes; /* so much may be written back, whatever the limit is now */
     ty_request *reader;
 } record;
 
@@ -46,6 +47,7 @@ static void on_read(const ty_stored *stored, const ty_error *failure, void *data
     ty_ctx *ctx = &read->reader->ctx;
     const ty_bytes *part = stored ? ty_stored_part(stored, STORAGE__PART__VALUE) : NULL;
     read->shown.value = part ? ty_body_unpack(read->type, part->bytes, part->size_bytes, &ctx->arena) : NULL;
+    read->read_bytes = part ? part->size_bytes : 0;
     if (stored)
         read->version = stored->version;
     bool damaged = stored ? stored->version.stamp && !read->shown.value : failure->status == TY_DATA_LOSS;
@@ -117,7 +119,7 @@ ty_status ty_records_write(ty_ctx *ctx, const ty_write_desc *desc)
         if (!value)
             continue;
         TY_CHECK(ctx, value->descriptor == written->type && protobuf_c_message_check(value));
-        if (protobuf_c_message_get_packed_size(value) > ctx->actor->limits->state_bytes)
+        if (protobuf_c_message_get_packed_size(value) > TY_MAX(ctx->actor->limits->state_bytes, written->read_bytes))
             return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s is past limits.state_bytes", written->type->name);
         ty_draft draft = {&ctx->arena, write, ty_alloc(ctx, 1, sizeof(ty_part))};
         ty_draft_add(&draft, STORAGE__PART__VALUE, value);

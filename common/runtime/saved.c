@@ -173,6 +173,7 @@ static ty_status upgrade(ty_ctx *ctx)
 ty_status ty_saved_start(ty_actor *actor, ty_saved *saved, ty_node *parent, ty_error *error)
 {
     TY_TRY(ty_quarantine_check_entity(saved->key, actor->limits->faults, error));
+    saved->started = false;
     saved->node = ty_node_create(actor, parent);
     saved->node->pinned = true;
     saved->node->saved = saved;
@@ -192,6 +193,7 @@ ty_status ty_saved_start(ty_actor *actor, ty_saved *saved, ty_node *parent, ty_e
     }
     TY_EACH(entry, *states)
         TY_TRY(run_hook(actor, saved, entry->module, entry->state->post_load, error));
+    saved->started = true;
     ty_waking_look(actor, saved);
     return TY_OK;
 }

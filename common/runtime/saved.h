@@ -71,10 +71,11 @@ typedef struct ty_extras {
 } ty_extras;
 
 struct ty_saved {
-    ty_node *node; /* NULL until it has started */
+    ty_node *node; /* NULL until it starts */
     uint64_t id;
     uint64_t user;                                     /* of a role, else 0 */
     uint64_t awaits;                                   /* the commit that its effects wait for */
+    bool started;                                      /* its `post_load` hooks have run */
     bool frozen;                                       /* on its way out: only open requests, calls and `save` run */
     bool looking, looks_again, reindexes, has_wake_ms; /* waking.c's own */
     bool asleep;                                       /* see ty_ticks_set_asleep */

@@ -79,7 +79,8 @@ static ty_status set(ty_ctx *ctx, const ty_schedule *schedule, Storage__Timer *t
         (*timer->time_zone ? (*place)->minute_of_day == timer->minute_of_day : (*place)->at_ms == timer->at_ms))
         return TY_OK;
     const Storage__Timers *all = ty_saved_open_own(ctx, TY_OWN_TIMERS, false);
-    if (!place && all->n_timers >= ctx->actor->limits->stored_timers) {
+    /* A refusal in a hook would keep the entity from loading, and so its timers from ever firing. */
+    if (!place && ctx->saved->started && all->n_timers >= ctx->actor->limits->stored_timers) {
         ty_metric_add(&surplus_timers, 1);
         return ty_refuse(ctx, TY_RESOURCE_EXHAUSTED, "%s already has limits.stored_timers", ctx->saved->key);
     }

@@ -136,6 +136,23 @@ START_TEST(a_banned_user_with_neither_an_account_nor_roles_can_be_unbanned)
 }
 END_TEST
 
+START_TEST(a_list_of_bans_past_a_lowered_limit_may_shrink)
+{
+    start(&(ty_cluster_desc){.settings = TY_LIST("TYR_LOGIN__MODULES=[role]")});
+    for (int user = 1; user <= 60; user++)
+        command(200, "ban", "{'user': %d, 'reason': 'spam', 'seconds': 9999}", user);
+    ty_cluster_stop(cluster);
+    ty_cluster_start(
+        cluster, &(ty_cluster_desc){.settings = TY_LIST("TYR_LOGIN__MODULES=[role]", "TYR_LIMITS__STATE_BYTES=512")});
+    ty_operator_await_members(cluster, "gateway-1", 3);
+
+    command(200, "unban", "{'user': 7}");
+
+    TY_ASSERT_CONTAINS(ty_json_text(command(429, "ban", "{'user': 61, 'reason': 'spam'}"), "message"),
+                       "limits.state_bytes");
+}
+END_TEST
+
 START_TEST(a_session_that_redis_brings_back_after_a_ban_is_ended_again)
 {
     start(&(ty_cluster_desc){0});
@@ -397,7 +414,7 @@ END_TEST
 TY_SUITE("players", &a_player_is_found_kicked_and_banned, &a_mistyped_user_is_neither_banned_nor_permitted,
          &a_game_with_accounts_of_its_own_bans_any_user,
          &a_banned_user_with_neither_an_account_nor_roles_can_be_unbanned,
-         &a_closed_door_stops_only_new_logins_and_outlives_a_restart,
+         &a_closed_door_stops_only_new_logins_and_outlives_a_restart, &a_list_of_bans_past_a_lowered_limit_may_shrink,
          &a_session_that_redis_brings_back_after_a_ban_is_ended_again, &bans_that_come_at_once_all_hold,
          &no_account_is_made_behind_a_closed_door, &grants_come_once_and_mutes_hold_across_a_crash,
          &a_role_keeps_a_bounded_number_of_grant_ids_and_forgets_only_old_ones,

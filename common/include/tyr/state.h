@@ -11,8 +11,8 @@ TY_API ty_ref ty_self_ref(const ty_ctx *ctx);
  *
  * ty_edit gives the same message for changing, and has it saved. Point its fields at any memory that lasts until the
  * callback returns (ty_alloc, the request, a literal): Tyr then takes a copy, and frees nothing of yours. Fields that
- * this build does not know are kept. Past `limits.state_bytes` the request is refused, and all that the callback
- * changed is undone. */
+ * this build does not know are kept. If it grows past `limits.state_bytes` the request is refused, and all that
+ * the callback changed is undone. */
 #define ty_read(ctx, message) ((const TY_TYPE(message) *)ty_read_of(ctx, &message##__descriptor))
 #define ty_edit(ctx, message) ((TY_TYPE(message) *)ty_edit_of(ctx, &message##__descriptor))
 TY_API const void *ty_read_of(ty_ctx *ctx, const ProtobufCMessageDescriptor *type);

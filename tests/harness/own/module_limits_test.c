@@ -108,6 +108,20 @@ START_TEST(a_full_set_of_timers_can_be_moved_and_all_of_it_fires)
 }
 END_TEST
 
+START_TEST(a_role_with_a_full_set_of_timers_enters_although_a_hook_sets_another)
+{
+    ty_test_player *ann = start();
+    ck_assert_int_eq(reach(ann, "timers", 1000), TY_OK);
+    ty_test_leave(ann);
+
+    ty_test_enter(ann);
+
+    expect_refusal(ann, reach(ann, "timers", 1001), TY_RESOURCE_EXHAUSTED, "limits.stored_timers");
+    ty_test_run(2000);
+    ck_assert_uint_eq(ty_test_items(ty_test_ref(ann), BRINK__ITEM__FILLER), 1001);
+}
+END_TEST
+
 START_TEST(channels_add_up_over_steps_and_one_that_is_joined_again_takes_no_room)
 {
     ty_test_player *ann = start();
@@ -224,6 +238,7 @@ END_TEST
 
 TY_TESTS(&a_step_may_reach_each_limit_and_is_undone_past_it, &an_entity_holds_a_stack_for_every_16_bytes_of_a_state,
          &a_full_set_of_timers_can_be_moved_and_all_of_it_fires,
+         &a_role_with_a_full_set_of_timers_enters_although_a_hook_sets_another,
          &channels_add_up_over_steps_and_one_that_is_joined_again_takes_no_room,
          &open_calls_fill_a_links_queue_and_then_make_room_again,
          &calls_past_what_may_wait_for_an_entity_to_load_come_again_and_run_once,

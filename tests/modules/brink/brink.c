@@ -151,6 +151,12 @@ static ty_status set_a_timer(ty_ctx *ctx, uint32_t number)
     return ty_schedule_at(ctx, &nap, number, ty_now_ms(ctx) + NAP_MS);
 }
 
+/* As a game sets a daily timer at each load. */
+static ty_status load(ty_ctx *ctx)
+{
+    return ty_items_count(ctx, BRINK__ITEM__MARK) ? set_a_timer(ctx, UINT32_MAX) : TY_OK;
+}
+
 static ty_status join_a_channel(ty_ctx *ctx, uint32_t number)
 {
     return ty_channel_join(ctx, ty_format(ctx, "%u", number));
@@ -303,5 +309,5 @@ TY_MODULE(.name = "brink", .id = BRINK__MODULE__ID, .kinds = TY_LIST("brink"),
           .callees = TY_LIST(TY_CALLEE("brink", on_called, brink__blob, brink__blob, .creates = true)),
           .listeners = TY_LIST(TY_LISTENER(on_event, brink__flood)),
           .pushes = TY_LIST(TY_PUSH(BRINK__OP__BLOB, brink__blob)),
-          .states = TY_LIST(TY_STATE(.saved = &brink__blob__descriptor)), .schedules = TY_LIST(&nap),
+          .states = TY_LIST(TY_STATE(.saved = &brink__blob__descriptor, .load = load)), .schedules = TY_LIST(&nap),
           .components = TY_LIST(&sender));
