@@ -16,6 +16,7 @@ static double score_of(const ty_results *results, uint32_t run)
     return results->workload->baseline ? value / results->baseline[run].value : value;
 }
 
+/* Of two in the middle, the worse. */
 static uint32_t median_run(const ty_results *results)
 {
     for (uint32_t run = 0;; run++) {
@@ -23,7 +24,7 @@ static uint32_t median_run(const ty_results *results)
         for (uint32_t other = 0; other < results->runs; other++)
             below += score_of(results, other) < score_of(results, run) ||
                      (other < run && score_of(results, other) <= score_of(results, run));
-        if (below == results->runs / 2 || run + 1 == results->runs)
+        if (below == (results->runs - results->workload->more_is_better) / 2 || run + 1 == results->runs)
             return run;
     }
 }
