@@ -8,9 +8,8 @@ build=$1 dir=$2 settings=$3
 cd "$(dirname "$0")/../.."
 export LC_ALL=C
 
-# The messages that stock modules share with others in memory, as events or through an interface.
-shared='account.Session bag.Unique bag.Weapon combat.Hit move.SettingOut npcs.Slain npcs.Slain.Loot payment.Goods
-        payment.Received shop.Purchase'
+# The messages that stock modules share with others in memory, through an interface.
+shared='bag.Unique bag.Weapon'
 
 # Each of these prints "SUBJECT: NAME" for every name.
 
@@ -84,7 +83,7 @@ opcodes() {
 # Fields as NAME=NUMBER:TYPE, and values as NAME=NUMBER. A shared message is one name too, since it may not grow.
 messages() {
     cat "$build"/share/tyr/{proto,modules/*}/*.proto proto/storage.proto | sed -E 's|//.*||; s/ *\[.*\]//; s/, /,/; s/;//' |
-        awk -v shared=" ${shared//$'\n'/} " '
+        awk -v shared=" $shared " '
         $1 == "package" { scope[0] = $2 }
         /\{/ { depth++; scope[depth] = scope[depth - 1] ($1 == "oneof" ? "" : "." $2) }
         $1 == "message" { print scope[depth - 1] ": " $2 }
@@ -119,15 +118,10 @@ if (($# == 3)); then
         END { print line }'
 else
     awk -F': ' '
-        # The default of a limit may rise, unless it is 0, which is none.
-        function is_raised(name, parts) {
-            split(name, parts, "=")
-            return $1 == "defaults of settings.Limits" && parts[2] > 0 && value[$1 ": " parts[1]] > parts[2]
-        }
-        NR == FNR { has[$0]; split($0, sides, "="); value[sides[1]] = sides[2] + 0; next }
+        NR == FNR { has[$0]; next }
         {
             for (count = split($2, names, " "); count; count--)
-                if (!(($1 ": " names[count]) in has) && !is_raised(names[count])) {
+                if (!(($1 ": " names[count]) in has)) {
                     print "gone or changed: " $1 ": " names[count]
                     failed = 1
                 }

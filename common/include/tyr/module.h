@@ -138,6 +138,7 @@ typedef struct ty_secret_field {
     const ProtobufCMessageDescriptor *message;
     const char *name;
     size_t offset; /* only has the compiler check the name */
+    uint64_t reserved[2];
 } ty_secret_field;
 
 /* Has the packet log mask a field, which must exist: `TY_SECRET(bank__open, pin)`. One with "password", "passphrase",

@@ -9,8 +9,8 @@
 ty_status account_log_in(ty_ctx *ctx, void *data)
 {
     const attempt *login = data;
-    login->reply->user = ((const Accounts__Credential *)login->credential->value)->user;
-    return ty_session_open(ctx, &(ty_session_desc){.user = &login->reply->user, .token = &login->reply->token});
+    *login->session.user = ((const Accounts__Credential *)login->credential->value)->user;
+    return ty_session_open(ctx, &login->session);
 }
 
 ty_record *account_user_record(ty_ctx *ctx, uint64_t user)
@@ -83,7 +83,7 @@ static ty_status on_guest(ty_ctx *ctx, const Account__Guest *guest, Account__Ses
     crypto_generichash(bytes, sizeof bytes, (const uint8_t *)reply->key, strlen(reply->key), NULL, 0);
 
     attempt *login = ty_alloc(ctx, 1, sizeof *login);
-    *login = (attempt){.reply = reply, .is_guest = true};
+    *login = (attempt){.session = {.user = &reply->user, .token = &reply->token}, .is_guest = true};
     login->credential = ty_record_at(ctx, ty_format(ctx, "guest/%s", as_text(ctx, bytes)), accounts__credential);
     if (*guest->key)
         return ty_record_read(ctx, login->credential, on_guest_read, login);
@@ -92,12 +92,12 @@ static ty_status on_guest(ty_ctx *ctx, const Account__Guest *guest, Account__Ses
 }
 
 /* Hashed, so that an identity of any length and letters makes a key. */
-static ty_status log_in_from_outside(ty_ctx *ctx, const char *identity, Account__Session *reply)
+static ty_status log_in_from_outside(ty_ctx *ctx, const char *identity, uint64_t *user, char **token)
 {
     uint8_t hash[32];
     crypto_generichash(hash, sizeof hash, (const uint8_t *)identity, strlen(identity), NULL, 0);
     attempt *login = ty_alloc(ctx, 1, sizeof *login);
-    *login = (attempt){.reply = reply, .is_outside = true};
+    *login = (attempt){.session = {.user = user, .token = token}, .is_outside = true};
     login->credential = ty_record_at(ctx, ty_format(ctx, "outside/%s", as_text(ctx, hash)), accounts__credential);
     return ty_record_read(ctx, login->credential, on_outside_read, login);
 }

@@ -8,7 +8,7 @@
 
 /* A login on its way through its steps. */
 typedef struct attempt {
-    Account__Session *reply;
+    ty_session_desc session;
     ty_record *credential;
     bool is_guest, is_outside;
 } attempt;

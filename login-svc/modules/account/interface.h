@@ -3,16 +3,15 @@
 #ifndef ACCOUNT_INTERFACE_H
 #define ACCOUNT_INTERFACE_H
 
-#include "account.pb-c.h"
-
 #include <tyr/tyr.h>
 
 #define ACCOUNT_INTERFACE "account/1"
 
 typedef struct account_interface {
     /* Logs the client in to the account of an identity that the caller has verified, such as "steam/7656", and makes
-     * that account at its first login. It waits, and is the handler's last step. */
-    ty_status (*log_in)(ty_ctx *ctx, const char *identity, Account__Session *reply);
+     * that account at its first login. It waits, and is the handler's last step. `user` and `token` are fields of the
+     * reply, such as those of account.Session. */
+    ty_status (*log_in)(ty_ctx *ctx, const char *identity, uint64_t *user, char **token);
 } account_interface;
 
 #endif

@@ -37,7 +37,8 @@ static void hash_or_verify(void *data)
 static password_attempt *begin(ty_ctx *ctx, const char *key, const char *password, Account__Session *reply)
 {
     password_attempt *tried = ty_alloc(ctx, 1, sizeof *tried);
-    tried->login.reply = reply;
+    if (reply)
+        tried->login.session = (ty_session_desc){.user = &reply->user, .token = &reply->token};
     tried->login.credential = ty_record_at(ctx, ty_format(ctx, "name/%s", key), accounts__credential);
     tried->settings = ty_module_settings(ctx, accounts__settings);
     tried->password = password;

@@ -1,4 +1,5 @@
 /* A login by the token of a platform, whose own server says whose token it is. */
+#include "account.pb-c.h"
 #include "account/interface.h"
 #include "platform.pb-c.h"
 
@@ -62,7 +63,7 @@ static ty_status on_answered(ty_ctx *ctx, void *data)
     if (!*user)
         return ty_refuse(ctx, TY_UNAUTHENTICATED, "%s does not accept that token", name);
     const account_interface *accounts = ty_interface(ctx, ACCOUNT_INTERFACE);
-    return accounts->log_in(ctx, ty_format(ctx, "%s/%s", name, user), asked->reply);
+    return accounts->log_in(ctx, ty_format(ctx, "%s/%s", name, user), &asked->reply->user, &asked->reply->token);
 }
 
 static const char *fill(ty_ctx *ctx, const char *url, const char *mark, const char *value)

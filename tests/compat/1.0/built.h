@@ -279,7 +279,7 @@ FIELD(ty_problem, text, 128, char [256]);
 
 typedef bool (*ty_validator_fn)(const void *message, ty_problem *problem);
 
-SIZE(ty_secret_field, 24);
+SIZE(ty_secret_field, 40);
 FIELD(ty_secret_field, message, 0, const ProtobufCMessageDescriptor *);
 FIELD(ty_secret_field, name, 8, const char *);
 FIELD(ty_secret_field, offset, 16, size_t);

@@ -6,7 +6,7 @@
 
 /* "account/1", as the release's account/interface.h has it. */
 typedef struct accounts {
-    ty_status (*log_in)(ty_ctx *ctx, const char *identity, Account__Session *reply);
+    ty_status (*log_in)(ty_ctx *ctx, const char *identity, uint64_t *user, char **token);
 } accounts;
 
 typedef struct visit {
@@ -29,7 +29,9 @@ static ty_status log_in(ty_ctx *ctx, void *data)
 {
     const visit *own = data;
     ty_throttle_clear(ctx, &own->throttle, 1);
-    return ((const accounts *)ty_interface(ctx, "account/1"))->log_in(ctx, own->throttle.key, own->reply);
+    const accounts *stock = ty_interface(ctx, "account/1");
+    Account__Session *session = own->reply;
+    return stock->log_in(ctx, own->throttle.key, &session->user, &session->token);
 }
 
 static ty_status refuse(ty_ctx *ctx, void *data)
