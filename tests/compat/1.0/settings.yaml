@@ -31,7 +31,7 @@ limits:
   connections: 0
   connections_per_address: 500
   logins_per_address_per_minute: 600
-  handshakes_per_turn: 100
+  handshakes_per_turn: 10
   handshake_ms: 10000
   ticket_ms: 10000
   clientless_circuits: 65536
