@@ -18,6 +18,8 @@ have() {
 # Like Debian's slim image: no documentation but the licences, and apt keeps no downloads.
 make_own_base() {
     deploy/packages.sh install image
+    # Not an --aptopt: mmdebstrap runs the host's apt with those, and this would empty the host's cache.
+    local clean_up='DPkg::Post-Invoke { "rm -f /var/cache/apt/archives/*.deb"; };'
     # Through a file, so that a failure half-way leaves no image behind.
     tarball=$(mktemp --suffix .tar)
     trap 'rm -f "$tarball"' EXIT
@@ -27,7 +29,7 @@ make_own_base() {
         --dpkgopt='path-exclude=/usr/share/info/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt=force-unsafe-io \
         --aptopt='Acquire::Languages "none"' --aptopt='Dir::Cache::pkgcache ""' --aptopt='Dir::Cache::srcpkgcache ""' \
-        --aptopt='DPkg::Post-Invoke { "rm -f /var/cache/apt/archives/*.deb"; }' \
+        --customize-hook="echo '$clean_up' >\"\$1/etc/apt/apt.conf.d/no-downloads\"" \
         --customize-hook='rm -f "$1/etc/resolv.conf" "$1/etc/hostname"' \
         bookworm "$tarball"
     docker import --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' "$tarball" $own_base
