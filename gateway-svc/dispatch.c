@@ -47,6 +47,10 @@ static void on_hello(client *from, const ty_message *request, const Session__Hel
         refuse_build(from, request);
         return;
     }
+    if (!from->shard->has_members) {
+        client_refuse(from, request, TY_UNAVAILABLE, "this gateway has not found the cluster yet");
+        return;
+    }
     from->greeted = true;
     from->compressions = 0;
     for (size_t i = 0; i < hello->n_compression; i++)

@@ -57,6 +57,17 @@ START_TEST(services_that_start_before_redis_find_it_and_ride_out_its_restart)
 }
 END_TEST
 
+START_TEST(a_gateway_that_has_not_seen_the_cluster_gives_no_list_of_messages)
+{
+    ty_cluster *cluster = TY_GAME(.by_hand = true);
+    ty_cluster_add(cluster, "gateway-1", NULL);
+    ty_game_await_log(cluster, "gateway-1: Redis at");
+    ty_raw *early = ty_raw_open_over(cluster, NULL, "tcp");
+
+    TY_EXPECT(ty_raw_call(early, "session.Hello", "{'version': 1}"), TY_UNAVAILABLE);
+}
+END_TEST
+
 START_TEST(while_redis_is_frozen_only_a_role_with_a_commit_in_doubt_waits)
 {
     ty_cluster *cluster = TY_GAME(.worlds = 2, .settings = TY_LIST(ty_test_format("TYR_CLUSTER__LEASE_MS=%d", LEASE_MS),
@@ -158,6 +169,7 @@ START_TEST(a_disk_that_fills_up_in_the_middle_of_a_write_confirms_nothing_that_i
 END_TEST
 
 TY_SUITE("outage", &services_that_start_before_redis_find_it_and_ride_out_its_restart,
+         &a_gateway_that_has_not_seen_the_cluster_gives_no_list_of_messages,
          &while_redis_is_frozen_only_a_role_with_a_commit_in_doubt_waits,
          &an_idle_process_notices_a_store_that_has_fallen_silent,
          &a_redis_that_is_set_to_lose_data_is_named_at_start_up, &a_full_redis_refuses_cleanly_and_recovers,
