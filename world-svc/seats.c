@@ -134,6 +134,15 @@ static void admit(seat *next)
     TY_LINK_TELL(link, next->channel, next->ticket, ENTERED, entered, &entered);
 }
 
+/* The client may come from an owner that this world has not heard of, and resend what that one has applied. Only a
+ * write that is sent after the seat has come shows that the role in memory is still the latest. */
+static void prove_ownership(role *wanted)
+{
+    if (wanted->unproven)
+        ty_commits_await(wanted->world->actor, &wanted->resident.saved);
+    wanted->unproven = false;
+}
+
 /* A new seat waits for a commit that is in doubt: its stream could otherwise show what is then lost, and the held
  * replies belong to the stream before it. The old seat goes at once, so that the wait ends. */
 void seats_serve(role *wanted)
@@ -148,6 +157,7 @@ void seats_serve(role *wanted)
             wanted->attachment = next->claim.attachment;
             if (wanted->seat)
                 seat_dismiss(wanted->seat); /* NOLINT(clang-analyzer-unix.Malloc): ending a seat clears this */
+            prove_ownership(wanted);
             if (ty_commits_held_for(&wanted->world->actor->commits, &wanted->resident.saved))
                 return;
             admit(next);
@@ -177,6 +187,7 @@ static void attach(ty_peer *peer, const Link__Control *control)
     seat *added = of_peer->seats[index] = TY_NEW(seat);
     *added = (seat){.peer = peer, .channel = control->channel, .ticket = control->ticket, .claim = *control->attach};
     added->role = roles_get(home, added->claim.role);
+    added->role->unproven |= added->role->resident.stage != TY_LOADING || added->role->resident.taking;
     TAILQ_INSERT_TAIL(&added->role->queue, added, in_queue);
     seats_serve(added->role);
 }

@@ -69,6 +69,7 @@ struct role {
     ty_resident resident;
 
     uint64_t session, attachment;
+    bool unproven; /* a seat has come since its last write was sent */
     ty_outcomes outcomes;
     const ty_request *exclusive; /* an open one that later ones wait for, or NULL */
     world *world;

@@ -227,6 +227,21 @@ START_TEST(a_durable_request_that_died_waiting_is_reported_as_not_applied)
 }
 END_TEST
 
+/* The other owner may have applied what the client is about to resend. */
+START_TEST(a_resume_is_not_served_from_memory_if_another_owner_has_had_the_role)
+{
+    ty_cluster *cluster = TY_GAME();
+    ty_raw *ann = ty_raw_join(cluster, "Ann");
+    TY_EXPECT_OK(ty_raw_call(ann, "notes.Seal", "{'text': 'stored'}"));
+    TY_EXPECT_OK(ty_raw_call(ann, "notes.Write", "{'text': 'outdated'}"));
+
+    ty_cluster_redis(cluster, "HSET tyr:record:role:%" PRIu64 " version 1:99:1", ann->role);
+    ann = resume(cluster, NULL, ann, NULL);
+
+    ck_assert_str_eq(lines_of(ty_raw_call(ann, "notes.Read", "{}")), "stored");
+}
+END_TEST
+
 START_TEST(a_new_session_numbers_its_requests_anew)
 {
     ty_cluster *cluster = TY_GAME();
@@ -252,4 +267,6 @@ TY_SUITE("resume", &a_resume_through_another_gateway_gets_exactly_the_counted_me
          &a_repeat_gets_its_first_outcome_on_the_successor_of_a_killed_world,
          &a_repeat_gets_its_first_outcome_on_the_successor_of_a_drained_world,
          &a_repeat_of_a_request_that_still_waits_does_not_start_it_again,
-         &a_durable_request_that_died_waiting_is_reported_as_not_applied, &a_new_session_numbers_its_requests_anew);
+         &a_durable_request_that_died_waiting_is_reported_as_not_applied,
+         &a_resume_is_not_served_from_memory_if_another_owner_has_had_the_role,
+         &a_new_session_numbers_its_requests_anew);
