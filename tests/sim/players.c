@@ -23,6 +23,7 @@ typedef struct player {
     ty_client *client; /* NULL while it logs in */
     char token[TY_TOKEN_BYTES];
     ty_alarm poll, turn, login, enter;
+    bool has_entered; /* with this client */
     unsigned turns_left, unanswered;
     uint64_t last_tag; /* of the deed that is to end its play */
 
@@ -97,6 +98,7 @@ static void log_in_anew(player *who)
     TY_DEBUG("logs in anew");
     ty_client_destroy(who->client);
     who->client = NULL;
+    who->has_entered = false;
     who->unanswered = 0;
     ty_alarm_cancel(&who->poll);
     ty_alarm_cancel(&who->enter);
@@ -135,19 +137,25 @@ static void on_confirmed(player *who, entry *done, const Deeds__Done *reply)
     uint32_t tag = done->deed.tag;
     if (!reply || reply->odd_tag != (tag % 2 ? tag : 0) || done->deed.refuses)
         sim_fail("deed %u gets the reply of another", tag);
-    if (!done->is_durable) {
+    if (done->is_durable)
+        audit_require(done, "its reply");
+    else
         ty_buf_append(&who->unsaved, &done, sizeof(entry *));
-        return;
-    }
-    audit_require(done, "its reply");
+}
+
+/* The push marks a deed's place in the stream. Its reply may be a repeat, which comes after deeds that ran later. */
+static void on_durable_news(player *who, entry *done)
+{
+    audit_require(done, "its push");
     for (; ty_buf_size(&who->unsaved); ty_buf_consume(&who->unsaved, sizeof(entry *)))
-        audit_require(*(entry **)(void *)ty_buf_bytes(&who->unsaved), "the reply to a later durable deed");
+        audit_require(*(entry **)(void *)ty_buf_bytes(&who->unsaved), "the push of a later durable deed");
 }
 
 static void on_deed_answered(player *who, const ty_client_event *reply)
 {
     entry *asked = audit_find(reply->tag);
-    switch (reply->status) {
+    /* A gateway that has seen no world since its start does not know the deeds. */
+    switch (reply->status == TY_UNIMPLEMENTED && !who->has_entered ? TY_UNAVAILABLE : reply->status) {
     case TY_OK:
         on_confirmed(who, asked, ty_client_decode(who->client, reply, &deeds__done__descriptor));
         break;
@@ -194,7 +202,7 @@ static void on_push(player *who, const ty_client_event *push)
             sim_fail("the stream of role %" PRIu64 " has news %u after %u", who->role, news->number, who->news);
         who->news++;
         if (audit_find(news->tag)->is_durable)
-            audit_require(audit_find(news->tag), "its push");
+            on_durable_news(who, audit_find(news->tag));
     }
 }
 
@@ -209,6 +217,7 @@ static void poll_client(ty_alarm *alarm)
             on_push(who, &event);
         } else if (event.kind == TY_CLIENT_OPENED) {
             TY_DEBUG("gets a new stream");
+            who->has_entered = true;
             who->has_view = false;
             ty_buf_release(&who->unsaved);
         } else if (event.kind == TY_CLIENT_LOGGED_OUT || event.kind == TY_CLIENT_ENDED) {
