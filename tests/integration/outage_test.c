@@ -108,6 +108,27 @@ START_TEST(an_idle_process_notices_a_store_that_has_fallen_silent)
 }
 END_TEST
 
+START_TEST(while_the_store_is_away_a_resume_is_refused_and_loses_nothing)
+{
+    ty_cluster *store = ty_stores_redis();
+    ty_cluster *cluster = TY_GAME(.options = TY_LIST("--store", ty_stores_redis_url(store)),
+                                  .settings = TY_LIST("TYR_CLUSTER__TIMEOUT_MS=1000", "TYR_LIMITS__REQUEST_MS=2000",
+                                                      "TYR_WORLD__THREADS=1"));
+    ty_raw *old = ty_raw_join(cluster, "Ann");
+    TY_EXPECT_OK(ty_raw_call(old, "notes.Write", "{'text': 'unsaved'}"));
+    ty_cluster_signal(store, "redis", SIGSTOP);
+    TY_AWAIT(!ty_cluster_is_ready(cluster, "world-1"));
+
+    ty_raw *ann = ty_raw_connect(cluster, NULL);
+    ann->number = old->number;
+    TY_EXPECT(ty_raw_resume(ann, old), TY_UNAVAILABLE);
+
+    ty_cluster_signal(store, "redis", SIGCONT);
+    TY_AWAIT(ty_raw_resume(ann, old).status == TY_OK);
+    ck_assert_str_eq(ty_game_join(TY_EXPECT_OK(ty_raw_call(ann, "notes.Read", "{}")), "lines"), "unsaved");
+}
+END_TEST
+
 START_TEST(a_redis_that_is_set_to_lose_data_is_named_at_start_up)
 {
     ty_cluster *cluster = TY_GAME();
@@ -172,5 +193,6 @@ TY_SUITE("outage", &services_that_start_before_redis_find_it_and_ride_out_its_re
          &a_gateway_that_has_not_seen_the_cluster_gives_no_list_of_messages,
          &while_redis_is_frozen_only_a_role_with_a_commit_in_doubt_waits,
          &an_idle_process_notices_a_store_that_has_fallen_silent,
+         &while_the_store_is_away_a_resume_is_refused_and_loses_nothing,
          &a_redis_that_is_set_to_lose_data_is_named_at_start_up, &a_full_redis_refuses_cleanly_and_recovers,
          &a_disk_that_fills_up_in_the_middle_of_a_write_confirms_nothing_that_is_lost);
