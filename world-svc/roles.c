@@ -135,6 +135,7 @@ static void collect(ty_resident *resident, ty_draft *draft)
     ty_outcomes *outcomes = &written->outcomes;
     Storage__Requests requests = STORAGE__REQUESTS__INIT;
     requests.session = written->session;
+    requests.attachment = written->attachment;
     requests.highest = outcomes->highest;
     requests.plain = (ProtobufCBinaryData){sizeof outcomes->plain, outcomes->plain};
     requests.others = (ProtobufCBinaryData){ty_buf_size(&outcomes->others), ty_buf_bytes(&outcomes->others)};
@@ -183,6 +184,7 @@ static ty_status load_requests(role *loading, const ty_stored *stored, ty_arena 
     if (!requests || requests->plain.len != sizeof loading->outcomes.plain)
         return ty_fail(error, TY_DATA_LOSS, "the request numbers of %s do not decode", loading->resident.saved.key);
     loading->session = requests->session;
+    loading->attachment = requests->attachment;
     loading->outcomes.highest = requests->highest;
     memcpy(loading->outcomes.plain, requests->plain.data, requests->plain.len);
     ty_buf_append(&loading->outcomes.others, requests->others.data, requests->others.len);

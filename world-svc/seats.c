@@ -135,12 +135,17 @@ static void admit(seat *next)
 }
 
 /* The client may come from an owner that this world has not heard of, and resend what that one has applied. Only a
- * write that is sent after the seat has come shows that the role in memory is still the latest. */
-static void prove_ownership(role *wanted)
+ * write that is sent after the seat has come shows that the role in memory is still the latest. The write also tells
+ * the next owner of this connection, so that an older one cannot bring it the same requests. */
+static bool prove_ownership(role *wanted)
 {
-    if (wanted->unproven)
-        ty_commits_await(wanted->world->actor, &wanted->resident.saved);
-    wanted->unproven = false;
+    ty_actor *actor = wanted->world->actor;
+    if (wanted->needs_proof) {
+        ty_commits_save_now(actor, &wanted->resident.saved);
+        wanted->proof_commit = ty_commits_next(&actor->commits);
+        wanted->needs_proof = false;
+    }
+    return actor->commits.confirmed >= wanted->proof_commit;
 }
 
 /* A new seat waits for a commit that is in doubt: its stream could otherwise show what is then lost, and the held
@@ -154,11 +159,12 @@ void seats_serve(role *wanted)
         } else if (next->claim.session < wanted->session || next->claim.attachment < wanted->attachment) {
             seat_fail(next, &(ty_error){TY_ABORTED, "a later connection has the role"});
         } else {
+            wanted->needs_proof |= next->claim.stream && next->claim.attachment > wanted->attachment;
             wanted->attachment = next->claim.attachment;
             if (wanted->seat)
                 seat_dismiss(wanted->seat); /* NOLINT(clang-analyzer-unix.Malloc): ending a seat clears this */
-            prove_ownership(wanted);
-            if (ty_commits_held_for(&wanted->world->actor->commits, &wanted->resident.saved))
+            if (!prove_ownership(wanted) ||
+                ty_commits_held_for(&wanted->world->actor->commits, &wanted->resident.saved))
                 return;
             admit(next);
         }
@@ -187,7 +193,9 @@ static void attach(ty_peer *peer, const Link__Control *control)
     seat *added = of_peer->seats[index] = TY_NEW(seat);
     *added = (seat){.peer = peer, .channel = control->channel, .ticket = control->ticket, .claim = *control->attach};
     added->role = roles_get(home, added->claim.role);
-    added->role->unproven |= added->role->resident.stage != TY_LOADING || added->role->resident.taking;
+    const ty_resident *held = &added->role->resident;
+    if ((held->stage != TY_LOADING || held->taking) && held->saved.user == added->claim.user)
+        added->role->needs_proof = true;
     TAILQ_INSERT_TAIL(&added->role->queue, added, in_queue);
     seats_serve(added->role);
 }

@@ -69,7 +69,8 @@ struct role {
     ty_resident resident;
 
     uint64_t session, attachment;
-    bool unproven; /* a seat has come since its last write was sent */
+    bool needs_proof;      /* that it is still this thread's, before a seat is admitted */
+    uint64_t proof_commit; /* the one that gives it */
     ty_outcomes outcomes;
     const ty_request *exclusive; /* an open one that later ones wait for, or NULL */
     world *world;

@@ -124,7 +124,7 @@ void ty_commits_save_now(ty_actor *actor, ty_saved *saved)
 void ty_commits_await(ty_actor *actor, ty_saved *saved)
 {
     ty_commits_save_now(actor, saved);
-    saved->awaits = actor->commits.confirmed + (actor->commits.count ? 2 : 1);
+    saved->awaits = ty_commits_next(&actor->commits);
 }
 
 bool ty_commits_are_stalled(const ty_actor *actor)

@@ -54,6 +54,12 @@ static inline bool ty_saved_is_clean(const ty_saved *saved)
     return !saved->queue && !saved->in_flight;
 }
 
+/* What `confirmed` will be once the first commit that has not been sent yet is answered. */
+static inline uint64_t ty_commits_next(const ty_commits *commits)
+{
+    return commits->confirmed + (commits->count ? 2 : 1);
+}
+
 static inline bool ty_commits_hold_effects(const ty_commits *commits)
 {
     return ty_buf_size(&commits->held[0]) || ty_buf_size(&commits->held[1]);

@@ -1,5 +1,6 @@
 /* The stream across a lost connection, and requests that are sent again. */
-#include "tests/integration/game.h"
+#include "tests/integration/market.h"
+#include "tests/integration/relay.h"
 
 /* Connects anew and resumes. `*missed` gets the texts of the messages that came before the reply. */
 static ty_raw *resume(ty_cluster *cluster, const char *gateway, ty_raw *old, const char **missed)
@@ -242,6 +243,46 @@ START_TEST(a_resume_is_not_served_from_memory_if_another_owner_has_had_the_role)
 }
 END_TEST
 
+START_TEST(others_neither_wait_for_the_write_that_admits_a_resume_nor_prolong_it)
+{
+    ty_cluster *cluster = TY_MARKET(.worlds = TY_NONE);
+    ty_relay *store = ty_relay_create(ty_cluster_port(cluster, "redis", "redis"));
+    ty_game_add(cluster, "world-1", TY_LIST(ty_relay_setting(store, "STORE"), "TYR_WORLD__THREADS=1"));
+    ty_raw *old = ty_raw_join(cluster, "Ann"), *ann = ty_raw_connect(cluster, NULL);
+    ty_player *bob = ty_player_join(cluster, "Bob");
+    ty_relay_set_trap(store, "role:", TY_RELAY_AFTER);
+    uint32_t resuming = ty_raw_queue(ann, "session.Resume", "{'token': '%s'}", old->token);
+    ty_raw_flush(ann);
+    TY_AWAIT(ty_relay_has_caught(store));
+
+    TY_EXPECT_OK(ty_player_call(bob, "trade.Offer",
+                                "{'to': '%" PRIu64 "', 'gives': {'items': [{'item': 1, 'count': 1}]}}", old->role));
+    ty_relay_release(store);
+
+    TY_EXPECT_OK(ty_raw_reply(ann, resuming));
+}
+END_TEST
+
+/* As when a gateway that was following the role has stalled, and the client has resumed through another. */
+START_TEST(the_next_owner_does_not_admit_a_connection_that_is_older_than_the_last_one)
+{
+    ty_cluster *cluster = TY_GAME();
+    ty_raw *ann = ty_raw_join(cluster, "Ann");
+    ty_cluster_replace(cluster, "world-1", SIGKILL);
+    ty_cluster_redis(cluster, "HSET tyr:session:%" PRIu64 " attachment 8000000000000000", ann->user);
+    uint64_t user = ann->user;
+    ann = resume(cluster, NULL, ann, NULL);
+    ty_cluster_replace(cluster, "world-1", SIGKILL);
+
+    ty_cluster_redis(cluster, "HSET tyr:session:%" PRIu64 " attachment 1", user);
+    ty_raw *older = ty_raw_connect(cluster, NULL);
+    ty_raw_queue(older, "session.Resume", "{'token': '%s'}", ann->token);
+
+    ck_assert(ty_raw_read(older));
+    ck_assert_uint_eq(older->message.opcode, ty_raw_opcode(older, "session.Interrupted"));
+}
+END_TEST
+
 START_TEST(a_new_session_numbers_its_requests_anew)
 {
     ty_cluster *cluster = TY_GAME();
@@ -269,4 +310,6 @@ TY_SUITE("resume", &a_resume_through_another_gateway_gets_exactly_the_counted_me
          &a_repeat_of_a_request_that_still_waits_does_not_start_it_again,
          &a_durable_request_that_died_waiting_is_reported_as_not_applied,
          &a_resume_is_not_served_from_memory_if_another_owner_has_had_the_role,
+         &others_neither_wait_for_the_write_that_admits_a_resume_nor_prolong_it,
+         &the_next_owner_does_not_admit_a_connection_that_is_older_than_the_last_one,
          &a_new_session_numbers_its_requests_anew);

@@ -180,6 +180,7 @@ static void on_reply(player *who, const ty_client_event *reply)
 {
     TY_DEBUG("%s %" PRIu64 " is answered %s %s", reply->name, reply->tag, ty_status_name(reply->status), reply->text);
     who->unanswered--;
+    who->has_entered &= reply->opcode != ROLE__OP__LEAVE;
     if (reply->tag)
         on_deed_answered(who, reply);
     else if (reply->status != TY_OK && reply->status != TY_UNAVAILABLE)
