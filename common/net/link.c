@@ -181,7 +181,8 @@ static ty_status shake_hands(ty_link *link, const Link__Control *control)
         link->config->ops->opened(link);
         return TY_OK;
     }
-    if (kind == LINK__CONTROL__KIND_FAILED && control->failed->status > TY_OK)
+    if (link->dialled && kind == LINK__CONTROL__KIND_FAILED && control->failed->status > TY_OK &&
+        *control->failed->message)
         return ty_fail(&link->problem, (ty_status)control->failed->status, "%s", control->failed->message);
     return ty_fail(&link->problem, TY_INVALID_ARGUMENT, "the peer does not follow the link's handshake");
 }

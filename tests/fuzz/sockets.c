@@ -146,6 +146,9 @@ static void sow_link(void)
     fuzz_put_number(0x0101, 2);
     put_control("{\"failed\": {\"status\": 16, \"message\": \"no\"}}");
     fuzz_sow();
+    fuzz_put_number(0x0101, 2);
+    put_control("{\"failed\": {\"status\": 16}}");
+    fuzz_sow();
     fuzz_put_number(HANDSHAKE_STEPS, 2);
     put_control("{}");
     put_control("{\"channel\": 1, \"ticket\": 2, \"attach\": {\"user\": 3, \"stream\": 4}}");
