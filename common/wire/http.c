@@ -9,6 +9,7 @@
 /* The parser gets all bytes in one call, so it gives each item in one piece, which is copied behind those before. */
 typedef struct reading {
     ty_http_head *head;
+    const char *end;
     size_t used_bytes;
     bool whole, too_many, wants_value;
 } reading;
@@ -36,6 +37,8 @@ static int on_name(http_parser *parser, const char *at, size_t size_bytes)
 {
     reading *run = parser->data;
     ty_http_head *head = run->head;
+    if (at + size_bytes == run->end)
+        return 0; /* it is cut off, and may turn out to be no name */
     run->too_many = head->header_count == TY_HTTP_HEADERS;
     if (run->too_many)
         return -1;
@@ -77,7 +80,7 @@ ty_status ty_http_read(const uint8_t *bytes, size_t size_bytes, bool is_response
         return TY_PENDING;
     head->header_count = 0;
     head->target = "";
-    reading run = {head};
+    reading run = {head, (const char *)bytes + size_bytes};
     http_parser parser = {.data = &run};
     http_parser_init(&parser, is_response ? HTTP_RESPONSE : HTTP_REQUEST);
     /* One less, for the NUL behind an item that is cut off. */

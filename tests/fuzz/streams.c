@@ -294,6 +294,12 @@ static void sow_upgrade(void)
     FUZZ_SOW("\0" UPGRADE "Host: [::1]:80\r\nOrigin: http://[::1]\r\n\r\n\x82\x80mask");
     FUZZ_SOW("\1" UPGRADE "Host: a\r\nOrigin: https://game.example\r\n\r\n");
     FUZZ_SOW("\0HEAD /a/%2e%2E/b%20c/ HTTP/1.0\r\nIf-None-Match: \"1\"\r\nEmpty:\r\n\r\n");
+    fuzz_put_number(0, 1);
+    ty_buf_printf(&fuzz_seed, "GET / HTTP/1.1\r\n");
+    for (int i = 0; i < TY_HTTP_HEADERS; i++)
+        ty_buf_printf(&fuzz_seed, "a:\r\n");
+    ty_buf_printf(&fuzz_seed, "%01000d\r\n", 0); /* one name too many, which turns out to be none */
+    fuzz_sow();
     fuzz_add_words("POST CONNECT %00 \r\n \r\n\t Content-Length:1\r\n Transfer-Encoding:chunked\r\n http://a/");
 }
 
