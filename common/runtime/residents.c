@@ -135,6 +135,9 @@ static void on_taken(const ty_write_result *result, const ty_error *failure, voi
 static void take(ty_resident *wanted)
 {
     ty_part emptied = {.id = ty_resident_ops(wanted)->take_empties};
+    /* An instance is erased and made again, and a late write under one of its former epochs must still fail. */
+    if (wanted->instance && !wanted->saved.version.stamp)
+        wanted->saved.version.epoch = ty_clock_wall_ms() * 1000;
     wanted->taking = true;
     wanted->saved.guard = wanted->host ? &wanted->host->saved : NULL;
     ty_saved_take(wanted->actor, &wanted->saved, &emptied, emptied.id != 0, on_taken);

@@ -164,6 +164,27 @@ START_TEST(an_empty_instance_is_gone_and_a_role_that_left_it_is_back_where_it_ca
 }
 END_TEST
 
+static uint64_t epoch_of_a_new_instance(ty_cluster *cluster, ty_player *player)
+{
+    ty_realm_travel(player, TY_DUNGEON, 7);
+    const char *version = ty_cluster_redis(cluster, "HGET tyr:record:zone:5/7 version");
+    ty_realm_travel(player, 3, 0);
+    TY_AWAIT(!*ty_cluster_redis(cluster, "KEYS *zone:5*"));
+    return strtoull(strchr(version, ':') + 1, NULL, 10);
+}
+
+/* Or else a late write of its former owner would pass the guard. */
+START_TEST(an_instance_that_is_made_again_does_not_repeat_an_epoch)
+{
+    ty_cluster *cluster = TY_REALM(.settings = TY_LIST("TYR_WORLD__IDLE_MS=50"));
+    ty_player *ann = ty_player_join(cluster, "Ann");
+
+    uint64_t first = epoch_of_a_new_instance(cluster, ann), second = epoch_of_a_new_instance(cluster, ann);
+
+    ck_assert_uint_gt(second, first);
+}
+END_TEST
+
 START_TEST(a_player_cannot_leave_empty_instances_behind_without_end)
 {
     ty_cluster *cluster = TY_REALM(.settings = TY_LIST("TYR_WORLD__THREADS=1"));
@@ -270,5 +291,6 @@ TY_SUITE("travel", &a_client_gets_nothing_more_from_the_world_that_it_has_left,
          &a_leave_behind_a_journey_waits_for_what_is_between_them, &a_journey_waits_for_a_deferred_reply,
          &those_who_name_one_instance_meet_and_it_outlives_its_world,
          &an_empty_instance_is_gone_and_a_role_that_left_it_is_back_where_it_came_from,
+         &an_instance_that_is_made_again_does_not_repeat_an_epoch,
          &a_player_cannot_leave_empty_instances_behind_without_end, &an_instance_that_nobody_comes_back_to_is_erased,
          &a_new_world_takes_its_share_of_the_zones_and_nobody_notices);
