@@ -122,6 +122,8 @@ ty_status ty_redis_url_parse(const char *text, ty_arena *arena, ty_redis_url *ur
     bool has_sentinels = strncmp(text, SENTINEL, strlen(SENTINEL)) == 0;
     if (!has_sentinels && strncmp(text, PLAIN, strlen(PLAIN)) != 0)
         return refuse(error, "must be " PLAIN "HOST:PORT or " SENTINEL "HOST:PORT,HOST:PORT/MASTER");
+    if (strstr(text, "%00"))
+        return refuse(error, "must not have %00, which would cut a password or an option short");
     text += strlen(has_sentinels ? SENTINEL : PLAIN);
     char *options = ty_arena_copy(arena, text, strlen(text));
     char *path = strsep(&options, "?");

@@ -147,6 +147,7 @@ static void run_urls(fuzz_input input)
 static void sow_urls(void)
 {
     FUZZ_SOW("redis://ann:p%40ss@[::1]:6379/?prefix=game");
+    FUZZ_SOW("redis://ann:%00@a");
     FUZZ_SOW("redis+sentinel://a:1,b/main?password_file=/a&sentinel_user=b&sentinel_password_file=%2Fc");
     FUZZ_SOW("postgres://ann:pass@a:5432,[::1],%2Ftmp/tyr?sslmode=require");
     FUZZ_SOW("a:7000, tls://[::1]:7001,wss://b/play ws://c:80,udp://d:1");

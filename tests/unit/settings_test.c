@@ -100,6 +100,7 @@ START_TEST(a_mistake_is_named_with_its_file_and_line)
         {"cluster: {redis: 'localhost:6379'}", ":1: cluster.redis:", "redis://HOST"},
         {"cluster: {store: 'redis://h:65536'}", ":1: cluster.store:", "port"},
         {"cluster: {redis: 'redis://h/2'}", ":1: cluster.redis:", "database number"},
+        {"cluster: {redis: 'redis://ann:%00@h'}", ":1: cluster.redis:", "%00"},
         {"cluster: {redis: 'redis://a,b'}", ":1: cluster.redis:", "one Redis"},
         {"cluster: {redis: 'redis://[::1'}", ":1: cluster.redis:", "[IPV6]"},
         {"cluster: {redis: 'redis+sentinel://a,b'}", ":1: cluster.redis:", "name the master"},
