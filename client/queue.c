@@ -79,7 +79,8 @@ static bool admit(ty_client_queue *queue, ty_client_call *call)
     call->login |= call->opcode >= ACCOUNT__OP__GUEST && call->opcode <= ACCOUNT__OP__PLATFORM;
     if (!call->opcode)
         fail(queue, call, TY_UNIMPLEMENTED, "the gateway lists no message of this name");
-    else if (call->opcode <= SESSION__OP__KICKED && call->opcode != SESSION__OP__PING)
+    else if (call->opcode != SESSION__OP__PING &&
+             protobuf_c_enum_descriptor_get_value(&session__op__descriptor, call->opcode))
         fail(queue, call, TY_INVALID_ARGUMENT, "of the session messages, only Ping is the caller's to send");
     else if (queue->last_number + 1 == TY_CLIENT_OWN_NUMBER)
         fail(queue, call, TY_OUT_OF_RANGE, "this client has used up its request numbers");

@@ -260,7 +260,7 @@ export class Client {
   /** @param {Options} options */
   constructor(options) {
     this.#options = checked(options);
-    this.#step();
+    queueMicrotask(() => this.#step()); // so that listeners hear even of a failure to open the first socket
   }
 
   /** @param {string} name @param {object} [body] @param {{login?: boolean}} [marks] @returns {Promise<any>} */

@@ -84,6 +84,15 @@ async function play(t, options) {
 
 const outcomeOf = (request) => request.then(() => "OK", ({code}) => code);
 
+test("a socket that cannot even be made ends the client in its listeners' hearing", async (t) => {
+  function WebSocket() {
+    throw new Error("mixed content");
+  }
+  const [state, cause] = await next(start(t, {WebSocket}).client, "state");
+  assert.equal(state, "ended");
+  assert.match(cause.message, /mixed content/);
+});
+
 test("options and requests that cannot work are refused by name", async (t) => {
   assert.throws(() => new Client({gateways: ["127.0.0.1:7002"]}), /ws:\/\//);
   assert.throws(() => start(t, {pingMs: 0}), /pingMs/);
@@ -214,6 +223,7 @@ test("an unknown push holds back at most 4,096 messages", async (t) => {
 test("a kick before Hello ends the client, with its reason", async (t) => {
   const {client, sockets} = start(t);
   const ended = next(client, "state");
+  await until("a connection", () => sockets.length);
   sockets[0].deliver(frame(OP.KICKED, 0, Buffer.from([8, 6])));
   sockets[0].onclose({});
   assert.equal((await ended)[1].reason, "TOO_MANY_CONNECTIONS");

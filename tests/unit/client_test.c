@@ -139,6 +139,7 @@ START_TEST(refusals_come_as_replies_with_their_reason)
     start_playing((ty_client_desc){0});
     ask("no.Such", 1);
     ty_client_send(client, &(ty_client_request){.opcode = SESSION__OP__RESUME, .tag = 2});
+    ty_client_send(client, &(ty_client_request){.opcode = SESSION__OP__TICKET, .tag = 4});
     ask("echo.Echo", 3);
     answer(SESSION__OP__HELLO, 0, OPCODES);
     answer(ECHO__OP__ECHO, TY_FLAG_ERROR, UNAVAILABLE);
@@ -146,6 +147,7 @@ START_TEST(refusals_come_as_replies_with_their_reason)
     ck_assert_int_eq(unknown.status, TY_UNIMPLEMENTED);
     ck_assert_str_eq(unknown.name, "no.Such");
     expect_reply(2, TY_INVALID_ARGUMENT);
+    expect_reply(4, TY_INVALID_ARGUMENT);
     ty_client_event refusal = fake_event(TY_CLIENT_REPLY);
     ck_assert_int_eq(refusal.status, TY_UNAVAILABLE);
     ck_assert_str_eq(refusal.text, "no world");
