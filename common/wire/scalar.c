@@ -17,6 +17,11 @@
 #define FIRST_INEXACT_REAL 0x1p53 /* from here on, a double may be a neighbour of the number that was written */
 
 /* Holds every value of both int64 and uint64. */
+enum {
+    LONGEST_WHOLE_BYTES =
+        40, /* behind more zeros, a number could hide from an audit entry or a log line, which are cut */
+};
+
 typedef struct whole {
     uint64_t magnitude;
     bool negative;
@@ -69,6 +74,8 @@ static bool read_whole(const ty_value *value, whole *number)
     if (!has_text(value))
         return value->kind == TY_VALUE_REAL && whole_from_real(value->real, number);
     const char *digits = value->text + (*value->text == '-' || *value->text == '+');
+    if (strlen(digits) > LONGEST_WHOLE_BYTES)
+        return false;
     if (*digits && !digits[strspn(digits, DIGITS)]) {
         errno = 0;
         *number = (whole){strtoull(digits, NULL, 10), *value->text == '-'};

@@ -116,6 +116,7 @@ START_TEST(bad_json_is_refused_with_its_place_and_cause)
         {"{'aUint32':-1}", "from 0 to 4294967295"},
         {"{'aUint64':'-1'}", "whole number"},
         {"{'aUint64':'18446744073709551616'}", "whole number"},
+        {"{'aUint64':'00000000000000000000000000000000000000777'}", "whole number"},
         {"{'aUint64':18446744073709551615}", "as a string"},
         {"{'anInt64':9007199254740993.0}", "whole number"},
         {"{'aFloat':1e39}", "3.4e38"},
