@@ -31,7 +31,7 @@ typedef struct ty_gateways {
     char *ca_file;
 } ty_gateways;
 
-/* False if the option that getopt_long has just returned is none of those. */
+/* False if the option that ty_argument_next has just returned is none of those. */
 bool ty_gateways_take(ty_gateways *gateways, int letter);
 
 void ty_gateways_add(ty_gateways *gateways, const char *address);

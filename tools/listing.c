@@ -4,6 +4,7 @@
 #include "tools/certificate.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
@@ -51,11 +52,28 @@ static ty_status decode(ty_listing *listing, const json_t *root, const char *pat
     return TY_OK;
 }
 
+/* Unlike with flock(), a reader can look for this lock without taking it from a `tyr up` that is starting. */
+void ty_listing_vouch(int dir_fd)
+{
+    fcntl(dir_fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+}
+
+static bool is_abandoned(const char *dir)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_unlocked = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+    close(fd);
+    return is_unlocked;
+}
+
 static ty_status read_file(ty_listing *listing, const char *dir, const char *path, ty_error *error)
 {
-    FILE *file = fopen(path, "re");
-    if (!file && errno == ENOENT)
+    if (is_abandoned(dir) || (access(path, F_OK) != 0 && errno == ENOENT))
         return ty_fail(error, TY_NOT_FOUND, "no cluster is running in %s; start one with: tyr up --dir %s", dir, dir);
+    FILE *file = fopen(path, "re");
     if (!file)
         return ty_fail(error, TY_UNAVAILABLE, "cannot read %s: %s", path, strerror(errno));
     json_error_t problem;

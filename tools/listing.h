@@ -35,6 +35,10 @@ typedef struct ty_listing {
     char *store; /* its URL, or NULL */
 } ty_listing;
 
+/* Listings in the folder count for as long as this descriptor of it is open. One that a killed `tyr up` has left does
+ * not, since its ports may be another cluster's by now. */
+void ty_listing_vouch(int dir_fd);
+
 /* TY_NOT_FOUND if no cluster is ready in `dir`. After a failure `listing` is empty. */
 ty_status ty_listing_read(ty_listing *listing, const char *dir, ty_error *error);
 void ty_listing_release(ty_listing *listing);

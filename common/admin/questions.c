@@ -41,12 +41,15 @@ static void conclude(ty_alarm *deadline)
     question *over = TY_OWNER(deadline, question, deadline);
     json_t *answers = json_array();
     const asked *good = NULL;
+    const ty_error *failure = over->count ? &over->processes[0].error : &over->refusal;
     for (asked *each = over->processes; each < over->processes + over->count; each++) {
         if (each->error.status == TY_PENDING) {
             ty_metric_add(&late, 1);
             ty_fail(&each->error, TY_OUTCOME_UNKNOWN, "%s did not answer within admin.request_ms", each->name);
         }
         good = each->reply ? each : good;
+        if (each->error.status == TY_OUTCOME_UNKNOWN) /* a refusal by another would say that nothing happened */
+            failure = &each->error;
         json_array_append_new(answers, json_pack("{s:s, s:o}", "process", each->name, each->reply ? "reply" : "error",
                                                  each->reply ? each->reply : ty_admin_error_json(&each->error)));
     }
@@ -55,7 +58,7 @@ static void conclude(ty_alarm *deadline)
     if (good)
         over->done(over->of_each ? all : good->reply, NULL, over->data);
     else
-        over->done(NULL, over->count ? &over->processes[0].error : &over->refusal, over->data);
+        over->done(NULL, failure, over->data);
     json_decref(all);
     ty_arena_release(&over->arena);
     free(over);

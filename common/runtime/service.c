@@ -1,6 +1,7 @@
 #include "runtime/service.h"
 
 #include "admin/audit.h"
+#include "base/arguments.h"
 #include "base/install.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -9,7 +10,6 @@
 #include "runtime/quarantine.h"
 #include "runtime/service_commands.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -396,17 +396,16 @@ static ty_status configure(ty_service *service, const char *path, ty_error *erro
     return service->desc->configure(service, error);
 }
 
-static int usage(FILE *to, const char *name, int exit_status)
+static int usage(const char *name)
 {
-    fprintf(to,
-            "usage: tyr-%s [--config FILE] [--check]\n\n"
-            "  --config FILE  the settings; by default ./tyr.yaml, or else the demo's\n"
-            "  --check        validate the settings and the modules, and exit\n"
-            "  --opcodes      the same, and print the opcodes of the modules\n"
-            "  --version      print the version, and exit\n\n"
-            "A variable such as TYR_LOG__LEVEL overrides the file. SIGTERM drains the process.\n",
-            name);
-    return exit_status;
+    printf("usage: tyr-%s [--config FILE] [--check]\n\n"
+           "  --config FILE  the settings; by default ./tyr.yaml, or else the demo's\n"
+           "  --check        validate the settings and the modules, and exit\n"
+           "  --opcodes      the same, and print the opcodes of the modules\n"
+           "  --version      print the version, and exit\n\n"
+           "A variable such as TYR_LOG__LEVEL overrides the file. SIGTERM drains the process.\n",
+           name);
+    return EXIT_SUCCESS;
 }
 
 static int list_opcodes(const Link__Member *self)
@@ -424,7 +423,8 @@ int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, 
         {"help", no_argument, NULL, 'h'},         {0}};
     const char *path = NULL;
     bool only_check = false, lists_opcodes = false;
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+    ty_error misuse = {0};
+    for (int option; misuse.status == TY_OK && (option = ty_argument_next(argc, argv, options)) != -1;) {
         if (option == 'c')
             path = optarg;
         else if (option == 'k')
@@ -433,11 +433,15 @@ int ty_service_main(ty_service *service, const ty_service_desc *desc, int argc, 
             lists_opcodes = true;
         else if (option == 'v')
             return printf("tyr-%s " TY_VERSION "\n", desc->name) < 0;
+        else if (option == 'h')
+            return usage(desc->name);
         else
-            return option == 'h' ? usage(stdout, desc->name, EXIT_SUCCESS) : usage(stderr, desc->name, EXIT_USAGE);
+            ty_argument_refuse(option, argv, &misuse);
     }
-    if (optind < argc)
-        return usage(stderr, desc->name, EXIT_USAGE);
+    if (misuse.status != TY_OK || ty_argument_refuse_rest(argc, argv, &misuse) != TY_OK) {
+        fprintf(stderr, "tyr-%s: %s\n", desc->name, misuse.message);
+        return EXIT_USAGE;
+    }
 
     running = service;
     service->desc = desc;

@@ -3,7 +3,7 @@
 BENCH_PROGRAM := $(BUILD)/bench/tyr-bench
 RESULTS := $(BUILD)/bench/results
 
-$(BENCH_PROGRAM): $(call objects,tests/bench/*.c tools/arguments.c tools/listing.c tools/bot/histogram.c \
+$(BENCH_PROGRAM): $(call objects,tests/bench/*.c tools/listing.c tools/bot/histogram.c \
                   tools/admin/access.c) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
 	$(call say,LINK) $(LINK) $^ $(LIBS) -lenet -o $@
 

@@ -83,8 +83,8 @@ static const struct {
 static json_t *ask(const ty_server *server, const char *process, const char *command)
 {
     ty_error error = {0};
-    json_t *request = json_object(), *rows = json_array();
-    json_t *answer = ty_admin_access_call(&(ty_admin_access){server->dir}, command, process, request, &error);
+    json_t *request = json_object(), *rows = json_array(), *answer;
+    ty_admin_access_call(&(ty_admin_access){server->dir}, command, process, request, &answer, &error);
     json_t *reply = json_object_get(json_array_get(json_object_get(answer, "answers"), 0), "reply");
     if (!reply)
         ty_bench_fail("%s does not answer the command %s. %s", process, command, error.message);

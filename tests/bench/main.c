@@ -1,13 +1,12 @@
 /* The benchmark: its workloads and targets, its options, and the order of the runs. */
+#include "base/arguments.h"
 #include "base/memory.h"
 #include "tests/bench/process.h"
 #include "tests/bench/report.h"
-#include "tools/arguments.h"
 #include "tools/command.h"
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -108,7 +107,7 @@ static ty_status read_seconds(const char *text, uint32_t *duration_ms, ty_error 
 
 static ty_status read_options(bench_options *options, int argc, char **argv, ty_error *error)
 {
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;) {
         if (letter == 's')
             TY_TRY(read_seconds(optarg, &options->duration_ms, error));
         else if (letter == 'r')

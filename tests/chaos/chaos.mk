@@ -2,7 +2,7 @@
 
 CHAOS_PROGRAM := $(BUILD)/chaos/tyr-chaos
 
-$(CHAOS_PROGRAM): $(call objects,tests/chaos/*.c tools/arguments.c tools/gateways.c tools/listing.c \
+$(CHAOS_PROGRAM): $(call objects,tests/chaos/*.c tools/gateways.c tools/listing.c \
                   tools/bot/histogram.c) $(CLIENT_LIB) $(COMMON) $(MESSAGES)
 	$(call say,LINK) $(LINK) $^ $(LIBS) -o $@
 

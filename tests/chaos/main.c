@@ -1,11 +1,10 @@
 /* tyr-chaos: its options and its verdict. */
+#include "base/arguments.h"
 #include "base/clock.h"
 #include "tests/chaos/cluster.h"
 #include "tests/chaos/faults.h"
-#include "tools/arguments.h"
 #include "tools/command.h"
 
-#include <getopt.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,7 +20,7 @@ static ty_status read_options(int argc, char **argv, uint32_t *seed, uint32_t *f
                                           {"faults", required_argument, NULL, 'f'},
                                           {"store", required_argument, NULL, 'S'},
                                           {0}};
-    for (int letter; (letter = getopt_long(argc, argv, ":", known, NULL)) != -1;) {
+    for (int letter; (letter = ty_argument_next(argc, argv, known)) != -1;) {
         if (letter == 's')
             TY_TRY(ty_argument_number("--seed", optarg, 0, UINT32_MAX, seed, error));
         else if (letter == 'f')

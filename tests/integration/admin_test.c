@@ -109,6 +109,10 @@ START_TEST(a_bad_request_is_told_what_is_wrong)
     assert_failure(TY_ADMIN_RUN(cluster, "log-level", "level=loud"), 2, "the nearest valid one");
     assert_failure(TY_ADMIN_RUN(cluster, "log-level", "debug"), 2, "FIELD=VALUE");
     assert_failure(TY_ADMIN_RUN(cluster, "log-level", "password=hunter22"), 2, "password");
+    const char *at = ty_test_format("127.0.0.1:%u", ty_cluster_port(cluster, "gateway-1", "admin"));
+    assert_failure(ty_process_run(TY_LIST("tyr", "admin", "--at", at, "dance"),
+                                  TY_LIST(ty_test_format("TYR_ADMIN_TOKEN=%s\r", token))),
+                   1, "no process has this command");
     assert_failure(TY_ADMIN_RUN(cluster, "drain"), 2, "needs the name of a process");
     assert_failure(TY_ADMIN_RUN(cluster, "drain", "--process", "world-7"), 1, "no process named world-7");
     assert_failure(TY_ADMIN_RUN(cluster, "dance"), 1, "no process has this command");
@@ -192,7 +196,9 @@ START_TEST(a_frozen_process_is_named_and_one_without_redis_answers_for_itself)
     uint64_t began_ms = ty_clock_ms();
     ty_outcome status = TY_RUN("tyr", "status", "--dir", ty_cluster_dir(cluster));
     ck_assert_uint_ge(ty_clock_ms() - began_ms, 490);
+    ty_outcome doubt = TY_ADMIN_RUN(cluster, "log-level", "level=loud");
     ty_cluster_signal(cluster, "world-1", SIGCONT);
+    ck_assert_str_eq(ty_json_text(ty_json_parse(doubt.out, strlen(doubt.out)), "code"), "OUTCOME_UNKNOWN");
     assert_failure(status, 1, "1 of 2 processes failed");
     TY_ASSERT_CONTAINS(status.out, "world-1 did not answer within admin.request_ms");
 

@@ -97,6 +97,28 @@ START_TEST(mistakes_in_arguments_and_settings_have_status_2)
     assert_failure(TY_RUN("tyr", "protocol", "export", "--config", "gone.yaml", "out"), 2, "gone.yaml");
     assert_failure(TY_RUN("tyr", "status", "--dir", ".", "world-1"), 2, "'world-1' is not an option");
     assert_failure(TY_RUN("tyr", "reload", "--watch"), 2, "say which cluster");
+    assert_failure(TY_RUN("tyr", "status", "--dir", ".", "--at", "127.0.0.1:1"), 2, "say which cluster");
+    assert_failure(TY_RUN("tyr", "call", "--dir", ".", "bag.List", "shop.Buy", "{\"item\": 2,"), 2, "shop.Buy is not");
+}
+END_TEST
+
+START_TEST(an_option_is_spelled_out_and_a_wrong_one_keeps_its_value_to_itself)
+{
+    const ty_outcome refusals[] = {
+        TY_RUN("tyr", "call", "session.Ping", "--name", "Bob", "--password", "hunter22"),
+        TY_RUN("tyr", "call", "--name", "Bob", "--password=hunter22"),
+        TY_RUN("tyr", "status", "--at", "127.0.0.1:1", "--token", "hunter22"),
+        TY_RUN("tyr", "status", "--secret=hunter22"),
+        TY_RUN("tyr", "status", "--js"),
+        TY_RUN("tyr-world", "--conf", "hunter22"),
+    };
+
+    for (size_t i = 0; i < TY_COUNT(refusals); i++) {
+        assert_failure(refusals[i], 2, "is not an option");
+        ck_assert_ptr_null(strstr(refusals[i].err, "hunter22"));
+    }
+    assert_failure(TY_RUN("tyr", "status", "--json=yes"), 2, "--json takes no value");
+    assert_failure(TY_RUN("tyr", "status", "--dir=nowhere"), 1, "no cluster is running in nowhere");
 }
 END_TEST
 
@@ -233,8 +255,9 @@ END_TEST
 TY_SUITE("commands", &check_accepts_the_demo_and_starts_nothing, &check_names_the_file_the_line_and_the_nearest_key,
          &check_covers_variables_modules_and_their_settings,
          &every_command_has_help_and_refuses_an_unknown_option_with_status_2, &a_flag_takes_a_number_up_to_its_bound,
-         &mistakes_in_arguments_and_settings_have_status_2, &output_that_cannot_be_written_fails_the_command,
-         &call_sends_messages_by_name_and_prints_replies_and_pushes, &call_comes_back_as_the_same_account,
-         &call_stops_at_the_first_refusal_and_says_why, &bots_play_through_every_gateway_and_sum_up,
-         &bots_that_cannot_play_fail_the_command, &under_debug_a_world_may_sit_at_a_breakpoint,
-         &a_bot_has_up_to_8_requests_in_flight);
+         &mistakes_in_arguments_and_settings_have_status_2,
+         &an_option_is_spelled_out_and_a_wrong_one_keeps_its_value_to_itself,
+         &output_that_cannot_be_written_fails_the_command, &call_sends_messages_by_name_and_prints_replies_and_pushes,
+         &call_comes_back_as_the_same_account, &call_stops_at_the_first_refusal_and_says_why,
+         &bots_play_through_every_gateway_and_sum_up, &bots_that_cannot_play_fail_the_command,
+         &under_debug_a_world_may_sit_at_a_breakpoint, &a_bot_has_up_to_8_requests_in_flight);

@@ -141,6 +141,8 @@ START_TEST(its_processes_die_with_it)
     ck_assert_int_eq(ty_process_wait(up), 128 + SIGKILL);
     for (size_t i = 0; i < TY_COUNT(kinds); i++)
         ck_assert_msg(poll(&ends[i], 1, TY_PATIENCE_MS) == 1, "the %s lives on", kinds[i]);
+    ck_assert(has_listing());
+    TY_ASSERT_CONTAINS(TY_RUN("tyr", "ledger", "verify", "--dir", "data").err, "no cluster is running");
 }
 
 START_TEST(a_second_command_leaves_a_running_cluster_alone)
@@ -164,6 +166,16 @@ START_TEST(options_win_over_the_environment_and_the_rest_of_it_passes)
     ck_assert(!environment_has(world, "TYR_LIMITS__MESSAGES_PER_SECOND=7"));
     ck_assert(environment_has(world, "TYR_WORLD__THREADS=1"));
     ck_assert(environment_has(world, "TYR_LIMITS__HANG_MS=0"));
+    ck_assert_int_eq(stop(up), 0);
+}
+
+START_TEST(it_leaves_the_store_of_the_settings_file_alone)
+{
+    ty_test_write("tyr.yaml", ty_test_format("cluster: {store: 'redis://127.0.0.1:%u'}\n", ty_process_reserve_port()));
+    ty_process *up = start();
+    ty_listed_process redis = listed("redis");
+    ck_assert_str_eq(ty_test_read(ty_test_path("data/" TY_LISTING_STORE_FILE)),
+                     ty_test_format("redis://127.0.0.1:%u\n", ty_listing_port(&redis, "redis")));
     ck_assert_int_eq(stop(up), 0);
 }
 
@@ -202,5 +214,5 @@ TY_SUITE("tyr up", &a_killed_process_comes_back_under_its_name_and_on_its_ports,
          &a_frozen_process_holds_up_neither_a_restart_nor_the_stop, &only_a_frozen_process_is_woken_at_the_stop,
          &a_service_that_fails_while_stopping_fails_the_command, &its_processes_die_with_it,
          &a_second_command_leaves_a_running_cluster_alone, &options_win_over_the_environment_and_the_rest_of_it_passes,
-         &bad_settings_are_named_before_anything_runs, &a_service_that_cannot_start_fails_the_command_in_its_own_words,
-         &a_port_in_use_is_named);
+         &it_leaves_the_store_of_the_settings_file_alone, &bad_settings_are_named_before_anything_runs,
+         &a_service_that_cannot_start_fails_the_command_in_its_own_words, &a_port_in_use_is_named);

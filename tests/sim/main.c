@@ -1,10 +1,9 @@
 /* tyr-sim: starts the cluster once, and runs each schedule in a copy of it. */
 #include "tests/sim/sim.h"
 
-#include "tools/arguments.h"
+#include "base/arguments.h"
 #include "tools/command.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/times.h>
@@ -123,7 +122,7 @@ static ty_status read_options(int argc, char **argv, uint32_t *seed, uint32_t *s
 {
     static const struct option known[] = {
         {"seed", required_argument, NULL, 's'}, {"schedules", required_argument, NULL, 'n'}, {0}};
-    for (int letter; (letter = getopt_long(argc, argv, ":", known, NULL)) != -1;) {
+    for (int letter; (letter = ty_argument_next(argc, argv, known)) != -1;) {
         if (letter == 's')
             TY_TRY(ty_argument_number("--seed", optarg, 0, UINT32_MAX, seed, error));
         else if (letter == 'n')

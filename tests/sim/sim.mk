@@ -10,7 +10,7 @@ $(BUILD)/sim/gateway_main.o: $(BUILD)/obj/gateway-svc/main.o
 
 # Of two definitions of a function the first counts, and the stand-ins come first. Lua takes half of the time, and is faster
 # from its archive.
-$(SIM_PROGRAM): $(call objects,tests/sim/*.c tools/arguments.c) $(BUILD)/sim/gateway_main.o \
+$(SIM_PROGRAM): $(call objects,tests/sim/*.c) $(BUILD)/sim/gateway_main.o \
                 $(filter-out %/main.o,$(call objects,gateway-svc/*.c world-svc/*.c)) $(RUNTIME) $(COMMON) $(CLIENT_LIB) \
                 $(MESSAGES)
 	$(call say,LINK) $(LINK) -rdynamic -Wl,-z,muldefs $(SIM_HEAP) $^ -l:liblua5.4.a $(LIBS) -o $@

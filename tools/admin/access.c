@@ -25,7 +25,6 @@ static ty_status read_token(const char *path, char *token, ty_error *error)
         return ty_fail(error, TY_NOT_FOUND, "cannot read the admin token in %s: %s", path, strerror(errno));
     if (!fgets(token, TOKEN_BYTES, file))
         *token = '\0';
-    token[strcspn(token, " \t\r\n")] = '\0';
     fclose(file);
     return TY_OK;
 }
@@ -120,7 +119,8 @@ static ty_status send_to(exchange *asked, const char *at, ty_arena *arena, ty_er
     if (port <= 0)
         return ty_fail(error, TY_INVALID_ARGUMENT, "--at needs HOST:PORT, not '%s'", at);
     if (!asked->code)
-        return ty_fail(error, TY_UNAVAILABLE, "no answer from %s", at);
+        return ty_fail(error, TY_OUTCOME_UNKNOWN, "no answer from %s; if it was reached, it may have run the command",
+                       at);
     const char *code, *message;
     if (asked->code == HTTP_OK && json_is_object(asked->answer))
         return TY_OK;
@@ -129,8 +129,8 @@ static ty_status send_to(exchange *asked, const char *at, ty_arena *arena, ty_er
     return ty_fail(error, asked->code == HTTP_BADREQUEST ? TY_INVALID_ARGUMENT : TY_UNKNOWN, "%s: %s", code, message);
 }
 
-json_t *ty_admin_access_call(const ty_admin_access *access, const char *command, const char *process, json_t *request,
-                             ty_error *error)
+ty_status ty_admin_access_call(const ty_admin_access *access, const char *command, const char *process, json_t *request,
+                               json_t **answer, ty_error *error)
 {
     ty_arena arena = {0};
     char token[TOKEN_BYTES], *body = json_dumps(request, JSON_COMPACT);
@@ -139,16 +139,16 @@ json_t *ty_admin_access_call(const ty_admin_access *access, const char *command,
                       .body = body,
                       .timeout_s = ANSWER_S};
     const char *at = access->at ? access->at : find_port(access->dir, process, &arena, error);
-    if (at && find_token(access, token, &arena, error) == TY_OK) {
+    ty_status status = at ? find_token(access, token, &arena, error) : error->status;
+    if (status == TY_OK) {
+        token[strcspn(token, " \t\r\n")] = '\0';
         asked.authorization = ty_arena_format(&arena, "Bearer %s", token);
-        if (send_to(&asked, at, &arena, error) != TY_OK) {
-            json_decref(asked.answer);
-            asked.answer = NULL;
-        }
+        status = send_to(&asked, at, &arena, error);
     }
+    *answer = asked.answer;
     free(name);
     free(whose);
     free(body);
     ty_arena_release(&arena);
-    return asked.answer;
+    return status;
 }

@@ -16,8 +16,9 @@ typedef struct ty_admin_access {
     const char *token_file; /* NULL: that in `dir`, or else the variable TYR_ADMIN_TOKEN */
 } ty_admin_access;
 
-/* Runs a command, and waits for it. `process` may be NULL. The caller releases the answer; NULL after a refusal. */
-json_t *ty_admin_access_call(const ty_admin_access *access, const char *command, const char *process, json_t *request,
-                             ty_error *error);
+/* Runs a command, and waits for it. `process` may be NULL. The caller releases the answer, which may be
+ * a refusal, or NULL if none came. */
+ty_status ty_admin_access_call(const ty_admin_access *access, const char *command, const char *process, json_t *request,
+                               json_t **answer, ty_error *error);
 
 #endif

@@ -1,13 +1,12 @@
 /* `tyr admin`, `tyr status` and `tyr reload`. They know no command: the cluster does. */
 #include "admin/tokens.h"
+#include "base/arguments.h"
 #include "base/memory.h"
 #include "tools/admin/access.h"
 #include "tools/admin/table.h"
 #include "tools/admin/watch.h"
-#include "tools/arguments.h"
 #include "tools/command.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -24,7 +23,7 @@ static const char status_usage[] = "Usage: tyr status (--dir DIR | --at HOST:POR
 static const char reload_usage[] =
     "Usage: tyr reload (--dir DIR | --at HOST:PORT) [OPTION]...\n"
     "Loads rebuilt and newly listed modules, and changed tables, into a running cluster. Players stay connected.\n"
-    "If one does not load, the old ones keep running.\n\n" OPTIONS
+    "A process in which one does not load keeps its old ones.\n\n" OPTIONS
     "  --watch            run make and reload whenever a file below the current folder is saved\n";
 
 static const char admin_usage[] =
@@ -53,7 +52,7 @@ typedef struct options {
 
 static ty_status read_options(options *given, int argc, char **argv, ty_error *error)
 {
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;) {
         if (letter == 'd')
             given->access.dir = optarg;
         else if (letter == 'a')
@@ -124,14 +123,9 @@ static ty_status show(const options *given, json_t *answer, ty_error *error)
         add_rows(rows, json_object_get(each, "process"), reply);
         json_decref(reply);
     }
-    if (given->json) {
-        json_dumpf(answer, stdout, JSON_COMPACT);
-        putchar('\n');
-    } else {
+    if (!given->json)
         ty_admin_print_table(rows);
-    }
     json_decref(rows);
-    fflush(stdout);
     if (failures)
         return ty_fail(error, TY_UNKNOWN, "%zu of %zu processes failed", failures, json_array_size(answers));
     return TY_OK;
@@ -140,9 +134,16 @@ static ty_status show(const options *given, json_t *answer, ty_error *error)
 static ty_status call(const options *given, const char *command, int count, char **words, ty_error *error)
 {
     json_t *request = json_object(), *answer = NULL;
-    if (read_fields(request, count, words, error) == TY_OK)
-        answer = ty_admin_access_call(&given->access, command, given->process, request, error);
-    ty_status status = answer ? show(given, answer, error) : error->status;
+    ty_status status = read_fields(request, count, words, error);
+    if (status == TY_OK)
+        status = ty_admin_access_call(&given->access, command, given->process, request, &answer, error);
+    if (answer && given->json) {
+        json_dumpf(answer, stdout, JSON_COMPACT);
+        putchar('\n');
+    }
+    if (status == TY_OK)
+        status = show(given, answer, error);
+    fflush(stdout);
     json_decref(request);
     json_decref(answer);
     return status;
@@ -166,8 +167,8 @@ static ty_status run(const char *command, int argc, char **argv, ty_error *error
         command = optind < argc ? argv[optind++] : "commands";
     if (strcmp(command, "new-token") == 0)
         return make_token(argc - optind, argv + optind, error);
-    if (!given.access.dir && !given.access.at)
-        return ty_fail(error, TY_INVALID_ARGUMENT, "say which cluster, with --dir DIR or --at HOST:PORT");
+    if (!given.access.dir == !given.access.at)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "say which cluster, with either --dir DIR or --at HOST:PORT");
     if (given.watches)
         ty_watch(reload_on_save, &given);
     return call(&given, command, argc - optind, argv + optind, error);

@@ -1,15 +1,14 @@
 /* `tyr bot`: its options and its verdict. */
 #include "tools/command.h"
 #include "base/arena.h"
+#include "base/arguments.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "tools/arguments.h"
 #include "tools/bot/demo.h"
 #include "tools/bot/swarm.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -134,7 +133,7 @@ static ty_status take_option(bot_options *options, int letter, char **argv, ty_e
 
 static ty_status read_options(bot_options *options, int argc, char **argv, ty_error *error)
 {
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;)
         TY_TRY(take_option(options, letter, argv, error));
     TY_TRY(ty_argument_refuse_rest(argc, argv, error));
     if (options->plan.patience_ms < LEAST_PATIENCE_MS)

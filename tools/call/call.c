@@ -1,13 +1,12 @@
 /* `tyr call`: its options, logging in, and the messages in turn. */
+#include "base/arguments.h"
 #include "base/buf.h"
 #include "base/memory.h"
-#include "tools/arguments.h"
 #include "tools/call/caller.h"
 #include "tools/command.h"
 #include "tools/gateways.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -103,6 +102,14 @@ static ty_status check_words(char **words, ty_error *error)
         if (!strchr(*words, '.') || (*words)[strspn(*words, name_letters)])
             return ty_fail(error, TY_INVALID_ARGUMENT,
                            "'%s' is neither a message, such as echo.Echo, nor a JSON object that follows one", *words);
+        if (!is_body(words[1]) || strcmp(words[1], "-") == 0)
+            continue;
+        json_error_t problem;
+        json_t *body = json_loads(words[1], JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &problem);
+        if (!body)
+            return ty_fail(error, TY_INVALID_ARGUMENT, "the body of %s is not JSON, at byte %d", *words,
+                           problem.position);
+        json_decref(body);
     }
     return TY_OK;
 }
@@ -141,7 +148,7 @@ static ty_status find_password(call_options *options, ty_error *error)
 
 static ty_status read_options(call_options *options, int argc, char **argv, ty_error *error)
 {
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;)
         TY_TRY(take_option(options, letter, argv, error));
     options->words = argv + optind;
     if (options->guest && options->name)

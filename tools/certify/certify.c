@@ -1,10 +1,8 @@
 /* `tyr certificate` */
-#include "tools/arguments.h"
+#include "base/arguments.h"
 #include "tools/certificate.h"
 #include "tools/command.h"
 #include "tools/files.h"
-
-#include <getopt.h>
 
 static const char usage[] = "Usage: tyr certificate --dir DIR [HOST]...\n"
                             "Makes a self-signed certificate for localhost and each HOST, a name or an IP address.\n"
@@ -16,7 +14,7 @@ static ty_status run(int argc, char **argv, ty_error *error)
 {
     static const struct option known[] = {{"dir", required_argument, NULL, 'd'}, {"help", no_argument, NULL, 'h'}, {0}};
     const char *dir = "";
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known, NULL)) != -1; dir = optarg)
+    for (int letter; (letter = ty_argument_next(argc, argv, known)) != -1; dir = optarg)
         if (letter != 'd')
             return letter == 'h' ? TY_CANCELLED : ty_argument_refuse(letter, argv, error);
     if (!*dir)

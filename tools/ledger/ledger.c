@@ -1,8 +1,8 @@
+#include "base/arguments.h"
 #include "base/install.h"
 #include "base/log_format.h"
 #include "base/memory.h"
 #include "settings/settings.h"
-#include "tools/arguments.h"
 #include "tools/command.h"
 #include "tools/ledger/audit.h"
 #include "tools/ledger/census.h"
@@ -11,7 +11,6 @@
 #include "wire/body.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -150,7 +149,7 @@ static ty_status take_option(query *asked, int letter, char **argv, ty_error *er
 
 static ty_status read_options(query *asked, int argc, char **argv, ty_error *error)
 {
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;)
         TY_TRY(take_option(asked, letter, argv, error));
     static const char *const names[TASKS] = {"show", "verify", "total"};
     while (optind < argc && asked->task < TASKS && strcmp(argv[optind], names[asked->task]) != 0)

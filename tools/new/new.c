@@ -1,10 +1,9 @@
 /* `tyr new`: its options. */
 #include "tools/new/new.h"
 
-#include "tools/arguments.h"
+#include "base/arguments.h"
 #include "tools/command.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +27,7 @@ static const struct option known_options[] = {
 static ty_status run(int argc, char **argv, ty_arena *arena, ty_error *error)
 {
     ty_new_module_desc module = {0};
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;) {
         if (letter == 's')
             module.service = optarg;
         else if (letter == 'c')

@@ -1,9 +1,9 @@
 /* `tyr protocol export`. A module loads only into its service, so each service is asked for its opcodes. */
+#include "base/arguments.h"
 #include "base/install.h"
 #include "base/memory.h"
 #include "role.pb-c.h"
 #include "session.pb-c.h"
-#include "tools/arguments.h"
 #include "tools/backends.h"
 #include "tools/command.h"
 #include "tools/files.h"
@@ -13,7 +13,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <jansson.h>
 #include <libgen.h>
 #include <spawn.h>
@@ -141,7 +140,7 @@ static ty_status write_all(task *job, ty_error *error)
 
 static ty_status run(task *job, int argc, char **argv, ty_error *error)
 {
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;) {
         if (letter != 'c')
             return letter == 'h' ? TY_CANCELLED : ty_argument_refuse(letter, argv, error);
         job->config = optarg;

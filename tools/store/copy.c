@@ -1,10 +1,9 @@
 /* `tyr store copy` */
+#include "base/arguments.h"
 #include "base/memory.h"
-#include "tools/arguments.h"
 #include "tools/command.h"
 #include "tools/store/session.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,7 +35,7 @@ static ty_status read_options(move *asked, int argc, char **argv, ty_error *erro
                                           {"to", required_argument, NULL, 't'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+    for (int letter; (letter = ty_argument_next(argc, argv, known)) != -1;) {
         if (letter == 'f')
             asked->from = optarg;
         else if (letter == 't')

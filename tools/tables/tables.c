@@ -1,12 +1,11 @@
 /* `tyr tables`: its options. The services do the reading; see runtime/tables_report.h. */
+#include "base/arguments.h"
 #include "base/install.h"
 #include "base/memory.h"
 #include "runtime/tables_report.h"
-#include "tools/arguments.h"
 #include "tools/backends.h"
 #include "tools/command.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -37,7 +36,7 @@ typedef struct task {
 
 static ty_status read_options(task *asked, int argc, char **argv, ty_error *error)
 {
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;) {
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;) {
         if (letter == 't')
             asked->table = optarg;
         else if (letter == 'c')

@@ -142,8 +142,8 @@ static void set_what_all_share(ty_plan *plan, ty_words *environment)
     set(plan, environment, "TYR_PROCESS__ADVERTISE=" TY_LISTING_HOST);
     set(plan, environment, "TYR_HTTP__HOST=" TY_LISTING_HOST);
     set(plan, environment, "TYR_GATEWAY__HOST=" TY_LISTING_HOST);
-    if (options->store)
-        set(plan, environment, "TYR_CLUSTER__STORE=%s", options->store);
+    /* Never the file's, which may be a live cluster's: under other leases, the two would take each other's entities. */
+    set(plan, environment, "TYR_CLUSTER__STORE=%s", options->store);
     for (size_t i = 0; options->unlimited && i < TY_COUNT(lifted_limits); i++)
         set(plan, environment, "TYR_LIMITS__%s=0", lifted_limits[i]);
     for (size_t i = 0; options->debug && i < TY_COUNT(debug_timeouts); i++)

@@ -8,7 +8,7 @@
 typedef struct ty_up_options {
     const char *dir;
     const char *config;
-    const char *store; /* NULL: as configured */
+    const char *store; /* empty: the private Redis */
     uint32_t gateways, logins, worlds, bots;
     uint32_t threads; /* 0: as configured */
     uint32_t port;    /* 0: free ports */

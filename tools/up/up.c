@@ -1,15 +1,14 @@
 /* `tyr up`: its options, its folder, and what it tells the user. */
+#include "base/arguments.h"
 #include "base/install.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "tools/arguments.h"
 #include "tools/command.h"
 #include "tools/files.h"
 #include "tools/up/supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -93,7 +92,7 @@ static ty_status take_option(ty_up_options *options, int letter, char **argv, ty
 
 static ty_status read_options(ty_up_options *options, int argc, char **argv, ty_error *error)
 {
-    for (int letter; (letter = getopt_long(argc, argv, ":h", known_options, NULL)) != -1;)
+    for (int letter; (letter = ty_argument_next(argc, argv, known_options)) != -1;)
         TY_TRY(take_option(options, letter, argv, error));
     TY_TRY(ty_argument_refuse_rest(argc, argv, error));
     if (!*options->dir)
@@ -142,7 +141,8 @@ static void say_where_to_play(const ty_plan *plan)
 static void say_how_to_join(const ty_plan *plan)
 {
     const ty_up_options *options = plan->options;
-    printf("\nThe cluster is ready, with its data in %s and its settings from %s.\n\n", options->dir, options->config);
+    printf("\nThe cluster is ready, with its data in %s and its settings from %s.\n\n",
+           *options->store ? "the given store" : options->dir, options->config);
     for (const ty_child *child = plan->children; child < plan->children + plan->count; child++) {
         const ty_listed_process *listed = &child->listed;
         if (!listed->port_count)
@@ -169,6 +169,7 @@ static ty_status run_cluster(const ty_up_options *options, ty_error *error)
     if (dir_fd < 0)
         return error->status;
     unlinkat(dir_fd, TY_LISTING_FILE, 0); /* one that a killed run left would pass for this run's */
+    ty_listing_vouch(dir_fd);
     ty_plan plan;
     ty_status status = ty_plan_make(&plan, options, error);
     if (status == TY_OK && !ty_supervise(&plan, say_how_to_join))
@@ -184,8 +185,14 @@ int ty_command_up(int argc, char **argv)
 {
     ty_log_configure("up", TY_LOG_INFO);
     char *default_config = ty_install_default_config();
-    ty_up_options options = {
-        .dir = "", .config = default_config, .gateways = 1, .logins = 1, .worlds = 1, .port = 7000};
+    const char *store = getenv("TYR_CLUSTER__STORE");
+    ty_up_options options = {.dir = "",
+                             .config = default_config,
+                             .store = store ? store : "",
+                             .gateways = 1,
+                             .logins = 1,
+                             .worlds = 1,
+                             .port = 7000};
     ty_error error;
     ty_status status = read_options(&options, argc, argv, &error);
     if (status == TY_OK)

@@ -1,9 +1,8 @@
-#include "tools/arguments.h"
+#include "base/arguments.h"
 
 #include "base/memory.h"
 
 #include <ctype.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,13 +10,31 @@ enum {
     MAX_SECONDS = 30 * 24 * 3600,
 };
 
+int ty_argument_next(int argc, char **argv, const struct option *known)
+{
+    int index = -1;
+    optopt = 0;
+    int letter = getopt_long(argc, argv, ":h", known, &index);
+    if (index < 0)
+        return letter;
+    int at = optind - (optarg == argv[optind - 1] ? 2 : 1);
+    if (strcspn(argv[at] + strlen("--"), "=") == strlen(known[index].name))
+        return letter;
+    optind = at + 1;
+    return '?';
+}
+
 ty_status ty_argument_refuse(int letter, char **argv, ty_error *error)
 {
+    const char *word = argv[optind - 1];
     if (letter == ':')
-        return ty_fail(error, TY_INVALID_ARGUMENT, "%s needs a value", argv[optind - 1]);
-    if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%s needs a value", word);
+    if (optopt && strncmp(word, "--", 2) != 0)
         return ty_fail(error, TY_INVALID_ARGUMENT, "'-%c' is not an option; see --help", optopt);
-    return ty_fail(error, TY_INVALID_ARGUMENT, "'%s' is not an option; see --help", argv[optind - 1]);
+    size_t name_bytes = strcspn(word, "="); /* the value may be a secret */
+    if (optopt && word[name_bytes])
+        return ty_fail(error, TY_INVALID_ARGUMENT, "%.*s takes no value", (int)name_bytes, word);
+    return ty_fail(error, TY_INVALID_ARGUMENT, "'%.*s' is not an option; see --help", (int)name_bytes, word);
 }
 
 ty_status ty_argument_refuse_rest(int argc, char **argv, ty_error *error)
