@@ -1,5 +1,6 @@
 #include "world-svc/world.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "base/prefetch.h"
@@ -7,7 +8,13 @@
 #include "wire/body.h"
 #include "world-svc/space.h"
 
+#include <inttypes.h>
 #include <limits.h>
+
+enum {
+    PATIENT_COMMITS = 8,
+    CLOCK_SLACK_MS = 10000,
+};
 
 TY_METRIC(repeats, "tyr_repeated_requests_total", "", "Resent requests that were answered without running them.");
 TY_REFUSALS(stalled_requests, "store_away");
@@ -136,7 +143,8 @@ static void admit(seat *next)
 
 /* The client may come from an owner that this world has not heard of, and resend what that one has applied. Only a
  * write that is sent after the seat has come shows that the role in memory is still the latest. The write also tells
- * the next owner of this connection, so that an older one cannot bring it the same requests. */
+ * the next owner of this connection, so that an older one cannot bring it the same requests. A client with no
+ * stream has none to resend, so a role that is loaded for it needs no write. */
 static bool prove_ownership(role *wanted)
 {
     ty_actor *actor = wanted->world->actor;
@@ -148,24 +156,42 @@ static bool prove_ownership(role *wanted)
     return actor->commits.confirmed >= wanted->proof_commit;
 }
 
+static void refuse_outdated(seat *outdated)
+{
+    role *its = outdated->role;
+    uint64_t latest_ms = its->attachment / 1000, now_ms = ty_clock_wall_ms();
+    if (latest_ms > now_ms + CLOCK_SLACK_MS)
+        TY_LOG_SAVED(TY_LOG_WARNING, &its->resident.saved,
+                     "%s refuses a connection, as its last one is dated %" PRIu64
+                     " s ahead; has Redis's clock gone back?",
+                     its->resident.saved.key, (latest_ms - now_ms) / 1000);
+    seat_fail(outdated, &(ty_error){TY_ABORTED, "a later connection has the role"});
+}
+
 /* A new seat waits for a commit that is in doubt: its stream could otherwise show what is then lost, and the held
- * replies belong to the stream before it. The old seat goes at once, so that the wait ends. */
+ * replies belong to the stream before it. So that the wait ends, the old seat goes at once, and others who keep
+ * changing the role are shut out in the end. */
 void seats_serve(role *wanted)
 {
+    ty_saved *saved = &wanted->resident.saved;
+    saved->shielded = false;
     for (seat *next = TAILQ_FIRST(&wanted->queue), *later; next && wanted->resident.stage == TY_PRESENT; next = later) {
         later = TAILQ_NEXT(next, in_queue);
-        if (next->claim.user != wanted->resident.saved.user) {
+        if (next->claim.user != saved->user) {
             seat_fail(next, &(ty_error){TY_NOT_FOUND, "the account has no such role"});
         } else if (next->claim.session < wanted->session || next->claim.attachment < wanted->attachment) {
-            seat_fail(next, &(ty_error){TY_ABORTED, "a later connection has the role"});
+            refuse_outdated(next);
         } else {
             wanted->needs_proof |= next->claim.stream && next->claim.attachment > wanted->attachment;
             wanted->attachment = next->claim.attachment;
             if (wanted->seat)
                 seat_dismiss(wanted->seat); /* NOLINT(clang-analyzer-unix.Malloc): ending a seat clears this */
-            if (!prove_ownership(wanted) ||
-                ty_commits_held_for(&wanted->world->actor->commits, &wanted->resident.saved))
+            if (!prove_ownership(wanted))
                 return;
+            if (ty_commits_held_for(&wanted->world->actor->commits, saved)) {
+                saved->shielded = ++next->commits_waited >= PATIENT_COMMITS;
+                return;
+            }
             admit(next);
         }
     }

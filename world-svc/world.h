@@ -41,6 +41,7 @@ typedef struct seat {
     uint64_t channel;
     role *role;      /* NULL once that has departed */
     uint32_t ticket; /* of the Attach, or of a Leave after it */
+    uint32_t commits_waited;
     bool admitted, wants_to_leave;
     Link__Attach claim; /* once the role has departed, with where its stream stands */
     ty_buf requests;    /* packed: those behind an exclusive one, or for the role's next owner */

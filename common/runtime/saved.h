@@ -73,10 +73,11 @@ typedef struct ty_extras {
 struct ty_saved {
     ty_node *node; /* NULL until it starts */
     uint64_t id;
-    uint64_t user;                                     /* of a role, else 0 */
-    uint64_t awaits;                                   /* the commit that its effects wait for */
-    bool started;                                      /* its `post_load` hooks have run */
-    bool frozen;                                       /* on its way out: only open requests, calls and `save` run */
+    uint64_t user;   /* of a role, else 0 */
+    uint64_t awaits; /* the commit that its effects wait for */
+    bool started;    /* its `post_load` hooks have run */
+    bool frozen;     /* on its way out: only open requests, calls and `save` run */
+    bool shielded;   /* no other entity may reach it, so that its wait for commits ends */
     bool looking, looks_again, reindexes, has_wake_ms; /* waking.c's own */
     bool asleep;                                       /* see ty_ticks_set_asleep */
     const ty_saved_ops *ops;

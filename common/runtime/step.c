@@ -56,6 +56,8 @@ ty_status ty_as(ty_ctx *ctx, ty_entity entity, ty_step function, void *data)
         if ((saved->frozen && !saved->visit) || ctx->actor->commits.preparing)
             return ty_refuse(ctx, TY_FAILED_PRECONDITION, "%s %s", saved->key,
                              saved->frozen ? "is leaving" : "cannot be reached from a `save` hook");
+        if (saved->shielded && !saved->visit)
+            return ty_refuse(ctx, TY_FAILED_PRECONDITION, "%s is busy letting its player in", saved->key);
         visit(ctx, ctx->origin);
         visit(ctx, saved);
     }
