@@ -12,9 +12,11 @@ enum {
 
 int ty_argument_next(int argc, char **argv, const struct option *known)
 {
-    int index = -1;
+    int index = -1, first = optind;
     optopt = 0;
     int letter = getopt_long(argc, argv, ":h", known, &index);
+    if (letter == '?' && optind == first) /* it is inside a word such as -json */
+        optind++;
     if (index < 0)
         return letter;
     int at = optind - (optarg == argv[optind - 1] ? 2 : 1);

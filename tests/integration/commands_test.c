@@ -117,6 +117,7 @@ START_TEST(an_option_is_spelled_out_and_a_wrong_one_keeps_its_value_to_itself)
         assert_failure(refusals[i], 2, "is not an option");
         ck_assert_ptr_null(strstr(refusals[i].err, "hunter22"));
     }
+    assert_failure(TY_RUN("tyr", "status", "--dir=x", "-json"), 2, "'-j' is not an option");
     assert_failure(TY_RUN("tyr", "status", "--json=yes"), 2, "--json takes no value");
     assert_failure(TY_RUN("tyr", "status", "--dir=nowhere"), 1, "no cluster is running in nowhere");
 }
@@ -232,6 +233,15 @@ START_TEST(bots_that_cannot_play_fail_the_command)
 }
 END_TEST
 
+START_TEST(books_with_no_gold_to_spend_are_no_pass)
+{
+    const char *dir = ty_cluster_dir(TY_CLUSTER(.settings = TY_LIST("TYR_MODULES__BAG__START=[]")));
+
+    assert_failure(TY_RUN("tyr", "bot", "--dir", dir, "--count", "1", "--scenario", "books", "--duration", "1"), 1,
+                   "has no gold");
+}
+END_TEST
+
 START_TEST(under_debug_a_world_may_sit_at_a_breakpoint)
 {
     const char *const *impatient = TY_LIST("TYR_CLUSTER__LEASE_MS=500", "TYR_LIMITS__SILENCE_MS=100");
@@ -260,4 +270,5 @@ TY_SUITE("commands", &check_accepts_the_demo_and_starts_nothing, &check_names_th
          &output_that_cannot_be_written_fails_the_command, &call_sends_messages_by_name_and_prints_replies_and_pushes,
          &call_comes_back_as_the_same_account, &call_stops_at_the_first_refusal_and_says_why,
          &bots_play_through_every_gateway_and_sum_up, &bots_that_cannot_play_fail_the_command,
-         &under_debug_a_world_may_sit_at_a_breakpoint, &a_bot_has_up_to_8_requests_in_flight);
+         &books_with_no_gold_to_spend_are_no_pass, &under_debug_a_world_may_sit_at_a_breakpoint,
+         &a_bot_has_up_to_8_requests_in_flight);

@@ -21,8 +21,9 @@ typedef struct books {
 static void act(ty_bot *bot, void *state)
 {
     books *self = state;
-    if (!self->started) {
-        ty_bot_wrong(bot, "the reply to role.Enter came without a bag.State before it");
+    if (!self->start.gold) {
+        ty_bot_wrong(bot, self->started ? "a new role has no gold to buy with"
+                                        : "the reply to role.Enter came without a bag.State before it");
         ty_bot_retire(bot);
         return;
     }
@@ -62,8 +63,7 @@ static void book_purchase(ty_bot *bot, books *self, uint64_t count, const ty_cli
         self->pending -= count;
     if (reply->status == TY_UNAVAILABLE)
         return;
-    bool in_doubt = reply->status == TY_REPLY_LOST || reply->status == TY_OUTCOME_UNKNOWN;
-    if (in_doubt || affordable != (reply->status == TY_OK))
+    if (reply->status != (affordable ? TY_OK : TY_FAILED_PRECONDITION))
         ty_bot_wrong(bot, "a purchase of %" PRIu64 " potions with %" PRIu64 " gold got %s %s", count,
                      self->start.gold - self->confirmed, ty_status_name(reply->status), reply->text);
     else if (affordable)
