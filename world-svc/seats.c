@@ -159,12 +159,12 @@ static bool prove_ownership(role *wanted)
 static void refuse_outdated(seat *outdated)
 {
     role *its = outdated->role;
-    uint64_t latest_ms = its->attachment / 1000, now_ms = ty_clock_wall_ms();
-    if (latest_ms > now_ms + CLOCK_SLACK_MS)
+    uint64_t latest_ms = its->attachment / 1000, own_ms = outdated->claim.attachment / 1000;
+    if (latest_ms > own_ms + CLOCK_SLACK_MS)
         TY_LOG_SAVED(TY_LOG_WARNING, &its->resident.saved,
                      "%s refuses a connection, as its last one is dated %" PRIu64
-                     " s ahead; has Redis's clock gone back?",
-                     its->resident.saved.key, (latest_ms - now_ms) / 1000);
+                     " s later; has Redis's clock gone back?",
+                     its->resident.saved.key, (latest_ms - own_ms) / 1000);
     seat_fail(outdated, &(ty_error){TY_ABORTED, "a later connection has the role"});
 }
 

@@ -82,6 +82,8 @@ static void serve(ty_resident *callee, const Link__Letter *letter)
         answer(actor, NULL, caller_of(letter), LINK__LETTER__KIND__REPLY, (ty_bytes){0});
     } else if (entry->handler->durable && ty_commits_are_stalled(actor)) {
         refuse(actor, letter, &(ty_error){TY_UNAVAILABLE, "the store cannot save now"});
+    } else if (callee->saved.shielded) {
+        bounce(actor, letter);
     } else {
         ty_resident_touch(callee);
         ty_message message = {.body = letter->body.data, .size_bytes = (uint32_t)letter->body.len};

@@ -16,12 +16,12 @@
 #define DIGITS "0123456789"
 #define FIRST_INEXACT_REAL 0x1p53 /* from here on, a double may be a neighbour of the number that was written */
 
-/* Holds every value of both int64 and uint64. */
+/* Behind more zeros, a number could hide from an audit entry or a log line, which are cut. */
 enum {
-    LONGEST_WHOLE_BYTES =
-        40, /* behind more zeros, a number could hide from an audit entry or a log line, which are cut */
+    LONGEST_WHOLE_BYTES = 40,
 };
 
+/* Holds every value of both int64 and uint64. */
 typedef struct whole {
     uint64_t magnitude;
     bool negative;

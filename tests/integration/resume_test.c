@@ -293,6 +293,34 @@ START_TEST(a_gift_in_every_commit_does_not_keep_a_player_out)
 }
 END_TEST
 
+START_TEST(a_durable_call_in_every_commit_does_not_keep_a_player_out)
+{
+    enum {
+        POKES = 12
+    };
+    ty_cluster *cluster = TY_MARKET(.worlds = TY_NONE);
+    ty_relay *store = ty_relay_create(ty_cluster_port(cluster, "redis", "redis"));
+    ty_game_add(cluster, "world-1", TY_LIST(ty_relay_setting(store, "STORE"), "TYR_WORLD__THREADS=1"));
+    ty_raw *old = ty_raw_join(cluster, "Ann"), *ann = ty_raw_connect(cluster, NULL), *bob = ty_raw_join(cluster, "Bob");
+    ty_relay_set_trap(store, "role:", TY_RELAY_AFTER);
+    uint32_t resuming = ty_raw_queue(ann, "session.Resume", "{'token': '%s'}", old->token);
+    ty_raw_flush(ann);
+
+    for (int i = 0; i < POKES; i++) {
+        TY_AWAIT(ty_relay_has_caught(store));
+        TY_EXPECT_OK(ty_raw_call(bob, "till.Poke", "{'to': '%" PRIu64 "'}", old->role));
+        TY_EXPECT_OK(ty_raw_call(bob, "echo.Echo", "{}")); /* by now the call has arrived */
+        ty_relay_set_trap(store, "role:", TY_RELAY_AFTER);
+        ty_relay_release(store);
+    }
+
+    TY_AWAIT(ty_relay_has_caught(store));
+    TY_EXPECT_OK(ty_raw_reply(ann, resuming));
+    ty_relay_release(store);
+    TY_AWAIT(ty_market_total(cluster, TY_RECEIPT, "held") == POKES);
+}
+END_TEST
+
 /* As when a gateway that was following the role has stalled, and the client has resumed through another. */
 START_TEST(the_next_owner_does_not_admit_a_connection_that_is_older_than_the_last_one)
 {
@@ -342,6 +370,6 @@ TY_SUITE("resume", &a_resume_through_another_gateway_gets_exactly_the_counted_me
          &a_durable_request_that_died_waiting_is_reported_as_not_applied,
          &a_resume_is_not_served_from_memory_if_another_owner_has_had_the_role,
          &others_neither_wait_for_the_write_that_admits_a_resume_nor_prolong_it,
-         &a_gift_in_every_commit_does_not_keep_a_player_out,
+         &a_gift_in_every_commit_does_not_keep_a_player_out, &a_durable_call_in_every_commit_does_not_keep_a_player_out,
          &the_next_owner_does_not_admit_a_connection_that_is_older_than_the_last_one,
          &a_new_session_numbers_its_requests_anew);

@@ -89,12 +89,27 @@ static ty_status on_set(ty_ctx *ctx, const Till__Set *set, Till__Next *reply)
     return set->refuses ? ty_refuse(ctx, TY_ABORTED, "as asked") : TY_OK;
 }
 
+static ty_status on_poke(ty_ctx *ctx, const Till__Poke *poke, Till__Done *done)
+{
+    (void)done;
+    return ty_call(ctx, &(ty_call_desc){.to = {"role", poke->to}, .request = &poke->base});
+}
+
+static ty_status on_poked(ty_ctx *ctx, const Till__Poke *poke, Till__Done *done)
+{
+    (void)poke;
+    (void)done;
+    return ty_items_give(ctx, RECEIPT, 1);
+}
+
 TY_MODULE(.name = "till", .id = TILL__MODULE__ID, .kinds = TY_LIST("till"),
           .handlers = TY_LIST(TY_HANDLER(TILL__OP__SLIP, on_slip, till__slip, till__done),
                               TY_HANDLER(TILL__OP__SHARPEN, on_sharpen, till__sharpen, till__done, .durable = true),
                               TY_HANDLER(TILL__OP__DEPOSIT, on_deposit, till__deposit, till__done, .durable = true),
                               TY_HANDLER(TILL__OP__TIP, on_tip, till__tip, till__done, .durable = true),
+                              TY_HANDLER(TILL__OP__POKE, on_poke, till__poke, till__done),
                               TY_HANDLER(TILL__OP__SET, on_set, till__set, till__next, .durable = true)),
+          .callees = TY_LIST(TY_CALLEE("role", on_poked, till__poke, till__done, .durable = true)),
           .arrivals = TY_LIST(TY_ARRIVAL(take_deposit, till__deposit), TY_ARRIVAL(take_receipt, till__receipt),
                               TY_ARRIVAL(take_tip, till__tip)),
           .schedules = TY_LIST(&payday));
