@@ -39,7 +39,7 @@ count_entries() {
         return count" 0
 }
 
-# Prints "WHAT VALUE" for all that must stay flat. A thread opens its one io_uring when it first has many writes in a
+# Prints "WHAT VALUE" for all that must stay flat. A thread opens its one io_uring when it first has many sockets in a
 # turn, which may be at any time.
 measure() {
     local name pid

@@ -34,7 +34,7 @@ void ty_loop_destroy(ty_loop *loop)
     close(loop->mailbox.wake_fd);
     pthread_mutex_destroy(&loop->mailbox.lock);
     event_base_free(loop->base);
-    ty_sender_release(&loop->sender);
+    ty_ring_release(&loop->ring);
     free(loop->read_buffer);
     free(loop);
 }

@@ -4,7 +4,7 @@
 #define TY_NET_LOOP_H
 
 #include "base/clock.h"
-#include "net/sender.h"
+#include "net/ring.h"
 
 #include <event2/event.h>
 #include <event2/event_struct.h>
@@ -43,7 +43,7 @@ typedef struct ty_loop {
     unsigned index;
     void *data;           /* the service's state for this thread */
     uint8_t *read_buffer; /* shared by all its sockets, so that an idle one holds none */
-    ty_sender sender;
+    ty_ring ring;
     uint64_t now_ms;
     struct ty_chores chores, next_chores;
     bool stopped;
@@ -55,6 +55,11 @@ typedef struct ty_loop {
         int wake_fd;
         struct event woken;
     } mailbox;
+    struct {
+        ty_chore chore;
+        unsigned count;
+        struct ty_socket *sockets[TY_RING_BATCH];
+    } unread; /* socket.c's own */
 } ty_loop;
 
 ty_loop *ty_loop_create(unsigned index);
@@ -98,6 +103,15 @@ static inline void ty_chore_this_turn(ty_loop *loop, ty_chore *chore)
 static inline void ty_chore_next_turn(ty_loop *loop, ty_chore *chore)
 {
     ty_chore_enqueue(&loop->next_chores, chore);
+}
+
+/* The same as ty_chore_this_turn, but ahead of those that wait. */
+static inline void ty_chore_first(ty_loop *loop, ty_chore *chore)
+{
+    if (chore->queue)
+        return;
+    chore->queue = &loop->chores;
+    TAILQ_INSERT_HEAD(&loop->chores, chore, in_queue);
 }
 
 void ty_chore_cancel(ty_chore *chore);

@@ -13,6 +13,7 @@
 enum {
     HELD_INPUT_BYTES = 8192,
     MOVED_SHARE = 16,
+    SLICE_BYTES = TY_LOOP_READ_BYTES / TY_RING_BATCH - TY_CACHE_LINE_BYTES, /* so that they spread over the cache */
     LINGER_LOOK_MS = 200,
     LINGER_LOOKS = 15,
 };
@@ -76,13 +77,18 @@ void ty_socket_end(ty_socket *socket)
         ty_socket_close(socket, EPIPE);
 }
 
-void ty_socket_feed(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
+static void keep_for_offer(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
 {
     if (socket->state != TY_SOCKET_OPEN)
         return;
-    if (socket->held || ty_buf_size(&socket->in)) {
-        ty_buf_append(&socket->in, bytes, size_bytes);
-        ty_chore_this_turn(socket->loop, &socket->offer);
+    ty_buf_append(&socket->in, bytes, size_bytes);
+    ty_chore_this_turn(socket->loop, &socket->offer);
+}
+
+void ty_socket_feed(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
+{
+    if (socket->state != TY_SOCKET_OPEN || socket->held || ty_buf_size(&socket->in)) {
+        keep_for_offer(socket, bytes, size_bytes);
         return;
     }
     size_t used = socket->ops->received(socket, bytes, size_bytes);
@@ -90,26 +96,81 @@ void ty_socket_feed(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
         ty_buf_append(&socket->in, bytes + used, size_bytes - used);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *data)
+/* `kept` bytes, which were read before, are at the start of `bytes`. */
+static void take_read(ty_socket *socket, const uint8_t *bytes, size_t kept, ssize_t result)
 {
-    (void)what;
-    ty_socket *socket = data;
+    socket->read_much = result >= SLICE_BYTES;
+    if (result == 0 && socket->offer.queue && !socket->held)
+        return; /* what came before the end is offered first; the end stays readable */
+    if (result > 0)
+        ty_socket_feed(socket, bytes, kept + (size_t)result);
+    else if (result != -EAGAIN && result != -EINTR)
+        ty_socket_close(socket, result == 0 ? EPIPE : (int)-result);
+}
+
+static void read_alone(ty_socket *socket)
+{
     uint8_t *bytes = socket->loop->read_buffer;
-    ty_prefetch(socket, socket->ops->hot_bytes);
     /* The start of a message goes before the new bytes, or all those would be copied behind it. */
     size_t kept = socket->held || socket->offer.queue ? 0 : ty_buf_size(&socket->in);
     kept = kept <= socket->ops->read_bytes / MOVED_SHARE ? kept : 0;
-    ssize_t size = recv(fd, bytes + kept, socket->ops->read_bytes - kept, 0);
-    if (size > 0 && kept) {
+    ty_ring_job job = {socket->fd, bytes + kept, socket->ops->read_bytes - kept};
+    ty_ring_run(&socket->loop->ring, TY_RING_READ, &job, 1);
+    if (job.result > 0 && kept) {
         memcpy(bytes, ty_buf_bytes(&socket->in), kept);
         ty_buf_release(&socket->in);
     }
-    if (size == 0 && socket->offer.queue && !socket->held)
-        return; /* what came before the end is offered first; the end stays readable */
-    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
-        ty_socket_close(socket, size == 0 ? EPIPE : errno);
-    if (size > 0)
-        ty_socket_feed(socket, bytes, kept + (size_t)size);
+    take_read(socket, bytes, kept, job.result);
+}
+
+/* It is the first chore of its turn, so none of them has been freed. */
+static void read_together(ty_chore *chore)
+{
+    ty_loop *loop = TY_OWNER(chore, ty_loop, unread.chore);
+    ty_socket **sockets = loop->unread.sockets;
+    ty_ring_job jobs[TY_RING_BATCH];
+    unsigned count = 0;
+    for (size_t i = 0; i < loop->unread.count; i++) {
+        if (!sockets[i]->reading)
+            continue;
+        jobs[count] = (ty_ring_job){sockets[i]->fd, loop->read_buffer + i * SLICE_BYTES, SLICE_BYTES};
+        sockets[count++] = sockets[i];
+    }
+    loop->unread.count = 0;
+    ty_ring_run(&loop->ring, TY_RING_READ, jobs, count);
+    for (unsigned i = 0; i < count; i++) {
+        if (i + 1 < count)
+            ty_prefetch(sockets[i + 1], sockets[i + 1]->ops->hot_bytes);
+        if (jobs[i].result == SLICE_BYTES)
+            keep_for_offer(sockets[i], jobs[i].bytes, SLICE_BYTES);
+        else
+            take_read(sockets[i], jobs[i].bytes, 0, jobs[i].result);
+    }
+    /* A burst that was served in two turns would cost two writes on every hop. */
+    for (unsigned i = 0; i < count; i++) {
+        if (jobs[i].result != SLICE_BYTES || !sockets[i]->reading)
+            continue;
+        read_alone(sockets[i]);
+        sockets[i]->read_much = true;
+    }
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *data)
+{
+    (void)fd;
+    (void)what;
+    ty_socket *socket = data;
+    ty_loop *loop = socket->loop;
+    if (!socket->ops->hot_bytes || socket->read_much) {
+        ty_prefetch(socket, socket->ops->hot_bytes);
+        read_alone(socket);
+        return;
+    }
+    loop->unread.chore.run = read_together;
+    ty_chore_first(loop, &loop->unread.chore);
+    loop->unread.sockets[loop->unread.count++] = socket;
+    if (loop->unread.count == TY_RING_BATCH)
+        read_together(&loop->unread.chore);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *data)
@@ -138,10 +199,10 @@ ty_buf *ty_socket_queue_for_next_turn(ty_socket *socket)
 
 static void send_queues(ty_socket *const *sockets, unsigned count)
 {
-    ty_outgoing sends[TY_SENDER_BATCH];
+    ty_ring_job sends[TY_RING_BATCH];
     for (unsigned i = 0; i < count; i++)
-        sends[i] = (ty_outgoing){sockets[i]->fd, ty_buf_bytes(&sockets[i]->out), ty_buf_size(&sockets[i]->out)};
-    ty_sender_run(&sockets[0]->loop->sender, sends, count);
+        sends[i] = (ty_ring_job){sockets[i]->fd, ty_buf_bytes(&sockets[i]->out), ty_buf_size(&sockets[i]->out)};
+    ty_ring_run(&sockets[0]->loop->ring, TY_RING_WRITE, sends, count);
     for (unsigned i = 0; i < count; i++) {
         ty_socket *socket = sockets[i];
         ssize_t result = sends[i].result;
@@ -174,11 +235,11 @@ void ty_socket_flush(ty_socket *socket)
 /* With it go the sockets whose turn to write comes next, which will then find that done. */
 static void flush_with_others(ty_socket *first)
 {
-    ty_socket *sockets[TY_SENDER_BATCH];
+    ty_socket *sockets[TY_RING_BATCH];
     unsigned count = 0;
     sockets[count++] = first;
     ty_chore *next = TAILQ_FIRST(&first->loop->chores);
-    for (unsigned seen = 1; next && seen < TY_SENDER_BATCH; seen++, next = TAILQ_NEXT(next, in_queue)) {
+    for (unsigned seen = 1; next && seen < TY_RING_BATCH; seen++, next = TAILQ_NEXT(next, in_queue)) {
         ty_socket *other = next->run == first->flush.run ? TY_OWNER(next, ty_socket, flush) : NULL;
         if (other && !other->carrier && !other->blocked && has_output(other))
             sockets[count++] = other;

@@ -23,7 +23,8 @@ typedef struct ty_socket_ops {
     /* The last call, always from a chore: until then the socket may be used in every way. The owner frees it here. */
     void (*closed)(ty_socket *socket);
 
-    /* How much of the owner, from the socket on, `received` uses. That is fetched while the kernel reads. */
+    /* Only for sockets that are many, and mostly say little: how much of the owner, from the socket on, `received`
+     * uses. Those of a turn are read together, and each owner is fetched while the one before it is served. */
     size_t hot_bytes;
 } ty_socket_ops;
 
@@ -69,7 +70,7 @@ struct ty_socket {
     ty_socket_state state;
     int fd;
     int cause; /* once closed: an errno value, or 0 if it was closed on purpose. EPIPE if the peer hung up */
-    bool connecting, held, reading, blocked, ended, paused;
+    bool connecting, held, reading, blocked, ended, paused, read_much;
     uint8_t linger_looks;
     uint32_t last_write_bytes; /* the next queue starts with that much room, and so seldom has to grow */
     uint64_t written_bytes;

@@ -36,7 +36,7 @@ ty_outcome ty_process_run(const char *const *arguments, const char *const *setti
 /* Fails the test if `output` holds a sanitizer's report. */
 void ty_process_assert_sane(const char *output);
 
-/* How many are open, but for those of io_uring: a thread opens its one when it first has many writes in a turn. */
+/* How many are open, but for those of io_uring: a thread opens its one when it first has many sockets in a turn. */
 size_t ty_process_descriptors(pid_t pid);
 
 /* A free port of 127.0.0.1 that nothing listens on, kept from others for as long as the test runs. */

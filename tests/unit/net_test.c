@@ -109,8 +109,8 @@ START_TEST(a_finished_socket_delivers_its_whole_queue_to_a_slow_reader)
     ty_loop_destroy(loop);
 }
 
-/* Returns the sender, which says which way it took. */
-static ty_sender send_to_a_full_a_closed_and_many_ready_sockets(void)
+/* Returns the ring, which says which way it took. */
+static ty_ring send_to_a_full_a_closed_and_many_ready_sockets(void)
 {
     enum {
         FULL = 1,
@@ -119,17 +119,17 @@ static ty_sender send_to_a_full_a_closed_and_many_ready_sockets(void)
     };
     static const char text[] = "abcdefgh", filling[4096];
     int pairs[PAIRS][2];
-    ty_outgoing sends[PAIRS];
+    ty_ring_job sends[PAIRS];
     for (int i = 0; i < PAIRS; i++) {
         ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pairs[i]), 0);
-        sends[i] = (ty_outgoing){pairs[i][0], text + i, PAIRS - i};
+        sends[i] = (ty_ring_job){pairs[i][0], (char *)text + i, PAIRS - i};
     }
     while (send(pairs[FULL][0], filling, sizeof filling, MSG_DONTWAIT) > 0)
         continue;
     close(pairs[CLOSED][1]);
 
-    ty_sender sender = {0};
-    ty_sender_run(&sender, sends, PAIRS);
+    ty_ring ring = {0};
+    ty_ring_run(&ring, TY_RING_WRITE, sends, PAIRS);
 
     for (int i = 0; i < PAIRS; i++) {
         ck_assert_int_eq(sends[i].result, i == FULL ? -EAGAIN : i == CLOSED ? -EPIPE : PAIRS - i);
@@ -138,8 +138,84 @@ static ty_sender send_to_a_full_a_closed_and_many_ready_sockets(void)
             ck_assert_str_eq(arrived, text + i);
         ck_assert(*arrived || sends[i].result < 0);
     }
-    ty_sender_release(&sender);
-    return sender;
+    ty_ring_release(&ring);
+    return ring;
+}
+
+typedef struct talker {
+    ty_socket socket;
+    size_t said_bytes, heard_bytes;
+    int index;
+} talker;
+
+static talker *talkers[TY_RING_BATCH + 44];
+
+/* Takes only whole hundreds, until the last bytes. Every seventh also closes the next, which is just as ready. */
+static size_t hear(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
+{
+    talker *from = TY_OWNER(socket, talker, socket);
+    size_t taken = from->heard_bytes + size_bytes == from->said_bytes ? size_bytes : size_bytes / 100 * 100;
+    for (size_t i = 0; i < taken; i++)
+        wrong_bytes += bytes[i] != (from->index + from->heard_bytes++) % 251;
+    if (from->index % 7 == 0 && talkers[from->index + 1])
+        ty_socket_close(&talkers[from->index + 1]->socket, 0);
+    return taken;
+}
+
+static void part(ty_socket *socket)
+{
+    talker *gone = TY_OWNER(socket, talker, socket);
+    ck_assert(gone->index % 7 == 1 || (gone->heard_bytes == gone->said_bytes && socket->cause == EPIPE));
+    count_close(socket);
+    talkers[gone->index] = NULL;
+    free(gone);
+}
+
+static void hear_more_talkers_than_a_batch_holds(void)
+{
+    static const ty_socket_ops ops = {16384, hear, .closed = part, .hot_bytes = sizeof(talker)};
+    loop = ty_loop_create(0);
+    for (open_sockets = 0; open_sockets < (int)TY_COUNT(talkers); open_sockets++) {
+        int fds[2];
+        ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
+        talker *added = talkers[open_sockets] = TY_NEW(talker);
+        *added = (talker){.said_bytes = (size_t)open_sockets * 10, .index = open_sockets};
+        uint8_t said[10 * TY_COUNT(talkers)];
+        for (size_t i = 0; i < added->said_bytes; i++)
+            said[i] = (added->index + i) % 251;
+        ck_assert_int_eq(write(fds[1], said, added->said_bytes), added->said_bytes);
+        close(fds[1]);
+        ty_socket_open(&added->socket, loop, fds[0], &ops);
+    }
+
+    ty_loop_run(loop);
+
+    ck_assert_uint_eq(wrong_bytes, 0);
+    ty_loop_destroy(loop);
+}
+
+START_TEST(sockets_that_are_read_together_each_get_their_own_bytes_and_their_end)
+{
+    hear_more_talkers_than_a_batch_holds();
+}
+
+START_TEST(a_socket_with_nothing_to_read_does_not_block_its_batch)
+{
+    int pairs[8][2];
+    char heard[TY_COUNT(pairs)][4];
+    ty_ring_job reads[TY_COUNT(pairs)];
+    for (size_t i = 0; i < TY_COUNT(pairs); i++) {
+        ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pairs[i]), 0);
+        ck_assert_int_eq(write(pairs[i][1], "abc", i % 4), i % 4);
+        reads[i] = (ty_ring_job){pairs[i][0], heard[i], sizeof heard[i]};
+    }
+
+    ty_ring ring = {0};
+    ty_ring_run(&ring, TY_RING_READ, reads, TY_COUNT(pairs));
+
+    for (size_t i = 0; i < TY_COUNT(pairs); i++)
+        ck_assert_int_eq(reads[i].result, i % 4 ? (ssize_t)(i % 4) : -EAGAIN);
+    ty_ring_release(&ring);
 }
 
 START_TEST(one_socket_of_a_batch_neither_blocks_nor_fails_the_others)
@@ -147,7 +223,7 @@ START_TEST(one_socket_of_a_batch_neither_blocks_nor_fails_the_others)
     send_to_a_full_a_closed_and_many_ready_sockets();
 }
 
-START_TEST(a_batch_is_sent_where_io_uring_is_forbidden)
+START_TEST(batches_are_sent_and_read_where_io_uring_is_forbidden)
 {
     struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
@@ -157,6 +233,7 @@ START_TEST(a_batch_is_sent_where_io_uring_is_forbidden)
     ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){TY_COUNT(rules), rules}), 0);
 
     ck_assert(send_to_a_full_a_closed_and_many_ready_sockets().refused);
+    hear_more_talkers_than_a_batch_holds();
 }
 
 START_TEST(an_origin_is_an_ipv4_address_or_an_ipv6_network)
@@ -309,6 +386,8 @@ TY_SUITE("net", &a_look_up_without_descriptors_fails_at_once, &a_name_follows_a_
          &a_network_holds_the_addresses_of_its_prefix, &a_proxy_header_is_read_from_any_cut_and_a_broken_one_is_refused,
          &mail_from_many_threads_arrives_once_and_in_order,
          &a_finished_socket_delivers_its_whole_queue_to_a_slow_reader,
-         &one_socket_of_a_batch_neither_blocks_nor_fails_the_others, &a_batch_is_sent_where_io_uring_is_forbidden,
-         &an_origin_is_an_ipv4_address_or_an_ipv6_network,
+         &sockets_that_are_read_together_each_get_their_own_bytes_and_their_end,
+         &a_socket_with_nothing_to_read_does_not_block_its_batch,
+         &one_socket_of_a_batch_neither_blocks_nor_fails_the_others,
+         &batches_are_sent_and_read_where_io_uring_is_forbidden, &an_origin_is_an_ipv4_address_or_an_ipv6_network,
          &a_link_checks_what_comes_before_the_proof_as_it_would_a_players_body);

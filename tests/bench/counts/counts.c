@@ -48,14 +48,13 @@ static const Echo__Echo echo = {PROTOBUF_C_MESSAGE_INIT(&echo__echo__descriptor)
 static const Shop__Buy buy = {PROTOBUF_C_MESSAGE_INIT(&shop__buy__descriptor), .item = POTION, .count = 1};
 static const Chat__Say say = {PROTOBUF_C_MESSAGE_INIT(&chat__say__descriptor), .text = TY_LOAD_TEXT};
 
-/* The gateway may read each player's socket once, and hiredis allocates the store's answer for each role in a
- * commit. The slack is less than one for each player. */
+/* hiredis allocates the store's answer for each role in a commit. The slack is less than one for each player. */
 static const batch batches[] = {
-    {"echo", &echo.base, ECHO__OP__ECHO, 1, {PLAYERS + SLACK, SLACK, SLACK, SLACK}},
-    {"echo-deep", &echo.base, ECHO__OP__ECHO, 16, {PLAYERS + SLACK, SLACK, SLACK, SLACK}},
-    {"buy", &buy.base, SHOP__OP__BUY, 1, {PLAYERS + SLACK, SLACK, SLACK, PLAYERS + SLACK}},
-    {"buy-deep", &buy.base, SHOP__OP__BUY, 16, {PLAYERS + SLACK, SLACK, SLACK, PLAYERS + SLACK}},
-    {"broadcast", &say.base, CHAT__OP__SAY, 1, {PLAYERS + SLACK, SLACK, SLACK, SLACK}},
+    {"echo", &echo.base, ECHO__OP__ECHO, 1, {SLACK, SLACK, SLACK, SLACK}},
+    {"echo-deep", &echo.base, ECHO__OP__ECHO, 16, {SLACK, SLACK, SLACK, SLACK}},
+    {"buy", &buy.base, SHOP__OP__BUY, 1, {SLACK, SLACK, SLACK, PLAYERS + SLACK}},
+    {"buy-deep", &buy.base, SHOP__OP__BUY, 16, {SLACK, SLACK, SLACK, PLAYERS + SLACK}},
+    {"broadcast", &say.base, CHAT__OP__SAY, 1, {SLACK, SLACK, SLACK, SLACK}},
 };
 
 static uint64_t unheard_lines, all_allocations;
@@ -134,7 +133,7 @@ static bool check(ty_crowd *crowd, const batch *what)
 {
     uint32_t least[COLUMNS], bounds[COLUMNS];
     memcpy(bounds, what->bounds, sizeof bounds);
-    bounds[GATEWAY_CALLS] += has_io_uring() ? 0 : PLAYERS; /* a write for each */
+    bounds[GATEWAY_CALLS] += has_io_uring() ? 0 : 2 * PLAYERS; /* a read and a write for each */
     bool within = false;
     for (int done = 0; done < (within ? LEAST_BATCHES : MOST_BATCHES); done++) {
         uint32_t counts[COLUMNS] = {0};
