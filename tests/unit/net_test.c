@@ -148,7 +148,10 @@ typedef struct talker {
     int index;
 } talker;
 
-static talker *talkers[TY_RING_BATCH + 44];
+enum {
+    TALKERS = TY_RING_BATCH + 44
+};
+static talker *talkers[TALKERS];
 
 /* Takes only whole hundreds, until the last bytes. Every seventh also closes the next, which is just as ready. */
 static size_t hear(ty_socket *socket, const uint8_t *bytes, size_t size_bytes)
@@ -175,12 +178,12 @@ static void hear_more_talkers_than_a_batch_holds(void)
 {
     static const ty_socket_ops ops = {16384, hear, .closed = part, .hot_bytes = sizeof(talker)};
     loop = ty_loop_create(0);
-    for (open_sockets = 0; open_sockets < (int)TY_COUNT(talkers); open_sockets++) {
+    for (open_sockets = 0; open_sockets < TALKERS; open_sockets++) {
         int fds[2];
         ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
         talker *added = talkers[open_sockets] = TY_NEW(talker);
         *added = (talker){.said_bytes = (size_t)open_sockets * 10, .index = open_sockets};
-        uint8_t said[10 * TY_COUNT(talkers)];
+        uint8_t said[10 * TALKERS];
         for (size_t i = 0; i < added->said_bytes; i++)
             said[i] = (added->index + i) % 251;
         ck_assert_int_eq(write(fds[1], said, added->said_bytes), added->said_bytes);
