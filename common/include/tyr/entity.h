@@ -32,8 +32,8 @@ TY_API uint32_t ty_entity_serial(const ty_ctx *ctx, ty_entity entity);
 /* Runs `function` now, inside this callback, with `entity` as ty_self, and returns what it does. It may not wait.
  * Persistent entities that one callback changes are saved together or not at all, a durable refusal undoes them all,
  * and what they send waits for the same commit. Refuses, without running it, with NOT_FOUND for a stale handle, and
- * with FAILED_PRECONDITION inside a `save` hook, for an entity that is leaving this thread, and for the length of one
- * commit for a role whose player such calls have kept from connecting. */
+ * with FAILED_PRECONDITION inside a `save` hook, for an entity that is leaving this thread, and for a role whose player
+ * such calls have kept from connecting, until the player is in: usually one commit. */
 TY_API ty_status ty_as(ty_ctx *ctx, ty_entity entity, ty_step function, void *data);
 
 /* Borrowed for the call of `awake`. */
